@@ -1,0 +1,1 @@
+"""Everything that reads data or computes. Nothing here imports Qt."""

@@ -1,0 +1,106 @@
+"""What a classifier is given, and what it gives back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.parallel import CORES, spans, spread
+from ..core.parameters import Method
+from ..data.training import take
+
+_PIECE = 2048  # voxels at a time, so that a whole-brain classifier never copies the data
+
+
+@dataclass(eq=False)
+class Features:
+    """The chosen voxels of one fold. Matrices hold the training samples first, and then the test samples."""
+
+    values: Array
+    train: Array
+    test: Array
+    y: Array  # of the training samples; the test samples' labels are not here
+    n_classes: int
+    voxels: Array | None = None  # None for all
+    standardise: bool = False
+    known_gram: Callable[[], Array] | None = None
+
+    @property
+    def n_train(self) -> int:
+        return len(self.train)
+
+    @property
+    def n_features(self) -> int:
+        return self.values.shape[1] if self.voxels is None else len(self.voxels)
+
+    @property
+    def pieces(self) -> list[slice]:
+        return spans(self.n_features, _PIECE)
+
+    def piece(self, columns: slice) -> Array:
+        """Some columns, centred, and scaled if asked, by the training samples alone."""
+        rows = np.concatenate([self.train, self.test])
+        piece = take(self.values, rows, columns if self.voxels is None else self.voxels[columns])
+        piece -= piece[0].copy()
+        learnt = piece[: self.n_train]
+        piece -= learnt.mean(axis=0)
+        if self.standardise:
+            deviation = np.sqrt(np.einsum("nv,nv->v", learnt, learnt) / self.n_train)
+            piece /= np.where(deviation > 0, deviation, np.inf)
+        return piece
+
+    @cached_property
+    def matrix(self) -> Array:
+        return self.piece(slice(None))
+
+    @cached_property
+    def gram(self) -> Array:
+        """The inner products of all the samples, about the training samples' mean."""
+        if self.known_gram:
+            gram = self.known_gram()
+            means = gram[: self.n_train].mean(axis=0)
+            return gram - means - means[:, None] + means[: self.n_train].mean()
+        if self.n_features <= _PIECE:
+            matrix = self.matrix.astype(float)
+            return matrix @ matrix.T
+        return sum_of_products(self.piece, self.pieces)
+
+    def squared_distances(self, samples: slice = slice(None)) -> Array:
+        """From some samples to every training sample."""
+        norms = self.gram.diagonal()
+        return np.maximum(norms[samples, None] + norms[: self.n_train] - 2 * self.gram[samples, : self.n_train], 0)
+
+
+def sum_of_products(piece: Callable[[slice], Array], pieces: list[slice]) -> Array:
+    """The Gram matrix of a wide matrix that is given in pieces. They are added in order, whatever the cores."""
+
+    def product(columns: slice) -> Array:
+        part = piece(columns)
+        return part @ part.T
+
+    total: Array = np.zeros(())
+    for batch in spans(len(pieces), 2 * CORES):
+        for part in spread(product, pieces[batch]):
+            total = np.add(total, part, out=total if total.ndim else None, dtype=float)
+    return total
+
+
+class Prediction(NamedTuple):
+    labels: Array  # a class for each test sample
+    scores: Array  # test samples x classes; higher is likelier
+
+
+@dataclass(repr=False, eq=False)
+class Classifier(Method):
+    linear: ClassVar[bool] = False  # whether the scores are a linear function of the voxels
+
+    def predict(self, features: Features) -> Prediction:
+        raise NotImplementedError
+
+
+def balanced_weights(y: Array, n_classes: int) -> Array:
+    """A weight for each sample, with the same total for every class."""
+    return (len(y) / (n_classes * np.maximum(np.bincount(y, minlength=n_classes), 1)))[y]

@@ -1,0 +1,96 @@
+"""One solver for the quadratic programs of support vector machines."""
+
+import numpy as np
+
+from ..core import progress
+from ..core.arrays import Array
+from ..core.parallel import kernel
+
+TOLERANCE = 1e-3  # as in LIBSVM
+_CELLS_BETWEEN_CHECKS = 100_000_000
+_INDEX_BITS = 16
+_INDEX_MASK = (1 << _INDEX_BITS) - 1
+
+
+@kernel
+def _tagged(positive: float, index: int) -> int:
+    """A positive number with its index in the lowest bits. A maximum of these vectorises; an argmax does not."""
+    return (np.float64(positive).view(np.int64) & ~_INDEX_MASK) | index  # type: ignore[return-value]
+
+
+@kernel
+def improve(
+    gram: Array, low: Array, high: Array, beta: Array, slope: Array, tolerance: float, max_steps: int
+) -> tuple[bool, float]:
+    """Maximise c·β − ½ βᵀKβ for low ≤ β ≤ high with Σβ fixed, two variables a step (Fan, Chen and Lin 2005).
+
+    `slope` is c − Kβ; it and `beta` are updated in place. Returns whether the optimum was reached, and the bias.
+    """
+    n = len(beta)
+    diagonal = np.diag(gram).copy()
+    lift = 1.0 + 2.0 * np.abs(slope).max()  # added to slopes, to make them positive
+    done = False
+    top = 0.0
+    for _ in range(max_steps):
+        best = 0
+        for t in range(n):
+            best = max(best, _tagged(slope[t] + lift, t) if beta[t] < high[t] else 0)
+        if best <= 0:
+            lift = 1.0 + 2.0 * np.abs(slope).max()
+            if (beta < high).any():
+                continue
+            done = True
+            break
+        i = best & _INDEX_MASK
+        top, row_i, curve_i = slope[i], gram[i], diagonal[i]
+        best = 0
+        violations = 0
+        for t in range(n):
+            gap = top - slope[t]
+            movable = (beta[t] > low[t]) & (gap > 0)
+            gain = gap * gap / max(curve_i + diagonal[t] - 2.0 * row_i[t], 1e-12)
+            best = max(best, _tagged(gain, t) if movable else 0)
+            violations += movable & (gap > tolerance)
+        if violations == 0:
+            done = True
+            break
+        j = best & _INDEX_MASK
+        row_j = gram[j]
+        room_i, room_j = high[i] - beta[i], beta[j] - low[j]
+        step = min((top - slope[j]) / max(curve_i + diagonal[j] - 2.0 * row_i[j], 1e-12), room_i, room_j)
+        beta[i] = high[i] if step == room_i else beta[i] + step
+        beta[j] = low[j] if step == room_j else beta[j] - step
+        for t in range(n):
+            slope[t] -= step * (row_i[t] - row_j[t])
+    return done, _bias(low, high, beta, slope)
+
+
+@kernel
+def _bias(low: Array, high: Array, beta: Array, slope: Array) -> float:
+    total, free, above, below = 0.0, 0, -np.inf, np.inf
+    for t in range(len(beta)):
+        if low[t] < beta[t] < high[t]:
+            total += slope[t]
+            free += 1
+        elif beta[t] < high[t]:
+            above = max(above, slope[t])
+        else:
+            below = min(below, slope[t])
+    return total / free if free else (above + below) / 2
+
+
+def solve(
+    gram: Array, linear: Array, low: Array, high: Array, start: Array | None = None, tolerance: float = TOLERANCE
+) -> tuple[Array, float]:
+    """β and the bias, so that the decision is Kβ + bias."""
+    gram = np.ascontiguousarray(gram)
+    beta = np.zeros(len(linear)) if start is None else start.copy()
+    slope = linear.astype(float) if start is None else linear - gram @ beta
+    steps = _CELLS_BETWEEN_CHECKS // max(len(beta), 200)
+    # Unscaled data can need steps without end; LIBSVM gives up at ten million too.
+    for _ in range(10_000_000 // steps + 1):
+        done, bias = improve(gram, low, high, beta, slope, tolerance, steps)
+        if done:
+            break
+        progress.checkpoint()
+    return beta, bias

@@ -1,0 +1,1 @@
+"""What every layer shares: errors, declared parameters, progress and the thread pool."""

@@ -1,0 +1,28 @@
+"""The two ways in which work ends early without being a bug."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+class InputError(ValueError):
+    """Something the analyst can put right. The message gives the file, the cause and the way out."""
+
+
+class Cancelled(Exception):
+    """The analyst pressed Stop."""
+
+
+@contextmanager
+def reading(path: Path, what: str) -> Iterator[None]:
+    """Turn whatever a library raises over a bad file into a message that names the file."""
+    if not path.is_file():
+        raise InputError(f"{path}: {'this is a folder, not ' + what if path.is_dir() else 'no such file'}.")
+    if path.stat().st_size == 0:
+        raise InputError(f"{path}: the file is empty.")
+    try:
+        yield
+    except (InputError, Cancelled, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(f"{path}: cannot be read as {what} ({error}).") from error

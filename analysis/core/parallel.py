@@ -1,0 +1,105 @@
+"""Serial compiled kernels, spread over one thread pool.
+
+numba's own `parallel=True` aborts the process when two threads enter it, and cannot be stopped.
+"""
+
+import contextvars
+import itertools
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+import joblib
+import numba
+import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller below finds it)
+from threadpoolctl import ThreadpoolController
+
+from . import progress
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+CORES = max(1, int(os.environ.get("VOXELSIEVE_THREADS") or joblib.cpu_count()))
+
+# Sums may be reordered so that they vectorise; NaN and infinity keep their meaning.
+kernel: Callable[[Callable[..., Any]], Any] = numba.njit(
+    nogil=True, cache=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"}
+)
+
+_pool = ThreadPoolExecutor(2 * CORES, "voxelsieve-pool")
+_idle_cores = threading.Semaphore(CORES - 1)
+_blas_lock = threading.Lock()
+_blas_limits: list[Any] = []
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Keep BLAS to one thread: ours fill the cores, and sums then do not depend on the core count."""
+    with _blas_lock:
+        _blas_limits.append(None if _blas_limits else _blas().limit(limits=1))
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            if limit := _blas_limits.pop():
+                limit.restore_original_limits()
+
+
+def spread(work: Callable[[Item], Outcome], items: Sequence[Item], noun: str | None = None) -> list[Outcome]:
+    """`work` for each item, in order, on this thread and on whichever cores are idle. Calls may nest.
+
+    With a `noun` ("fold", or "" for none) the items divide the enclosing part of the progress between them.
+    """
+    outcomes: list[Any] = [None] * len(items)
+    tickets = itertools.count()
+    failures: list[BaseException] = []
+    helpers: list[Future[None]] = []
+
+    def do(index: int) -> None:
+        progress.checkpoint()
+        if noun is None:
+            outcomes[index] = work(items[index])
+        else:
+            with progress.part(1 / len(items), noun and f"{noun} {index + 1} of {len(items)}"):
+                outcomes[index] = work(items[index])
+
+    def drain(recruiting: bool) -> None:
+        try:
+            while not failures and (index := next(tickets)) < len(items):
+                while recruiting and index + len(helpers) + 1 < len(items) and _idle_cores.acquire(blocking=False):
+                    helpers.append(_pool.submit(contextvars.copy_context().run, drain, False))
+                do(index)
+        except BaseException as error:
+            failures.append(error)
+        finally:
+            if not recruiting:
+                _idle_cores.release()
+
+    with serial_blas():
+        drain(True)
+        for helper in helpers:
+            if helper.cancel():
+                _idle_cores.release()
+        wait([helper for helper in helpers if not helper.cancelled()])
+    if failures:
+        raise failures[0]
+    return outcomes
+
+
+def spans(count: int, size: int) -> list[slice]:
+    """Consecutive slices of at most `size` that cover `count` items."""
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def voxel_spans(n_rows: int, n_voxels: int, *, cells: int = 2_000_000) -> list[slice]:
+    """Slices of voxels with about `cells` values each. They depend on the shape alone, never on the cores."""
+    return spans(n_voxels, max(256, cells // max(n_rows, 1) // 256 * 256))

@@ -1,0 +1,116 @@
+"""Progress, time left and Stop, for code at any depth and on any thread."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+from .errors import Cancelled
+
+_SECONDS_BETWEEN_REPORTS = 0.05
+
+
+def duration_text(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(1, round(seconds))} s"
+    return f"{round(seconds / 60)} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+@dataclass(frozen=True)
+class Status:
+    title: str
+    fraction: float
+    seconds_left: float | None
+
+    def __str__(self) -> str:
+        left = "" if self.seconds_left is None else f", about {duration_text(self.seconds_left)} left"
+        return self.title + left
+
+
+class Monitor:
+    """The watcher's end of one piece of work: it hears progress, and can stop the work."""
+
+    def __init__(self, on_status: Callable[[Status], None] = lambda status: None) -> None:
+        self._on_status = on_status
+        self._stop = threading.Event()
+        self._lock = threading.Lock()
+        self._started = time.monotonic()
+        self._reported = 0.0
+        self._expected: float | None = None
+        self._whole = _Part(self, None, 1.0, "Working")
+
+    def stop(self) -> None:
+        self._stop.set()
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        token = _current.set(self._whole)
+        try:
+            yield
+        finally:
+            _current.reset(token)
+
+    def _report(self, title: str, always: bool) -> None:
+        now = time.monotonic()
+        if always or now - self._reported > _SECONDS_BETWEEN_REPORTS:
+            self._reported = now
+            done, elapsed = self._whole.done, now - self._started
+            left = elapsed * (1 - done) / done if done > 0.03 else self._expected
+            self._on_status(Status(title, done, left))
+
+
+@dataclass
+class _Part:
+    monitor: Monitor
+    parent: "_Part | None"
+    share: float
+    title: str
+    done: float = 0.0
+
+    def lineage(self) -> list["_Part"]:
+        return [self, *self.parent.lineage()] if self.parent else [self]
+
+    def finish(self) -> None:
+        with self.monitor._lock:
+            parts = self.lineage()
+            gain = min(part.share - part.done for part in parts)
+            for part in parts:
+                part.done += gain
+
+
+_current: ContextVar[_Part | None] = ContextVar("progress", default=None)
+
+
+def checkpoint() -> None:
+    """Raise `Cancelled` if the analyst has pressed Stop."""
+    part = _current.get()
+    if part and part.monitor._stop.is_set():
+        raise Cancelled
+
+
+def expect(seconds: float) -> None:
+    """Give the time to show until enough is done to measure it."""
+    if part := _current.get():
+        part.monitor._expected = seconds
+
+
+@contextmanager
+def part(fraction: float, title: str = "") -> Iterator[None]:
+    """Mark a block as `fraction` of the enclosing part. Titles of nested parts are joined."""
+    parent = _current.get()
+    if parent is None:
+        yield
+        return
+    checkpoint()
+    outermost = parent.parent is None
+    full_title = parent.title if not title else title if outermost else f"{parent.title}: {title}"
+    child = _Part(parent.monitor, parent, parent.share * fraction, full_title)
+    parent.monitor._report(full_title, always=outermost)
+    token = _current.set(child)
+    try:
+        yield
+    finally:
+        _current.reset(token)
+    child.finish()

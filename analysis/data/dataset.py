@@ -1,0 +1,94 @@
+"""A loaded study: samples x voxels, a table of the samples, and the grid."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from ..core.arrays import Array, Table
+from ..space.atlas import UNLABELLED, Regions
+from ..space.grid import Grid
+from .cleaning import RunFit
+from .source import Kind, Source
+
+Units = Literal["raw", "percent", "z"]
+
+
+def run_starts(samples: pd.DataFrame) -> Array:
+    """The rows at which a run other than the first begins."""
+    run, subject = samples["run"].to_numpy(), samples["subject"].to_numpy()
+    return np.flatnonzero((run[1:] != run[:-1]) | (subject[1:] != subject[:-1])) + 1
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    source: Source
+    values: Array  # float32, samples x voxels; series are cleaned
+    samples: Table  # label ("" if missing), subject, run, time in seconds, image, volume
+    grid: Grid
+    kind: Kind
+    tr: float | None
+    mean_image: Array  # a turned volume
+    mni: bool
+    regions: Regions | None = None
+    fits: tuple[RunFit, ...] = ()  # what cleaning took from each run, so that raw values need no second copy
+    notices: tuple[str, ...] = ()
+    truth: Array | None = None  # for a simulated study, whether each voxel discriminates
+    lag: float = 0.0  # seconds by which the labels were moved
+    checksums: dict[str, str] = field(default_factory=dict)  # SHA-256 of every input, by absolute path
+
+    @property
+    def n_voxels(self) -> int:
+        return self.grid.n_voxels
+
+    @cached_property
+    def labels(self) -> Array:
+        return self.samples["label"].to_numpy(object)
+
+    @cached_property
+    def run_starts(self) -> Array:
+        return run_starts(self.samples)
+
+    @cached_property
+    def rows_of(self) -> dict[str, Array]:
+        """Each condition's samples, with the conditions in sorted order."""
+        return {label: rows for label, rows in sorted(self.samples.groupby("label").indices.items()) if label}
+
+    @cached_property
+    def conditions(self) -> dict[str, int]:
+        return {label: len(rows) for label, rows in self.rows_of.items()}
+
+    @cached_property
+    def outline(self) -> str:
+        """Such as "12 runs, 1,452 volumes, TR 2.5 s, 530 voxels"."""
+        subjects = self.samples["subject"].nunique()
+        runs = len(self.samples[["subject", "run"]].drop_duplicates())
+        parts = [f"{subjects} subjects"] * (subjects > 1) + [f"{runs} runs"] * (runs > subjects)
+        parts.append(f"{len(self.samples):,} {'volumes' if self.kind == 'series' else 'maps'}")
+        parts += [*([f"TR {self.tr:g} s"] if self.tr else []), f"{self.n_voxels:,} voxels"]
+        return ", ".join(part.replace(" ", "\xa0") for part in parts)
+
+    def counts_by_unit(self) -> pd.DataFrame:
+        """The samples of each condition in each run, or in each subject where there are no runs."""
+        labelled = self.samples[self.samples["label"] != ""]
+        keys = [key for key in ("subject", "run") if labelled[key].nunique() > 1] or ["run"]
+        counts = labelled.groupby([*keys, "label"], sort=False).size().unstack(fill_value=0)
+        order = labelled[keys].drop_duplicates().set_index(keys).index
+        return counts.loc[order, sorted(counts.columns)].reset_index(names=[f"{key} " for key in keys])
+
+    def region_names(self, voxels: Array) -> Array:
+        if self.regions is None:
+            return np.full(len(voxels), UNLABELLED, object)
+        return self.regions.names_at(self.grid.ijk[voxels])
+
+    def traces(self, voxels: Array | slice, units: Units = "raw") -> Array:
+        """Samples x voxels: as the files have them, or cleaned and as percent change or z-scores."""
+        traces = np.array(self.values[:, voxels], np.float32)
+        for fit in self.fits:
+            traces[fit.rows] = fit.in_units(traces[fit.rows], voxels, units)
+        if units == "z" and not self.fits:
+            spread = traces.std(axis=0, dtype=float)
+            return (traces - traces.mean(axis=0, dtype=float)) / np.where(spread > 0, spread, 1)
+        return traces

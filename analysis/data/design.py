@@ -1,0 +1,77 @@
+"""The part that each sample plays in one analysis."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ..core.arrays import Array
+from ..core.errors import InputError
+
+UNUSED = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    classes: tuple[str, ...]  # sorted
+    rest: str | None
+    codes: Array  # the index of each sample's class; len(classes) for rest; UNUSED for the others
+    subject: Array  # numbers from 0, as are runs and blocks, which are counted across subjects
+    run: Array
+    block: Array  # consecutive volumes of one condition; each map is a block of its own
+    time: Array  # seconds within the run
+    series: bool
+    subject_names: tuple[str, ...]
+    run_names: tuple[str, ...]
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.classes)
+
+    @property
+    def conditions(self) -> tuple[str, ...]:
+        return (*self.classes, self.rest) if self.rest else self.classes
+
+    @cached_property
+    def class_rows(self) -> Array:
+        """The samples that are classified. Rest is never one of them."""
+        return np.flatnonzero((self.codes >= 0) & (self.codes < self.n_classes))
+
+    def within(self, rows: Array) -> "Design":
+        """The design with only the flagged rows in use."""
+        return replace(self, codes=np.where(rows, self.codes, UNUSED))
+
+
+def _blocks(labels: pd.Series, run: Array) -> Array:
+    # A missing label inside a block does not end the block.
+    filled = labels.mask(labels == "").ffill().fillna("").to_numpy()
+    return np.cumsum(np.r_[False, (filled[1:] != filled[:-1]) | (run[1:] != run[:-1])])
+
+
+def make_design(samples: pd.DataFrame, classes: Sequence[str], rest: str | None, series: bool) -> Design:
+    """The design for a table with a label column, and optionally subject, run and time.
+
+    No `classes` means every condition but rest. A `rest` that does not occur means that there is none.
+    """
+    labels = samples["label"]
+    present = sorted(set(labels.unique()) - {""})
+    if rest in classes:
+        raise InputError(f"'{rest}' is the rest condition, so it cannot be a class too. Choose another rest, or none.")
+    if unknown := [name for name in classes if name not in present]:
+        raise InputError(f"There is no condition '{unknown[0]}'. The conditions are: {', '.join(present)}.")
+    chosen = tuple(name for name in present if name != rest and (not classes or name in classes))
+    if len(chosen) < 2:
+        found = f"only one class, '{chosen[0]}'" if chosen else "no class"
+        raise InputError(f"There is {found}; telling conditions apart needs at least two besides rest.")
+    rest = rest if rest in present else None
+    codes = pd.Index([*chosen, rest] if rest else chosen).get_indexer(labels).astype(np.int64)
+    blank = pd.Series("", samples.index)
+    subjects, runs = samples.get("subject", blank).astype(str), samples.get("run", blank).astype(str)
+    subject, subject_names = pd.factorize(subjects)
+    run, pairs = pd.MultiIndex.from_arrays([subjects, runs]).factorize()
+    block = _blocks(labels, run) if series else np.arange(len(samples))
+    time = samples["time"].to_numpy(float) if "time" in samples else np.full(len(samples), np.nan)
+    run_names = tuple(name for _, name in pairs)
+    return Design(chosen, rest, codes, subject, run, block, time, series, tuple(subject_names), run_names)

@@ -1,0 +1,112 @@
+"""Each condition's mean and variance at every voxel: computed once, and shared by selectors and folds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.parallel import kernel, spread, voxel_spans
+
+_TILE = 2048  # voxels whose running sums stay in the first-level cache
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    count: Array  # conditions
+    mean: Array  # conditions x voxels, float64
+    variance: Array  # the sample variance; 0 for a single sample
+    any_flat: bool  # whether some variance is 0
+
+    def of(self, conditions: slice) -> "Moments":
+        return Moments(self.count[conditions], self.mean[conditions], self.variance[conditions], self.any_flat)
+
+
+@kernel
+def _add_rows(values: Array, rows: Array, low: int, origin: Array, total: Array, squares: Array) -> None:
+    """Add up differences from `origin`, four rows at a time so that the sums are stored less often."""
+    width = len(origin)
+    whole = len(rows) - len(rows) % 4
+    for r in range(0, whole, 4):
+        a, b = values[rows[r], low : low + width], values[rows[r + 1], low : low + width]
+        c, d = values[rows[r + 2], low : low + width], values[rows[r + 3], low : low + width]
+        for v in range(width):
+            o = np.float64(origin[v])
+            da, db, dc, dd = a[v] - o, b[v] - o, c[v] - o, d[v] - o
+            total[v] += da + db + dc + dd
+            squares[v] += da * da + db * db + dc * dc + dd * dd
+    for r in range(whole, len(rows)):
+        a = values[rows[r], low : low + width]
+        for v in range(width):
+            da = a[v] - np.float64(origin[v])
+            total[v] += da
+            squares[v] += da * da
+
+
+@kernel
+def _fill(
+    values: Array,
+    rows: Array,
+    member: int,
+    count_before: int,
+    mean_before: Array,
+    variance_before: Array,
+    mean: Array,
+    variance: Array,
+    start: int,
+    stop: int,
+) -> int:
+    """One condition's moments: of `rows`, or, if `count_before` > 0, of a larger set with `rows` taken away.
+
+    Sums are taken about `member`, one of the resulting rows, so a large baseline costs no precision.
+    Returns how many variances are 0.
+    """
+    count = count_before - len(rows) if count_before else len(rows)
+    per_sample, per_freedom = 1.0 / count, 1.0 / max(count - 1, 1)
+    sign = -1.0 if count_before else 1.0
+    flat = 0
+    total_tile, squares_tile = np.empty(_TILE), np.empty(_TILE)
+    for low in range(start, stop, _TILE):
+        high = min(low + _TILE, stop)
+        origin, total, squares = values[member, low:high], total_tile[: high - low], squares_tile[: high - low]
+        total[:] = 0.0
+        squares[:] = 0.0
+        _add_rows(values, rows, low, origin, total, squares)
+        old_mean, old_variance = mean_before[low:high], variance_before[low:high]
+        new_mean, new_variance = mean[low:high], variance[low:high]
+        for v in range(high - low):
+            shift = old_mean[v] - origin[v] if count_before else 0.0
+            old_squares = old_variance[v] * (count_before - 1) + count_before * shift * shift if count_before else 0.0
+            offset = (count_before * shift + sign * total[v]) * per_sample
+            scatter = old_squares + sign * squares[v] - count * offset * offset
+            varies = scatter > 1e-12 * old_squares  # anything less is the rounding of the subtraction
+            new_mean[v] = origin[v] + (offset if varies else 0.0)
+            new_variance[v] = scatter * per_freedom if varies else 0.0
+            flat += not varies
+    return flat
+
+
+def moments(values: Array, codes: Array, n_conditions: int, whole: tuple[Moments, Array] | None = None) -> Moments:
+    """The moments of the rows with each code.
+
+    `whole` gives the moments and codes of a superset. A fold then costs a pass over its held-out rows only.
+    """
+    mean, variance = np.empty((n_conditions, values.shape[1])), np.empty((n_conditions, values.shape[1]))
+    count, jobs = np.zeros(n_conditions, np.int64), []
+    for code in range(n_conditions):
+        kept = codes == code
+        rows = np.flatnonzero(kept)
+        count[code] = len(rows)
+        if not len(rows):
+            mean[code] = variance[code] = np.nan
+        elif whole and whole[0].count[code] < 2 * len(rows):
+            before, removed = whole[0], np.flatnonzero((whole[1] == code) & ~kept)
+            jobs.append((code, removed, rows[0], before.count[code], before.mean[code], before.variance[code]))
+        else:
+            jobs.append((code, rows, rows[0], 0, np.empty(0), np.empty(0)))
+
+    def fill(voxels: slice) -> int:
+        return sum(_fill(values, *job, mean[code], variance[code], voxels.start, voxels.stop) for code, *job in jobs)
+
+    n_rows = sum(len(job[1]) for job in jobs)
+    flat = spread(fill, voxel_spans(n_rows, values.shape[1], cells=8_000_000))
+    return Moments(count, mean, variance, any(flat))

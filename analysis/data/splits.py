@@ -1,0 +1,149 @@
+"""Dividing samples into training and test data, and refusing designs that no division can answer."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.errors import InputError
+from .design import Design
+
+MAX_FOLDS = 10
+GAP_SECONDS = 10.0  # the haemodynamic response links volumes that are closer than this
+_LEAST_TURNS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    name: str
+    seen: Array  # for every sample, whether anything may be learnt from it
+    test: Array  # the rows that are predicted
+    cuts_run: bool = False
+
+
+def presence(design: Design, unit: Array) -> Array:
+    """Units x classes: whether the unit holds the class."""
+    held = np.zeros((unit.max() + 1, design.n_classes), bool)
+    held[unit[design.class_rows], design.codes[design.class_rows]] = True
+    return held
+
+
+def split_unit(design: Design) -> str:
+    """Subject if there are several, else run, else block."""
+    rows = design.class_rows
+    return next((name for name in ("subject", "run") if np.ptp(getattr(design, name)[rows])), "block")
+
+
+def _units_per_class(design: Design, unit: str) -> Array:
+    counts = presence(design, getattr(design, unit)).sum(axis=0)
+    if counts.min() < 2:
+        raise InputError(
+            f"'{design.classes[counts.argmin()]}' occurs in only {counts.min()} {unit}, so it cannot be both learnt "
+            f"and tested. Every class needs at least two {unit}s."
+        )
+    return counts
+
+
+def _leave_out(design: Design, name: str, held_out: Array) -> Fold:
+    return Fold(name, ~held_out, design.class_rows[held_out[design.class_rows]])
+
+
+def deal(design: Design, unit: Array, n_folds: int, seed: int) -> Array:
+    """Each sample's fold, when units are dealt out so that every fold gets its share of each class."""
+    held = presence(design, unit)
+    order = np.random.default_rng(seed).permutation(np.flatnonzero(held.any(axis=1)))
+    order = order[np.lexsort(held[order].T)]
+    fold_of_unit = np.full(len(held), -1)
+    fold_of_unit[order] = np.arange(len(order)) % n_folds
+    return fold_of_unit[unit]
+
+
+def subject_folds(design: Design, seed: int) -> list[Fold]:
+    n_folds = min(MAX_FOLDS, _units_per_class(design, "subject").min())
+    fold = deal(design, design.subject, n_folds, seed)
+    return [_leave_out(design, f"Fold {number + 1}", fold == number) for number in range(n_folds)]
+
+
+def one_by_one(design: Design, unit: str) -> list[Fold]:
+    _units_per_class(design, unit)
+    numbers, names = getattr(design, unit), getattr(design, f"{unit}_names")
+    return [
+        _leave_out(design, f"{unit.capitalize()} {names[number]}", numbers == number)
+        for number in np.unique(numbers[design.class_rows])
+    ]
+
+
+def cut_out(design: Design, name: str, held_out: Array, extra_gap: float) -> Fold:
+    """Hold out part of a run, and keep what lies near it in time away from training too."""
+    # Maps have no clock. Estimates of neighbouring trials overlap, so one map on each side goes.
+    clock, gap = (design.time, GAP_SECONDS + extra_gap) if design.series else (np.arange(len(held_out)), 0.5)
+    if np.isnan(clock).any():
+        raise InputError("Splitting within a run needs the TR, and the header gives none. Give it in seconds (--tr).")
+    seen = ~held_out
+    for run in np.unique(design.run[held_out]):
+        rows = np.flatnonzero(design.run == run)
+        tested = np.sort(clock[rows[held_out[rows]]])
+        # The gap lies between two volumes, so the volume that ends it goes as well.
+        reach = gap + np.median(np.diff(clock[rows])) - 1e-6
+        near = np.searchsorted(tested, clock[rows] + reach) > np.searchsorted(tested, clock[rows] - reach)
+        seen[rows[near]] = False
+    return Fold(name, seen, design.class_rows[held_out[design.class_rows]], cuts_run=design.series)
+
+
+def stretch_folds(design: Design, extra_gap: float) -> list[Fold]:
+    n_folds = min(MAX_FOLDS, _units_per_class(design, "block").min())
+    blocks = np.unique(design.block[design.class_rows])
+    folds = []
+    for number, stretch in enumerate(np.array_split(blocks, n_folds)):
+        held_out = (design.block >= stretch[0]) & (design.block <= stretch[-1])
+        folds.append(cut_out(design, f"Stretch {number + 1}", held_out, extra_gap))
+    return folds
+
+
+def refuse_time_order(design: Design) -> None:
+    """In a single run, slow drift passes for any difference between classes that follows the time."""
+    for pair in itertools.combinations(range(design.n_classes), 2):
+        rows = np.flatnonzero(np.isin(design.codes, pair))
+        second = (design.codes[rows] == pair[1]).astype(float)
+        turns = np.count_nonzero(np.diff(second)) + 1
+        trend = np.polynomial.Polynomial.fit(rows, second, min(3, len(rows) - 1))(rows)
+        if turns < 2 * _LEAST_TURNS or trend.var() > 0.4 * second.var():
+            first_name, second_name = (design.classes[index] for index in pair)
+            raise InputError(
+                f"In this single run, '{first_name}' and '{second_name}' follow from the time (as in AABB or ABBA), "
+                f"so slow drift would pass for a difference. They must take turns at least {_LEAST_TURNS} times "
+                "each throughout the run, or come in several runs."
+            )
+
+
+def refuse_erased_effect(design: Design, labels: Array) -> None:
+    """Cleaning removes each run's mean, and with it the whole effect of a run that holds one condition."""
+    labelled = (labels != "") & np.isin(design.run, design.run[design.class_rows])
+    n_pairs = len(set(zip(design.run[labelled], labels[labelled], strict=True)))
+    if design.series and n_pairs == len(np.unique(design.run[labelled])):
+        raise InputError(
+            "Each run holds one class and no rest, so cleaning erases the difference between the classes, and "
+            "without cleaning it could not be told from the difference between runs."
+        )
+
+
+def refuse_unlearnable(design: Design, folds: list[Fold]) -> None:
+    for fold in folds:
+        learnt = design.class_rows[fold.seen[design.class_rows]]
+        counts = np.bincount(design.codes[learnt], minlength=design.n_classes)
+        if not counts.all():
+            raise InputError(f"{fold.name} leaves no sample of '{design.classes[counts.argmin()]}' to learn from.")
+
+
+def make_folds(design: Design, scheme: str = "auto", seed: int = 0, extra_gap: float = 0.0) -> list[Fold]:
+    """The folds of a design. `extra_gap` is the width in seconds of any smoothing in time."""
+    unit = split_unit(design)
+    if unit == "subject":
+        folds = one_by_one(design, unit) if scheme == "each-subject" else subject_folds(design, seed)
+    elif scheme == "each-subject":
+        raise InputError("Leaving out each subject needs several subjects, and the data has one.")
+    else:
+        folds = one_by_one(design, unit) if unit == "run" else stretch_folds(design, extra_gap)
+    refuse_unlearnable(design, folds)
+    return folds

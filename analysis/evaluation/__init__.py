@@ -1,0 +1,1 @@
+"""Cross-validation and what is measured from it."""

@@ -1,0 +1,1 @@
+"""One reader for all images, and one reader and writer for all tables."""

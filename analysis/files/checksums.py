@@ -1,0 +1,18 @@
+"""Telling whether a file is the one that an analysis used."""
+
+import hashlib
+from collections.abc import Iterable
+from pathlib import Path
+
+from ..core.errors import reading
+from ..core.parallel import spread
+
+
+def checksum(path: Path) -> str:
+    with reading(path, "a file"), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def checksums(paths: Iterable[Path]) -> dict[str, str]:
+    unique = list(dict.fromkeys(path.absolute() for path in paths))
+    return dict(zip(map(str, unique), spread(checksum, unique), strict=True))

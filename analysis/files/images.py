@@ -1,0 +1,154 @@
+"""Images: the header at once, the voxels as a stream of volumes."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import nibabel as nib
+import numpy as np
+from isal import igzip
+
+from ..core import progress
+from ..core.arrays import Array
+from ..core.errors import InputError, reading
+
+IMAGE_SUFFIXES = (".nii", ".nii.gz", ".hdr", ".img", ".hdr.gz", ".img.gz", ".mgz", ".mgh")
+MAX_GRID_VOXELS = 512**3
+MNI_CODE, ALIGNED_CODE = 4, 2
+_BLOCK_BYTES = 4_000_000
+_SECONDS = {"msec": 1e-3, "usec": 1e-6}
+_MILLIMETRES = {"meter": 1e3, "micron": 1e-3}
+
+
+def is_image(path: Path) -> bool:
+    return path.name.lower().endswith(IMAGE_SUFFIXES)
+
+
+def image_stem(path: Path) -> str:
+    return next((path.name[: -len(end)] for end in IMAGE_SUFFIXES if path.name.lower().endswith(end)), path.stem)
+
+
+@dataclass(frozen=True, eq=False)
+class Geometry:
+    """Where a file's voxels are, in its own storage order, with what an export must repeat."""
+
+    shape: tuple[int, int, int]
+    sform: Array
+    qform: Array
+    sform_code: int = ALIGNED_CODE
+    qform_code: int = ALIGNED_CODE
+    unit: str = "mm"
+    sides_certain: bool = True
+
+    @property
+    def affine(self) -> Array:
+        """From stored indices to millimetres."""
+        return np.diag([_MILLIMETRES.get(self.unit, 1.0)] * 3 + [1.0]) @ self.sform
+
+    def image(self, volume: Array) -> nib.Nifti1Image:
+        """`volume` under a fresh header, so that no scaling or intent of the source carries over."""
+        image = nib.Nifti1Image(volume, None, dtype=volume.dtype)
+        image.set_qform(self.qform, self.qform_code)
+        image.set_sform(self.sform, self.sform_code)
+        image.header.set_xyzt_units(self.unit)
+        return image
+
+
+def _geometry(image: Any, shape: tuple[int, int, int]) -> Geometry:
+    header, affine = image.header, np.asarray(image.affine, float)
+    if not isinstance(header, nib.Nifti1Header):
+        # Analyze records no orientation, unless SPM left a .mat beside it.
+        mat = image.file_map.get("mat")
+        certain = isinstance(image, nib.MGHImage) or bool(mat and Path(mat.filename).exists())
+        return Geometry(shape, affine, affine, sides_certain=certain)
+    sform_code, qform_code = int(header["sform_code"]), int(header["qform_code"])
+    qform = header.get_qform() if qform_code else affine
+    certain = bool(sform_code or qform_code) and np.linalg.det(qform) * np.linalg.det(affine) > 0
+    unit = header.get_xyzt_units()[0]
+    return Geometry(shape, affine, qform, sform_code or qform_code, qform_code or sform_code, unit, bool(certain))
+
+
+class ImageFile:
+    """An image on disk, with its header read and checked."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with reading(path, "an image"):
+            image: Any = nib.load(path)
+            if not isinstance(image, nib.AnalyzeImage | nib.MGHImage):
+                raise InputError(f"{path}: only NIfTI, Analyze and MGZ volumes can be read.")
+            x, y, z, *rest = (*map(int, image.shape), *[1] * (3 - len(image.shape)))
+            self._proxy: Any = image.dataobj
+            self.geometry = _geometry(image, (x, y, z))
+            self.n_volumes = math.prod(rest)
+            self.data_path = Path(str(image.file_map["image"].filename))
+            named = [Path(str(holder.filename)) for holder in image.file_map.values()]
+            self.files = [file for file in named if file.exists()]
+            self.time_unit = image.header.get_xyzt_units()[1] if hasattr(image.header, "get_xyzt_units") else ""
+            if isinstance(image, nib.MGHImage):
+                self.time_unit = "msec"
+            self.tr = float(image.header.get_zooms()[3]) * _SECONDS.get(self.time_unit, 1.0) if rest else 0.0
+            self._check(rest)
+
+    def _check(self, extra_axes: list[int]) -> None:
+        affine, size = self.geometry.affine, math.prod(self.geometry.shape)
+        if sum(length > 1 for length in extra_axes) > 1:
+            raise InputError(f"{self.path}: it has more than four dimensions.")
+        if self._proxy.dtype.kind not in "iuf":
+            raise InputError(f"{self.path}: its voxels are colours or complex numbers, not intensities.")
+        if not np.isfinite(affine).all() or np.linalg.matrix_rank(affine[:3, :3]) < 3:
+            raise InputError(f"{self.path}: its header gives no usable voxel positions.")
+        if min(*self.geometry.shape, self.n_volumes) < 1 or size > MAX_GRID_VOXELS:
+            raise InputError(f"{self.path}: a volume must have from 1 to 512³ voxels, not {self.geometry.shape}.")
+        # Deflate cannot shrink by more than about 1,032 to 1, so this also bounds a compressed file.
+        room = self.data_path.stat().st_size * (1100 if self._compressed else 1)
+        if self._proxy.offset + size * self.n_volumes * self._proxy.dtype.itemsize > room:
+            raise InputError(f"{self.path}: the file is truncated: it is shorter than its header says.")
+
+    @property
+    def _compressed(self) -> bool:
+        return self.data_path.suffix.lower() in (".gz", ".mgz")
+
+    def scaled(self, stored: Array) -> Array:
+        """Stored numbers as float32 in the image's units."""
+        slope, intercept = float(self._proxy.slope), float(self._proxy.inter)
+        plain = (slope, intercept) == (1, 0)
+        return (stored if plain else stored * slope + intercept).astype(np.float32, copy=False)
+
+    def blocks(self, at_least: int = 1) -> Iterator[Array]:
+        """A few volumes at a time, unscaled, each flat with x fastest."""
+        size, dtype = math.prod(self.geometry.shape), self._proxy.dtype
+        step = max(at_least, _BLOCK_BYTES // (size * dtype.itemsize))
+        opener: Any = igzip.open if self._compressed else open
+        with reading(self.data_path, "an image"), opener(self.data_path, "rb") as stream:
+            stream.seek(self._proxy.offset)
+            for start in range(0, self.n_volumes, step):
+                progress.checkpoint()
+                wanted = min(step, self.n_volumes - start) * size * dtype.itemsize
+                try:
+                    data = stream.read(wanted)
+                except EOFError:
+                    data = b""
+                if len(data) < wanted:
+                    raise InputError(f"{self.path}: the file is truncated. Copy or export it again.")
+                yield np.frombuffer(data, dtype).reshape(-1, size)
+            stream.read(1)  # Reaching the end makes gzip verify its checksum.
+
+    def volumes(self) -> Iterator[Array]:
+        for block in self.blocks():
+            for flat in block:
+                yield self.scaled(flat).reshape(self.geometry.shape, order="F")
+
+    def volume(self, role: str) -> Array:
+        """The only volume of a file that serves as `role`, such as "a mask"."""
+        if self.n_volumes > 1:
+            raise InputError(f"{self.path}: {role} must be one volume, and this file has {self.n_volumes}.")
+        (volume,) = self.volumes()
+        return volume
+
+
+def write_image(image: nib.Nifti1Image, path: Path) -> None:
+    data = image.to_bytes()
+    path.write_bytes(igzip.compress(data, mtime=0) if path.suffix.lower() == ".gz" else data)

@@ -1,0 +1,155 @@
+"""Tables as people save them: any usual delimiter, encoding or spreadsheet, with or without a title."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from charset_normalizer import from_bytes
+
+from ..core.arrays import Array
+from ..core.errors import InputError, reading
+
+MAX_TABLE_BYTES = 100_000_000
+_DELIMITERS = "\t;, "
+_MAX_TITLE_ROWS = 20
+Rows = list[list[str]]
+
+
+def read_text(path: Path) -> str:
+    with reading(path, "text"):
+        if path.stat().st_size > MAX_TABLE_BYTES:
+            raise InputError(f"{path}: a table may hold at most {MAX_TABLE_BYTES // 10**6} MB.")
+        text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    if text is None or "\0" in str(text):
+        raise InputError(f"{path}: this is not a text table. Save it as TSV, CSV or xlsx.")
+    return str(text)
+
+
+def column_key(name: str) -> str:
+    """A header without its case and spacing: `Trial Type` is `trial_type`."""
+    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+
+
+def _tidy(cell: str) -> str:
+    return unicodedata.normalize("NFC", cell).replace("\xa0", " ").strip()
+
+
+def _parses(path: Path) -> list[Rows]:
+    """The file's rows under each delimiter it might have."""
+    with reading(path, "a table"):
+        if path.suffix.lower() in (".xlsx", ".xlsm"):
+            sheet = pd.read_excel(path, header=None, dtype=str, keep_default_na=False)
+            return [[[_tidy(cell) for cell in row] for row in sheet.to_numpy()]]
+        text = read_text(path)
+        lines = io.StringIO(text, newline=None).readlines()
+        spaced = [" ".join(line.split()) for line in lines]
+        return [
+            [
+                [_tidy(cell) for cell in row]
+                for row in csv.reader(spaced if mark == " " else lines, delimiter=mark, skipinitialspace=True)
+            ]
+            for mark in _DELIMITERS
+            if mark in text or mark == "\t"
+        ]
+
+
+def _width(row: list[str]) -> int:
+    return max((index + 1 for index, cell in enumerate(row) if cell), default=0)
+
+
+def _find_header(parses: list[Rows], known: Collection[str]) -> Rows | None:
+    """The rows from the header on, under the delimiter that shows the known names and fits the rows below."""
+    found = []
+    for rows in parses:
+        for start, header in enumerate(rows[:_MAX_TITLE_ROWS]):
+            matches = sum(column_key(cell) in known for cell in header)
+            body = [row for row in rows[start + 1 :] if any(row)] if matches else []
+            if matches:
+                fitting = sum(_width(row) <= _width(header) <= len(row) for row in body)
+                found.append((2 * fitting >= len(body), matches, rows[start:]))
+    return max(found, key=lambda option: option[:2])[2] if found else None
+
+
+def _find_body(parses: list[Rows]) -> Rows:
+    """The rows without title or comments, under the first delimiter that gives most of them one width."""
+    for rows in parses:
+        rows = [row for row in rows if any(row) and not row[0].startswith("#")]
+        width, count = Counter(map(_width, rows)).most_common(1)[0] if rows else (0, 0)
+        if width > 1 and count >= 0.5 * len(rows):
+            return rows[next(index for index, row in enumerate(rows) if _width(row) >= width) :]
+    return parses[0]
+
+
+def read_table(path: Path, known: Collection[str] = ()) -> pd.DataFrame:
+    """Every cell as text, with "" where it is empty or `n/a`.
+
+    The header is the row that holds some `known` name, and columns are named by `column_key`.
+    Where there is no such row the columns are numbered, and the first row is data.
+    """
+    parses = _parses(path)
+    headed = _find_header(parses, known)
+    rows = headed or _find_body(parses)
+    filled = [index for index, row in enumerate(rows) if any(row)]
+    if not filled:
+        raise InputError(f"{path}: the table has no rows.")
+    width = _width(rows[0]) if headed else max(map(_width, rows))
+    # In a single column, a blank line is a missing value and keeps its place.
+    rows = rows[filled[0] : filled[-1] + 1] if width == 1 else [rows[index] for index in filled]
+    for row in rows:
+        if _width(row) > width:
+            raise InputError(f"{path}: the row '{' | '.join(row)[:80]}' has more cells than the header's {width}.")
+    cells = [["" if cell == "n/a" else cell for cell in row[:width]] + [""] * (width - len(row)) for row in rows]
+    table = pd.DataFrame(cells, dtype=object)
+    return with_header(table, path) if headed else table
+
+
+def has_header(table: pd.DataFrame) -> bool:
+    return isinstance(table.columns[0], str)
+
+
+def with_header(table: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """Take the first row as the columns' names."""
+    names = [column_key(cell) or f"column_{index + 1}" for index, cell in enumerate(table.iloc[0])]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"{path}: two columns are called '{repeated[0]}'. Rename one.")
+    return table.iloc[1:].set_axis(names, axis=1).reset_index(drop=True)
+
+
+def to_numbers(column: pd.Series) -> Array:
+    """Numbers with a decimal point or comma; NaN for anything else."""
+    text = column.astype(str).str.replace(",", ".").str.replace("−", "-")
+    return pd.to_numeric(text, errors="coerce").to_numpy(float)
+
+
+def numbers(table: pd.DataFrame, name: str | int, path: Path | str) -> Array:
+    """A column of numbers, NaN where missing. Any other text is an error."""
+    values, cells = to_numbers(table[name]), table[name].astype(str)
+    wrong = np.flatnonzero(~np.isfinite(values) & (cells != "").to_numpy())
+    if len(wrong):
+        raise InputError(f"{path}: '{cells.iloc[wrong[0]]}' in row {wrong[0] + 1} of '{name}' is not a number.")
+    if cells.str.contains(",").any() and cells.str.contains(".", regex=False).any():
+        raise InputError(f"{path}: '{name}' mixes commas and points. Save it without thousands separators.")
+    return values
+
+
+def _inert(cell: object) -> object:
+    """Keep a spreadsheet from running text as a formula."""
+    risky = isinstance(cell, str) and re.match(r"[=@]|[+-](?![\d.]+$)", cell)
+    return f"'{cell}" if risky else cell
+
+
+def table_text(table: pd.DataFrame) -> str:
+    """A table as tab-separated text."""
+    texts = {name: column.map(_inert) for name, column in table.items() if not pd.api.types.is_numeric_dtype(column)}
+    safe = table.assign(**texts).rename(columns=_inert)
+    return safe.to_csv(sep="\t", index=False, na_rep="n/a", float_format="%.7g", lineterminator="\n")
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    path.write_text(table_text(table), encoding="utf-8", newline="")

@@ -1,0 +1,67 @@
+"""Colours. Those of selectors and conditions come from Okabe and Ito's and from Tol's colour-blind-safe sets."""
+
+from functools import cache
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..data.dataset import Dataset
+from ..selectors import SELECTORS
+
+NEUTRAL, SHARED, ACCENT = "#8c96a3", "#ffffff", "#4f9cf0"
+
+# The selectors that are most often compared get the most distinct colours.
+_SELECTOR_COLOURS = {
+    "activity": "#E69F00",
+    "discriminability": "#56B4E9",
+    "three-way": "#009E73",
+    "anova": "#CC79A7",
+    "fisher": "#D8C22B",
+    "none": NEUTRAL,
+}
+_SPARE = (
+    *("#44BB99", "#999933", "#D55E00", "#7B68D9", "#0072B2", "#AA4499", "#CC6677", "#88CCAA"),
+    *("#EE3377", "#A6761D", "#6699CC", "#BBCC33", "#FFAABB", "#EE8866", "#117733", "#882255"),
+)
+_CONDITION_COLOURS = ("#EE6677", "#4477AA", "#CCBB44", "#228833", "#AA3377", "#66CCEE", "#EE7733", "#44AA99", "#9988DD")
+
+COLOUR_MAPS = {
+    "grey": ("#000000", "#ffffff"),
+    "hot": ("#8b0000", "#e8380d", "#ffa600", "#ffff99"),
+    "cool": ("#1b3a9e", "#1f8fe0", "#a6f4ff"),
+    "green": ("#0b5d2a", "#35b45a", "#e2ffb0"),
+    "ocean": ("#1d2951", "#2a6f97", "#3cb4a0", "#f2e86d"),
+    "blue-red": ("#a6f4ff", "#1f6fe0", "#303030", "#e8380d", "#ffff99"),
+}
+TWO_SIDED = "blue-red"
+
+
+def selector_colour(name: str) -> str:
+    others = [other for other in SELECTORS if other not in _SELECTOR_COLOURS]
+    return _SPARE[others.index(name) % len(_SPARE)] if name in others else _SELECTOR_COLOURS.get(name, ACCENT)
+
+
+def nth_colour(index: int) -> str:
+    return _CONDITION_COLOURS[index % len(_CONDITION_COLOURS)]
+
+
+def label_colours(labels: list[str], rest: str) -> dict[str, str]:
+    others = [label for label in sorted(labels) if label != rest]
+    return {label: nth_colour(index) for index, label in enumerate(others)} | {rest: NEUTRAL}
+
+
+def condition_colours(dataset: Dataset) -> dict[str, str]:
+    """Fixed by the data set, so that ticking a condition never changes another's colour."""
+    return label_colours(list(dataset.conditions), dataset.source.gap_label)
+
+
+def rgb(colour: str) -> tuple[int, ...]:
+    return tuple(bytes.fromhex(colour[1:]))
+
+
+@cache
+def colour_table(name: str) -> Array:
+    """256 opaque RGBA rows."""
+    anchors = np.array([(*rgb(colour), 255) for colour in COLOUR_MAPS[name]])
+    places = np.linspace(0, 255, len(anchors))
+    return np.column_stack([np.interp(np.arange(256), places, channel) for channel in anchors.T]).astype(np.uint8)

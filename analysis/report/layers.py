@@ -1,0 +1,216 @@
+"""The images that are stacked in the slice views, and how each is coloured."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.errors import InputError
+from ..data.dataset import Dataset
+from ..files.images import ImageFile
+from ..results.methods import title_of
+from ..results.results import Results, Selection
+from ..space.grid import Grid, Index
+from ..space.placed import Placed, place
+from ..space.template import mni_template
+from .colours import ACCENT, TWO_SIDED, colour_table, rgb, selector_colour
+
+STRIPES = 6
+_UNRANKED = np.iinfo(np.int32).max
+_SAMPLE = 200_000  # values enough to find a display range
+
+
+@dataclass(frozen=True)
+class Style:
+    visible: bool = True
+    opacity: float = 1.0
+    low: float = 0.0
+    high: float = 1.0
+    colour_map: str = "grey"
+    outline: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """An anatomy is opaque. A map is clear below its range. A mask holds ranks, and shows those up to a count."""
+
+    name: str
+    kind: Literal["anatomy", "map", "mask", "atlas"]
+    volume: Placed
+    style: Style  # the default; the analyst's changes are kept apart from the layer
+    colour: str = ACCENT
+    selection: Selection | None = None
+
+    def count(self, k: int) -> int:
+        return self.selection.count(k) if self.selection else 1
+
+    @cached_property
+    def projections(self) -> list[Array]:
+        """The volume seen through, along each axis, for the glass brain."""
+        data = np.nan_to_num(self.volume.data)
+        if self.kind == "anatomy":
+            views = [data.mean(axis=axis) for axis in range(3)]
+            return [view * (0.8 * self.style.high / (view.max() or 1)) for view in views]
+        lows, highs = ([reduce(data, axis=axis) for axis in range(3)] for reduce in (np.min, np.max))
+        return lows if self.kind == "mask" else [np.where(-a > b, a, b) for a, b in zip(lows, highs, strict=True)]
+
+    def plane(self, axis: int, index: int | None) -> Array | None:
+        """A slice, or with no index the projection."""
+        return self.projections[axis] if index is None else self.volume.plane(axis, index)
+
+    def ready(self) -> "Layer":
+        """Work out now what drawing will ask for, so that the GUI thread never has to."""
+        _ = self.projections, self.volume.filled_box
+        return self
+
+    def reading(self, ijk: Index) -> str:
+        value = self.volume.value_at(ijk)
+        if value is None or np.isnan(value) or value == _UNRANKED:
+            return "–"
+        return f"#{value:,.0f}" if self.selection else f"{value:.4g}"
+
+
+def coloured(plane: Array, layer: Layer, style: Style) -> Array:
+    """An anatomy's or a map's slice as RGBA, in the order of an image's rows: up x across."""
+    plane = np.nan_to_num(plane.T)
+    two_sided = style.colour_map == TWO_SIDED
+    low = -style.high if two_sided else style.low
+    with np.errstate(over="ignore"):
+        levels = np.clip((plane - low) * (255 / ((style.high - low) or 1e-30)), 0, 255).astype(np.uint8, order="C")
+    pixels = colour_table(style.colour_map).view(np.uint32)[:, 0].take(levels)
+    if layer.kind == "map":
+        pixels[((np.abs(plane) if two_sided else plane) < style.low) | (plane == 0)] = 0
+    return pixels[..., None].view(np.uint8)
+
+
+def filled(flags: Array, colour: str) -> Array:
+    return np.ascontiguousarray(flags.T[..., None] * np.array([*rgb(colour), 255], np.uint8))
+
+
+def shared_cells(masks: list[Array]) -> Array:
+    return np.greater(np.sum(masks, axis=0, dtype=np.uint8), 1)
+
+
+def striped(masks: dict[str, Array], shared: Array) -> Array:
+    """RGBA with `STRIPES` columns a cell, which each shared cell divides among the colours of its masks."""
+    across, up = np.nonzero(shared)
+    held = np.array([flags[across, up] for flags in masks.values()]).T
+    turn = np.arange(STRIPES) * held.sum(axis=1, keepdims=True) // STRIPES
+    owner = np.take_along_axis(np.argsort(~held, axis=1, kind="stable"), turn, axis=1)
+    pixels = np.zeros((shared.shape[1], shared.shape[0], STRIPES, 4), np.uint8)
+    pixels[up, across] = np.array([(*rgb(colour), 255) for colour in masks], np.uint8)[owner]
+    return pixels.reshape(shared.shape[1], -1, 4)
+
+
+def lone_cells(flags: Array, most: int = 6) -> Array:
+    """The cells of a slice that touch no other. Where there are many, none stands out, and none is given."""
+    cells = np.argwhere(flags)
+    if len(cells) > 40 * most:
+        return cells[:0]
+    lone = cells[(np.abs(cells[:, None] - cells).max(axis=2) <= 2).sum(axis=1) == 1]
+    return lone if len(lone) <= most else cells[:0]
+
+
+def _percentiles(data: Array, *shares: float) -> list[float]:
+    sample = data.ravel()[:: max(1, data.size // _SAMPLE)]
+    if not np.nan_to_num(sample).any():
+        sample = data.ravel()
+    sample = sample[np.isfinite(sample) & (sample != 0)]
+    return [float(value) for value in np.percentile(sample if len(sample) else [1.0], shares)]
+
+
+def anatomy_layer(name: str, volume: Placed, visible: bool = True) -> Layer:
+    low, high = _percentiles(volume.data, 1, 99.5)
+    # The top of the range is above the data, so that tissue stays darker than the colours drawn over it.
+    style = Style(visible, low=min(low, 0), high=high + 0.5 * (high - min(low, 0)))
+    return Layer(name, "anatomy", volume, style).ready()
+
+
+def map_layer(name: str, volume: Placed, visible: bool = False, limits: tuple[float, float] | None = None) -> Layer:
+    (lowest,) = _percentiles(volume.data, 1)
+    low, high = limits or _percentiles(np.abs(volume.data), 95, 99.95)
+    style = Style(visible, 0.9, low if low < high else 0, high, TWO_SIDED if lowest < 0 else "hot")
+    return Layer(name, "map", volume, style).ready()
+
+
+def mask_layer(name: str, grid: Grid, voxels: Array, colour: str, style: Style) -> Layer:
+    ranks = np.full(grid.n_voxels, _UNRANKED, np.int32)
+    ranks[voxels] = 1
+    return Layer(name, "mask", Placed(grid.volume(ranks, _UNRANKED)), style, colour).ready()
+
+
+def data_layers(dataset: Dataset) -> list[Layer]:
+    """The background, the mask and the atlas, from the bottom up."""
+    grid, labelled = dataset.grid, bool(dataset.conditions)
+    template = dataset.mni and labelled
+    layers = [
+        anatomy_layer("Mean image" if len(dataset.samples) > 1 else "Image", Placed(dataset.mean_image), not template)
+    ]
+    if template:
+        layers.append(anatomy_layer("MNI template", place(*mni_template("t1"), grid)))
+    if labelled:
+        layers.append(mask_layer("Mask", grid, np.arange(grid.n_voxels), ACCENT, Style(False, outline=True)))
+    if dataset.regions:
+        style = Style(False, 0.5, outline=True)
+        layers.append(Layer("Atlas outlines", "atlas", Placed(dataset.regions.volume), style, "#ffffff").ready())
+    if dataset.truth is not None:
+        truth = np.flatnonzero(dataset.truth)
+        layers.append(mask_layer("Truly discriminative", grid, truth, "#ff5566", Style(False, outline=True)))
+    return layers
+
+
+def result_layers(results: Results, made: Sequence[Layer] = ()) -> list[Layer]:
+    """Each selector's mask and scores. Those already `made`, for an earlier part of the same run, are kept."""
+    grid, layers = results.dataset.grid, {layer.name: layer for layer in made}
+    for name, selection in results.shown.items():
+        if (title := title_of(name)) not in layers:
+            scores = grid.volume(selection.ranking.finite_scores.astype(np.float32))
+            layers[f"{title}: score"] = map_layer(f"{title}: score", Placed(scores))
+            ranks = Placed(grid.volume(selection.ranking.ranks, _UNRANKED))
+            layers[title] = Layer(title, "mask", ranks, Style(), selector_colour(name), selection).ready()
+    return list(layers.values())
+
+
+def file_layer(path: Path, grid: Grid) -> Layer:
+    """The analyst's own anatomy, statistical map or mask, from any grid."""
+    image = ImageFile(path)
+    volume = place(next(image.volumes()), image.geometry, grid)
+    box, data = volume.filled_box, np.nan_to_num(volume.data)
+    if not data.any() or (box[:, 1] < -0.5).any() or (box[:, 0] > np.array(grid.shape) - 0.5).any():
+        raise InputError(f"{path}: the image is empty where the data lies. Are they in the same space?")
+    if np.ptp(data[data != 0]) == 0:
+        ranks = replace(volume, data=np.where(data != 0, 1, _UNRANKED).astype(np.int32))
+        return Layer(path.name, "mask", ranks, Style(outline=True)).ready()
+    if (data < 0).mean() < 0.02 * (data != 0).mean() and (data != 0).mean() > 0.1:
+        return anatomy_layer(path.name, volume)
+    return map_layer(path.name, volume, visible=True)
+
+
+def viewing_box(grid: Grid, layers: list[Layer]) -> Array:
+    """3 x 2: the part of space worth showing, in grid indices, with a small margin."""
+    boxes = [np.column_stack([grid.ijk.min(axis=0) - 0.5, grid.ijk.max(axis=0) + 0.5])]
+    boxes += [layer.volume.filled_box for layer in layers if layer.kind == "anatomy" and layer.style.visible]
+    return np.column_stack([np.min(boxes, axis=0)[:, 0], np.max(boxes, axis=0)[:, 1]])
+
+
+def busiest_slices(masks: list[tuple[Layer, int]], grid: Grid, axis: int, most: int) -> list[int]:
+    """The slices that hold the most selected voxels, in order; evenly spaced ones if nothing is selected."""
+    chosen = [layer.selection.voxels(k) for layer, k in masks if layer.selection]
+    counts = np.bincount(grid.ijk[np.concatenate(chosen), axis]) if chosen else np.empty(0)
+    if not counts.any():
+        return np.unique(np.linspace(0, grid.shape[axis] - 1, most + 2).round().astype(int)[1:-1]).tolist()
+    return sorted(np.argsort(-counts, kind="stable")[: min(most, np.count_nonzero(counts))].tolist())
+
+
+def best_on_ray(masks: list[tuple[Layer, int]], ijk: Index, axis: int) -> Index:
+    """Where a click on a projection lands: the best selected voxel along the line of sight, if there is one."""
+    ray = tuple(slice(None) if along == axis else index for along, index in enumerate(ijk))
+    ranks = [layer.volume.data[ray] for layer, k in masks if layer.selection]
+    counts = [layer.count(k) for layer, k in masks if layer.selection]
+    hits = [(rank.min(), int(rank.argmin())) for rank, count in zip(ranks, counts, strict=True) if rank.min() <= count]
+    i, j, k = (min(hits)[1] if hits and along == axis else index for along, index in enumerate(ijk))
+    return i, j, k

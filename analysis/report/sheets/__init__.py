@@ -1,0 +1,1 @@
+"""One function for each panel, from a `View` to a `Sheet`."""

@@ -1,0 +1,44 @@
+"""The data set: its samples, and their order in time."""
+
+import numpy as np
+import pandas as pd
+
+from ...core.arrays import Array
+from ...data.dataset import run_starts
+from ..charts import Bands, Chart, Level, Listing, Sheet
+from ..colours import condition_colours
+from ..view import Empty, View
+
+
+def stretches(flags: Array) -> tuple[Array, Array]:
+    """Where each stretch of true flags starts, and where it stops."""
+    edges = np.flatnonzero(np.diff(np.r_[False, flags, False]))
+    return edges[::2], edges[1::2]
+
+
+def condition_bands(labels: Array, colours: dict[str, str]) -> list[Bands]:
+    """Bands over samples that are numbered from 1."""
+    found = {name: stretches(labels == name) for name in colours}
+    return [Bands(name, start + 0.5, stop + 0.5, colours[name]) for name, (start, stop) in found.items() if len(start)]
+
+
+def design_chart(samples: pd.DataFrame, colours: dict[str, str], series: bool) -> Chart:
+    edges = [Level("", start + 0.5, on_x=True) for start in run_starts(samples)] if series else []
+    return Chart(
+        "Conditions in time, with the lag applied" if series else "Conditions of the maps",
+        "Volume" if series else "Map",
+        bands=condition_bands(samples["label"].to_numpy(object), colours),
+        levels=edges if len(edges) < 60 else [],
+        y_ticks={},
+        y_range=(0, 1),
+    )
+
+
+def samples_sheet(view: View) -> Sheet:
+    dataset = view.dataset
+    if not dataset.conditions:
+        raise Empty("This image has no conditions. To analyse it, choose Open data and add labels or events.")
+    colours, notices = condition_colours(dataset), (view.results or dataset).notices
+    counts = Listing("Samples of each condition", dataset.counts_by_unit())
+    chart = design_chart(dataset.samples, colours, dataset.kind == "series")
+    return Sheet(f"{len(dataset.samples):,} samples × {dataset.n_voxels:,} voxels", [counts, chart], " ".join(notices))

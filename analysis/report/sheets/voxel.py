@@ -1,0 +1,160 @@
+"""The profile of a voxel, as in Pujara's Figures 13 to 15, and of clusters, regions and pinned voxels."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+
+from ...core.arrays import Array
+from ...data.dataset import Dataset, Units
+from ...results.methods import title_of
+from ...space.clusters import cluster_numbers
+from ..charts import Chart, Listing, Series, Sheet, ticks
+from ..colours import NEUTRAL, condition_colours, nth_colour
+from ..view import Empty, View
+from .samples import condition_bands, stretches
+
+_UNITS: dict[str, Units] = {"Raw units": "raw", "Percent change": "percent", "z-score": "z"}
+_MOST_DOTS = 150  # for each condition; more would only hide one another
+_MOST_VOLUMES = 450  # in a time course that can still be read
+_BEFORE, _AFTER = 4.0, 14.0  # seconds around a block
+TRACE = "text"  # drawn in the theme's text colour
+_JITTER = np.random.default_rng(0).uniform(-0.2, 0.2, _MOST_DOTS)
+
+
+def place_name(dataset: Dataset, voxel: int) -> str:
+    x, y, z = dataset.grid.to_mm(dataset.grid.ijk[voxel]).round(1) + 0.0
+    return f"{x:g}, {y:g}, {z:g}".replace("-", "−")
+
+
+def _scope(view: View, voxel: int) -> tuple[Array, str]:
+    """The voxels to average: the one at the cursor, its cluster, or its region."""
+    dataset, grid = view.dataset, view.dataset.grid
+    region = dataset.region_names(np.array([voxel]))[0]
+    options = [
+        "Voxel",
+        *(["Cluster"] if view.results and view.results.shown else []),
+        *["Region"] * bool(dataset.regions),
+    ]
+    scope = view.choose("Of", options)
+    if scope == "Region" and dataset.regions:
+        voxels = np.flatnonzero(dataset.regions.of(grid) == dataset.regions.volume[view.cursor])
+        return voxels, f"{region}: the mean of {len(voxels):,} voxels"
+    if scope == "Cluster":
+        for selection in view.need_selections().shown.values():
+            if voxel in (chosen := selection.voxels(view.k)):
+                numbers = cluster_numbers(grid, chosen)
+                voxels = chosen[numbers == numbers[chosen == voxel][0]]
+                return (
+                    voxels,
+                    f"{title_of(selection.selector)} cluster at {place_name(dataset, voxel)}: {len(voxels)} voxels",
+                )
+        raise Empty("No selector chose this voxel, so it is in no cluster. Click a coloured voxel.")
+    return np.array([voxel]), f"{place_name(dataset, voxel)} mm" + (f" · {region}" if dataset.regions else "")
+
+
+def _pairs(dataset: Dataset, trace: Array, members: list[Array]) -> list[Series]:
+    """Lines that join each subject's values, where subjects have one map of every condition."""
+    subjects = dataset.samples["subject"].to_numpy()
+    own = [pd.Series(trace[rows], subjects[rows]) for rows in members]
+    if dataset.kind != "maps" or not all(values.index.is_unique for values in own):
+        return []
+    paired = pd.concat(own, axis=1, ignore_index=True).dropna().assign(gap=np.nan).to_numpy()
+    x = np.tile(np.arange(len(members) + 1), len(paired))
+    return [Series("line", "", x, paired.ravel(), NEUTRAL, opacity=0.35)] if len(paired) else []
+
+
+def _means(dataset: Dataset, trace: Array, conditions: tuple[str, ...], unit: str, title: str) -> Chart:
+    colours, members = condition_colours(dataset), [dataset.rows_of[name] for name in conditions]
+    series = _pairs(dataset, trace, members)
+    spread = 0 if series else 1
+    for index, (name, rows) in enumerate(zip(conditions, members, strict=True)):
+        values = trace[rows]
+        dots = values[:: -(-len(values) // _MOST_DOTS)]
+        deviation = values.std(ddof=1) if len(values) > 1 else 0
+        series.append(
+            Series("points", "", index + spread * _JITTER[: len(dots)], dots, colours[name], size=4, opacity=0.55)
+        )
+        series.append(Series("points", "", [index], [values.mean()], TRACE, [deviation], size=7))
+    return Chart(title, "", unit, series, x_ticks=ticks(conditions), sideways=len(conditions) > 4, width=3)
+
+
+def _time_course(view: View, trace: Array, unit: str) -> Chart:
+    dataset = view.dataset
+    colours = condition_colours(dataset)
+    shaded = {name: colours[name] for name in view.conditions if colours[name] != NEUTRAL}
+    numbers, starts = np.arange(1.0, len(trace) + 1), dataset.run_starts
+    if dataset.kind == "maps" and dataset.conditions:
+        rows = dataset.rows_of
+        series = [Series("points", n, numbers[rows[n]], trace[rows[n]], colours[n], size=7) for n in view.conditions]
+        return Chart("Each map", "Map", unit, series, width=6)
+    bands = condition_bands(dataset.labels, shaded)
+    line = Series("line", "", np.insert(numbers, starts, np.nan), np.insert(trace, starts, np.nan), TRACE, size=1)
+    edges = [0, *starts, len(trace)]
+    runs = {f"Run {n}": (start + 0.5, stop + 0.5) for n, (start, stop) in enumerate(itertools.pairwise(edges), 1)}
+    options = {"All runs": None} | (runs if len(runs) > 1 else {})
+    shown = view.choose("Time", options, "Run 1" if len(trace) > _MOST_VOLUMES else "")
+    return Chart("Time course", "Volume", unit, [line], bands, x_range=shown, width=6)
+
+
+def _event_locked(view: View, trace: Array, unit: str, tr: float) -> Chart:
+    dataset, colours, series = view.dataset, condition_colours(view.dataset), []
+    run = np.searchsorted(dataset.run_starts, np.arange(len(trace)), side="right")
+    blocks = {name: stretches(dataset.labels == name) for name in view.conditions if colours[name] != NEUTRAL}
+    lengths = np.concatenate([stop - start for start, stop in blocks.values()] or [np.ones(1)])
+    lag = round(dataset.lag / tr)
+    offsets = np.arange(-round(_BEFORE / tr), round(np.median(lengths) + _AFTER / tr) + 1)
+    for name, (start, _) in blocks.items():
+        rows = start[:, None] - lag + offsets
+        clipped = rows.clip(0, len(trace) - 1)
+        inside = (rows == clipped) & (run[clipped] == run[start][:, None])
+        count = inside.sum(axis=0)
+        mean = np.where(count > 0, (trace[clipped] * inside).sum(axis=0) / np.maximum(count, 1), np.nan)
+        series.append(Series("line", "", offsets * tr, mean, colours[name]))
+    return Chart("Event-locked mean", "Seconds from onset", unit, series, width=3)
+
+
+def _ranks(view: View, voxel: int) -> list[Listing]:
+    if not view.results or not view.results.shown:
+        return []
+    rows = [(title_of(name), s.ranking.scores[voxel], s.ranking.ranks[voxel]) for name, s in view.results.shown.items()]
+    table = pd.DataFrame(rows, columns=["Selector", "Score", "Rank"])
+    return [Listing("Under each selector", table, width=3, formats={"Score": ".3g"})]
+
+
+def _pinned(view: View, voxel: int, unit: str) -> Sheet:
+    dataset, voxels = view.dataset, list(dict.fromkeys([*view.pins, voxel]))
+    traces = dataset.traces(np.array(voxels), _UNITS[unit]).T.astype(float)
+    names = [place_name(dataset, each) for each in voxels]
+    numbers = np.arange(1, len(dataset.samples) + 1)
+    course = (
+        _time_course(view, traces[0], unit) if dataset.kind == "series" else Chart("Each map", "Map", unit, width=6)
+    )
+    course.series = [
+        Series("line", names[i], numbers, trace, nth_colour(i + 4), size=1) for i, trace in enumerate(traces)
+    ]
+    means = [_means(dataset, trace, view.conditions, unit, name) for name, trace in zip(names, traces, strict=True)]
+    for chart in means:
+        chart.y_range, chart.sideways = (traces.min(), traces.max()), True
+    return Sheet("Pinned voxels, and the one at the cursor", [*(means if view.conditions else []), course])
+
+
+def voxel_sheet(view: View) -> Sheet:
+    dataset = view.dataset
+    voxel = int(dataset.grid.columns[view.cursor])
+    if voxel < 0:
+        raise Empty("The cursor is outside the mask. Click a voxel in the brain, or a row of the top voxels.")
+    if len(dataset.samples) < 2:
+        raise Empty("This image is one volume, so a voxel has no time course. Its value is shown under the slices.")
+    unit = view.choose("Units", [name for name in _UNITS if dataset.fits or name != "Percent change"], "Percent change")
+    if view.pins:
+        return _pinned(view, voxel, unit)
+    voxels, headline = _scope(view, voxel)
+    trace = dataset.traces(voxels, _UNITS[unit]).mean(axis=1, dtype=float)
+    items: list[Chart | Listing] = [*(_ranks(view, voxel) if len(voxels) == 1 else [])]
+    if view.conditions:
+        items.append(_means(dataset, trace, view.conditions, unit, "Mean ± SD"))
+    items.append(_time_course(view, trace, unit))
+    if dataset.kind == "series" and dataset.tr and view.conditions:
+        items.append(_event_locked(view, trace, unit, dataset.tr))
+    return Sheet(headline, items, "Descriptive: made from all the data." if view.conditions else "")

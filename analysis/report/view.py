@@ -1,0 +1,50 @@
+"""What a sheet is made from: the data, the results, and where the analyst is looking."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from ..data.dataset import Dataset
+from ..results.methods import title_of
+from ..results.results import Results, Selection
+from ..space.grid import Index
+
+Option = TypeVar("Option")
+
+
+class Empty(Exception):
+    """A sheet has nothing to show yet. The message says what would fill it."""
+
+
+@dataclass
+class View:
+    dataset: Dataset
+    results: Results | None = None
+    k: int = 50
+    cursor: Index = (0, 0, 0)
+    pins: tuple[int, ...] = ()
+    conditions: tuple[str, ...] = ()  # those that are ticked, and rest
+    chosen: Mapping[str, str] = field(default_factory=dict)
+    offered: dict[str, tuple[list[str], str]] = field(default_factory=dict)
+
+    def choose(self, name: str, options: Mapping[str, Option] | Sequence[Option], default: str = "") -> Option:
+        """Offer the analyst a choice, which the panel shows as a drop-down list, and give what is chosen."""
+        table: Mapping[str, Any] = options if isinstance(options, Mapping) else {str(item): item for item in options}
+        current = next(option for option in (self.chosen.get(name), default, *table) if option in table)
+        if len(table) > 1:
+            self.offered[name] = (list(table), str(current))
+        return table[str(current)]
+
+    def need_selections(self) -> Results:
+        if not self.results or not self.results.shown:
+            raise Empty("Tick some selectors and press Run.")
+        return self.results
+
+    def need_evaluations(self) -> Results:
+        if not self.results or not self.results.evaluations:
+            raise Empty("Press Run. Accuracies appear here when the folds are done.")
+        return self.results
+
+    def selection(self, name: str = "Selector", default: int = 0) -> Selection:
+        options = {title_of(key): selection for key, selection in self.need_selections().shown.items()}
+        return self.choose(name, options, list(options)[default % len(options)])

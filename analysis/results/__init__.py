@@ -1,0 +1,1 @@
+"""The description of an analysis, its results, and their folder on disk."""

@@ -1,0 +1,27 @@
+"""Everything that decides a result. The window and the command line both build one of these."""
+
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from ..core.parameters import Settings, about
+from ..data.source import REST, Simulation, Source
+from ..evaluation.protocol import Protocol
+
+BASELINE = "none"
+
+
+class Analysis(Settings):
+    data: Source = Source()
+    classes: Annotated[tuple[str, ...], about("The conditions to tell apart; by default all but rest.")] = ()
+    rest: Annotated[str, about("The rest condition. It informs selectors, and is never a class.")] = REST
+    selectors: Annotated[tuple[str, ...], about("Selectors; `voxelsieve methods` lists them.")] = ("anova",)
+    k: Annotated[tuple[Annotated[int, Field(ge=1)], ...], about("Voxel counts.", min_length=1)] = (50,)
+    classifiers: Annotated[tuple[str, ...], about("Classifiers.", min_length=1)] = ("svm",)
+    parameters: dict[str, dict[str, Any]] = Field(default_factory=dict)  # by method, then by parameter
+    protocol: Protocol = Protocol()
+
+
+EXAMPLE = Analysis(
+    data=Source(simulation=Simulation()), selectors=("activity", "discriminability", "three-way"), k=(150,)
+)

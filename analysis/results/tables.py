@@ -1,0 +1,142 @@
+"""The results as tables, for the window and for export alike."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..core.arrays import Array
+from ..core.parallel import spans
+from ..evaluation import metrics
+from ..space.atlas import UNLABELLED
+from .results import Evaluation, Results, Selection
+
+
+def place_columns(results: Results, voxels: Array) -> dict[str, Array]:
+    grid = results.dataset.grid
+    x, y, z = grid.to_mm(grid.ijk[voxels]).round(3).T + 0.0  # adding 0 turns -0.0 into 0.0
+    return {"x": x, "y": y, "z": z, "region": results.dataset.region_names(voxels)}
+
+
+def ranked_voxels(results: Results, selection: Selection, k: int) -> pd.DataFrame:
+    """The selected voxels, best first, with their rank under every other selector. The index is their column."""
+    voxels = selection.voxels(k)
+    others = {
+        f"rank_{name}": other.ranking.ranks[voxels] for name, other in results.shown.items() if other is not selection
+    }
+    own = {"rank": np.arange(1, len(voxels) + 1), **place_columns(results, voxels)}
+    return pd.DataFrame({**own, "score": selection.ranking.finite_scores[voxels], **others}, index=voxels)
+
+
+def voxel_table(results: Results, selection: Selection, k: int) -> pd.DataFrame:
+    """`ranked_voxels`, with each condition's mean and SD in the input's units."""
+    table, design = ranked_voxels(results, selection, k), results.design
+    voxels = table.index.to_numpy()
+    columns = {f"{what}_{name}": np.full(len(voxels), np.nan) for name in design.conditions for what in ("mean", "sd")}
+    for part in spans(len(voxels), 2048):
+        traces = results.dataset.traces(voxels[part])
+        for code, name in enumerate(design.conditions):
+            own = traces[design.codes == code]
+            columns[f"mean_{name}"][part] = own.mean(axis=0, dtype=float)
+            if len(own) > 1:
+                columns[f"sd_{name}"][part] = own.std(axis=0, dtype=float, ddof=1)
+    return table.assign(**columns)
+
+
+def region_table(results: Results, counts: Sequence[int]) -> pd.DataFrame:
+    """Selected voxels by region: their count, how many another selector chose too, and the region's share."""
+    dataset = results.dataset
+    names = np.array(dataset.regions.names if dataset.regions else [UNLABELLED], object)
+    region = dataset.regions.of(dataset.grid) if dataset.regions else np.zeros(dataset.n_voxels, np.intp)
+    sizes = np.bincount(region, minlength=len(names))
+    columns = ["selector", "k", "region", "count", "shared", "region_voxels", "share_of_region", "enrichment"]
+    rows = []
+    for k in counts:
+        chosen = {name: selection.voxels(k) for name, selection in results.shown.items()}
+        times = np.bincount(np.concatenate([*chosen.values(), np.empty(0, np.intp)]), minlength=dataset.n_voxels)
+        for name, voxels in chosen.items():
+            found = np.bincount(region[voxels], minlength=len(names))
+            shared = np.bincount(region[voxels[times[voxels] > 1]], minlength=len(names))
+            for index in sorted(np.flatnonzero(found), key=lambda index: -found[index]):
+                share = found[index] / sizes[index]
+                enrichment = share * dataset.n_voxels / len(voxels)
+                rows.append(
+                    (name, len(voxels), names[index], found[index], shared[index], sizes[index], share, enrichment)
+                )
+    return pd.DataFrame(rows, columns=columns).drop_duplicates(["selector", "k", "region"])
+
+
+def overlap_table(results: Results, k: int) -> pd.DataFrame:
+    """For each two selectors, the voxels that they share, beside what two random choices would."""
+    chosen = [(name, selection.voxels(k)) for name, selection in results.shown.items()]
+    rows = [
+        (first, second, k, len(np.intersect1d(a, b)), len(a) * len(b) / results.dataset.n_voxels)
+        for index, (first, a) in enumerate(chosen)
+        for second, b in chosen[index + 1 :]
+    ]
+    return pd.DataFrame(rows, columns=["selector", "other", "k", "shared", "by_chance"])
+
+
+def confusion_of(results: Results, evaluation: Evaluation) -> Array:
+    return metrics.confusion(results.held_out.truth, evaluation.predicted, results.design.n_classes)
+
+
+def class_table(results: Results, evaluation: Evaluation) -> pd.DataFrame:
+    counts = confusion_of(results, evaluation)
+    return pd.DataFrame(
+        {
+            "class": results.design.classes,
+            "samples": counts.sum(axis=1),
+            "sensitivity": metrics.sensitivity(counts),
+            "specificity": metrics.specificity(counts),
+            "ppv": metrics.positive_predictive_value(counts),
+        }
+    )
+
+
+def fold_scores(results: Results, evaluation: Evaluation) -> Array:
+    """Each fold's mean recall over the classes that it holds."""
+    held = results.held_out
+    folds = (held.fold == number for number in range(len(held.fold_names)))
+    return np.array([metrics.balanced_accuracy(held.truth[rows], evaluation.predicted[rows]) for rows in folds])
+
+
+def _headline(evaluation: Evaluation) -> dict[str, Any]:
+    names = ("selector", "k", "classifier", "balanced_accuracy", "p_value")
+    return {name: getattr(evaluation, name) for name in names}
+
+
+def accuracy_table(results: Results) -> pd.DataFrame:
+    return pd.DataFrame([_headline(evaluation) | {"chance": results.chance} for evaluation in results.evaluations])
+
+
+def prediction_table(results: Results) -> pd.DataFrame:
+    classes = np.array(results.design.classes)
+    columns = {f"{e.selector}_k{e.k}_{e.classifier}": classes[e.predicted] for e in results.evaluations}
+    return pd.concat([results.held_out.table(results.dataset.samples), pd.DataFrame(columns)], axis=1)
+
+
+def summary(results: Results) -> dict[str, Any]:
+    design = results.design
+
+    def entry(evaluation: Evaluation) -> dict[str, Any]:
+        measures = class_table(results, evaluation).set_index("class").drop(columns="samples")
+        return _headline(evaluation) | {
+            "chance": results.chance,
+            "fold_scores": fold_scores(results, evaluation).tolist(),
+            "confusion": confusion_of(results, evaluation).tolist(),
+            **measures.astype(object).where(measures.notna(), None).to_dict(),
+        }
+
+    return {
+        "n_samples": len(design.class_rows),
+        "n_rest": int((design.codes == design.n_classes).sum()),
+        "n_voxels": results.dataset.n_voxels,
+        "classes": list(design.classes),
+        "rest": design.rest,
+        "simulated": results.analysis.data.simulation is not None,
+        "folds": list(results.held_out.fold_names),
+        "notices": list(results.notices),
+        "results": [entry(evaluation) for evaluation in results.evaluations],
+    }

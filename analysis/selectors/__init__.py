@@ -1,0 +1,28 @@
+"""The selectors, by name. A new one is a file in this folder and a line in this table."""
+
+from typing import Any
+
+from ..core.parameters import look_up
+from . import activity, anova, discriminability, fisher, layered, none, three_way
+from .base import Selector
+
+SELECTORS: dict[str, type[Selector]] = {
+    method.name: method
+    for method in (
+        activity.Activity,
+        discriminability.Discriminability,
+        three_way.ThreeWay,
+        three_way.SpatialThreeWay,
+        three_way.TemporalThreeWay,
+        layered.ActivityFirst,
+        layered.DiscriminabilityFirst,
+        fisher.Fisher,
+        anova.Anova,
+        none.AllVoxels,
+    )
+}
+
+
+def create(name: str, **parameters: Any) -> Selector:
+    """A scikit-learn selector, such as `create("three-way", k=50)`."""
+    return look_up(SELECTORS, name, "selector").checked(parameters)

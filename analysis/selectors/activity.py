@@ -1,0 +1,52 @@
+"""Pujara's activity test: each class against rest."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.errors import InputError
+from ..core.parameters import about
+from ..data.training import Training
+from .base import Selector
+
+AgainstZero = Annotated[bool, about("Test against zero, for maps that are already contrasts against a baseline.")]
+PlainDifference = Annotated[bool, about("Use the difference of the means alone, in the input's units.")]
+
+
+@dataclass(repr=False, eq=False)
+class Activity(Selector):
+    """Voxels that rise above rest. The classes take turns, and are never compared with each other."""
+
+    name = "activity"
+    title = "Activity"
+    study = "Pujara 2005"
+
+    only_class: Annotated[str | None, about("Test this class alone.")] = None
+    two_sided: Annotated[bool, about("Count a fall below rest as activity too.")] = False
+    plain_difference: PlainDifference = False
+    against_zero: AgainstZero = False
+
+    def check(self, training: Training) -> list[str]:
+        if self.only_class is not None and self.only_class not in training.design.classes:
+            raise InputError(f"{self.name}.only_class: '{self.only_class}' is not one of the classes.")
+        if self.against_zero and training.fits:
+            raise InputError(f"{self.name}.against_zero is for contrast maps; a cleaned series has no true zero.")
+        if not self.against_zero and not training.has_rest:
+            raise InputError(
+                "An activity test compares each class with rest, and there are no rest samples. Choose the rest "
+                "condition (--rest) or, for contrast maps, set the selector's against_zero."
+            )
+        return []
+
+    def statistics(self, training: Training) -> Array:
+        self.check(training)
+        classes = training.design.classes
+        tested = slice(len(classes)) if self.only_class is None else [classes.index(self.only_class)]
+        means = training.unscaled_means if self.plain_difference else training.moments.mean
+        statistic = means[tested] - (0 if self.against_zero else means[-1])
+        if not self.plain_difference:
+            deviation = np.sqrt(training.moments.variance)
+            statistic /= deviation[tested] if self.against_zero else 0.5 * (deviation[tested] + deviation[-1])
+        return np.abs(statistic) if self.two_sided else statistic

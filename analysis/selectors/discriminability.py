@@ -1,0 +1,46 @@
+"""Pujara's discriminability test: class against class."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.parallel import kernel
+from ..data.training import Training
+from .activity import PlainDifference
+from .base import Selector
+
+
+@kernel
+def squared_separation(mean: Array, variance: Array) -> Array:
+    """Pairs of classes x voxels: (μa − μb)² / (σa² + σb²)."""
+    n_classes, n_voxels = mean.shape
+    separation = np.empty((n_classes * (n_classes - 1) // 2, n_voxels))
+    pair = 0
+    for a in range(n_classes):
+        for b in range(a + 1, n_classes):
+            for v in range(n_voxels):
+                separation[pair, v] = (mean[a, v] - mean[b, v]) ** 2 / (variance[a, v] + variance[b, v])
+            pair += 1
+    return separation
+
+
+@dataclass(repr=False, eq=False)
+class Discriminability(Selector):
+    """Voxels whose means differ most between two classes, for their noise. The pairs of classes take turns."""
+
+    name = "discriminability"
+    title = "Discriminability"
+    study = "Pujara 2005"
+
+    plain_difference: PlainDifference = False
+
+    def statistics(self, training: Training) -> Array:
+        if self.plain_difference:
+            means = training.unscaled_means[: training.design.n_classes]
+            return np.array([np.abs(a - b) for a, b in itertools.combinations(means, 2)])
+        statistic = squared_separation(training.class_moments.mean, training.class_moments.variance)
+        np.sqrt(statistic, out=statistic)
+        statistic *= 2
+        return statistic

@@ -1,0 +1,24 @@
+"""The Fisher criterion."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..data.training import Training
+from .base import Selector
+from .discriminability import squared_separation
+
+
+@dataclass(repr=False, eq=False)
+class Fisher(Selector):
+    """The squared difference of two classes' means over the sum of their variances, averaged over the pairs."""
+
+    name = "fisher"
+    title = "Fisher score"
+    study = "Jin 2009"
+
+    def statistics(self, training: Training) -> Array:
+        pairs = squared_separation(training.class_moments.mean, training.class_moments.variance)
+        # Two classes that are constant and equal (0/0) are not separated at all.
+        return pairs if len(pairs) == 1 else np.fmax(pairs, 0, out=pairs).mean(axis=0)

@@ -1,0 +1,61 @@
+"""Pujara's layered selection: one test chooses a pool, and the other ranks it."""
+
+import math
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+
+from ..core.parameters import about
+from ..data.training import Training
+from .activity import Activity, AgainstZero
+from .base import Selector
+from .discriminability import Discriminability
+from .ranking import Ranking, take_turns
+
+
+@dataclass(repr=False, eq=False)
+class ActivityFirst(Selector):
+    """The most discriminative among the most active tenth of the voxels."""
+
+    name = "layered-ad"
+    title = "Layered, activity first"
+    study = "Pujara 2005"
+
+    pool: Annotated[float, about("The share of the voxels that the first test keeps.", gt=0, le=1)] = 0.1
+    against_zero: AgainstZero = False
+
+    def tests(self) -> tuple[Selector, Selector]:
+        return Activity(against_zero=self.against_zero), Discriminability()
+
+    def check(self, training: Training) -> list[str]:
+        notices = Activity(against_zero=self.against_zero).check(training)
+        if self.k > (size := self._pool_size(training)):
+            notices.append(f"{self.name} has a pool of {size} voxels; past that, its first test alone decides.")
+        return notices
+
+    def _pool_size(self, training: Training) -> int:
+        return math.ceil(round(self.pool * training.n_voxels, 6))
+
+    def rank(self, training: Training, count: int) -> Ranking:
+        first, second = self.tests()
+        size = max(1, min(self._pool_size(training), training.n_voxels - len(training.constant)))
+        order = first.rank(training, max(size, count)).order
+        pool = np.sort(order[:size])
+        with np.errstate(divide="ignore", invalid="ignore"):
+            within = take_turns(second.statistics(training)[:, pool], min(size, count))
+        scores = np.full(training.n_voxels, np.nan)
+        scores[pool] = within.scores
+        return Ranking(scores, np.concatenate([pool[within.order], order[size:count]]))
+
+
+@dataclass(repr=False, eq=False)
+class DiscriminabilityFirst(ActivityFirst):
+    """The most active among the most discriminative tenth of the voxels."""
+
+    name = "layered-da"
+    title = "Layered, discriminability first"
+
+    def tests(self) -> tuple[Selector, Selector]:
+        activity, discriminability = super().tests()
+        return discriminability, activity

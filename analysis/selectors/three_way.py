@@ -1,0 +1,108 @@
+"""Pujara's three-way selection: how well one voxel alone labels the samples."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.parallel import kernel, spread, voxel_spans
+from ..core.parameters import about
+from ..data.moments import Moments
+from ..data.training import Training
+from .base import Selector
+
+_TILE = 512
+
+
+@kernel
+def _count_hits(values: Array, rows: Array, own: int, mean: Array, slope: Array, low: int, hits: Array) -> None:
+    """Count the `rows` that lie nearer to condition `own` than to any other, in each condition's SDs."""
+    width = len(hits)
+    margin = np.empty(width, values.dtype)
+    nearest = np.empty(width, np.bool_)
+    for row in rows:
+        x = values[row, low : low + width]
+        centre, scale = mean[own], slope[own]
+        for v in range(width):
+            margin[v] = abs(x[v] - centre[v]) * scale[v]
+            nearest[v] = True
+        for other in range(len(mean)):
+            if other != own:
+                centre, scale = mean[other], slope[other]
+                for v in range(width):
+                    nearest[v] &= margin[v] < abs(x[v] - centre[v]) * scale[v]
+        for v in range(width):
+            hits[v] += nearest[v]
+
+
+@kernel
+def _score(values: Array, codes: Array, weights: Array, mean: Array, deviation: Array, start: int, stop: int) -> Array:
+    scores = np.zeros(stop - start)
+    members = [np.flatnonzero(codes == own) for own in range(len(mean))]
+    for low in range(start, stop, _TILE):
+        high = min(low + _TILE, stop)
+        centre = np.ascontiguousarray(mean[:, low:high]).astype(values.dtype)
+        slope = (1.0 / np.maximum(deviation[:, low:high], 1e-18)).astype(values.dtype)
+        for own in range(len(mean)):
+            hits = np.zeros(high - low, np.int32)
+            _count_hits(values, members[own], own, centre, slope, low, hits)
+            scores[low - start : high - start] += weights[own] * hits
+    return scores
+
+
+@dataclass(repr=False, eq=False)
+class ThreeWay(Selector):
+    """Voxels that alone tell the classes and rest apart, by labelling each sample with its nearest condition."""
+
+    name = "three-way"
+    title = "Three-way"
+    study = "Pujara 2005"
+
+    plain_accuracy: Annotated[
+        bool, about("Count every sample alike, as the thesis does, instead of averaging the conditions' recalls.")
+    ] = False
+
+    def deviations(self, conditions: Moments) -> Array:
+        return np.sqrt(conditions.variance)
+
+    def check(self, training: Training) -> list[str]:
+        return [] if training.has_rest else [f"There is no rest, so {self.name} tells only the classes apart."]
+
+    def seconds(self, n_samples: int, n_voxels: int, n_classes: int) -> float:
+        return 1.5e-10 * n_samples * n_voxels * (n_classes + 2)
+
+    def statistics(self, training: Training) -> Array:
+        conditions = training.moments if training.has_rest else training.class_moments
+        count, deviation = conditions.count, self.deviations(conditions)
+        weights = np.full(len(count), 1 / count.sum()) if self.plain_accuracy else 1 / (len(count) * count)
+
+        def score(voxels: slice) -> Array:
+            codes = training.design.codes
+            return _score(training.values, codes, weights, conditions.mean, deviation, voxels.start, voxels.stop)
+
+        # Rounding makes equal scores equal, whichever conditions their hits came from.
+        return np.concatenate(spread(score, voxel_spans(count.sum(), training.n_voxels, cells=4_000_000))).round(12)
+
+
+@dataclass(repr=False, eq=False)
+class SpatialThreeWay(ThreeWay):
+    """Three-way, with one SD a condition for the whole brain."""
+
+    name = "three-way-spatial"
+    title = "Three-way, spatial"
+
+    def deviations(self, conditions: Moments) -> Array:
+        return np.sqrt(conditions.variance.mean(axis=1, keepdims=True)) * np.ones_like(conditions.variance)
+
+
+@dataclass(repr=False, eq=False)
+class TemporalThreeWay(ThreeWay):
+    """Three-way, with one SD a voxel for all conditions."""
+
+    name = "three-way-temporal"
+    title = "Three-way, temporal"
+
+    def deviations(self, conditions: Moments) -> Array:
+        # An SD that all conditions share cannot change which of them is nearest.
+        return np.ones_like(conditions.variance)

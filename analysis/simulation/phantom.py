@@ -1,0 +1,143 @@
+"""The example study: a whole brain in MNI space, with regions that are merely active and regions that discriminate."""
+
+import math
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ..core.arrays import Array
+from ..core.parallel import spread
+from ..data.cleaning import RunFit, clean_run, drift_basis, smooth_in_time
+from ..data.dataset import Dataset
+from ..data.events import DEFAULT_LAG, label_volumes
+from ..data.load import regions_for
+from ..data.masks import region_mask
+from ..data.source import REST, Simulation, Source
+from ..files.images import MNI_CODE, Geometry
+from ..space.grid import Grid, Sampler
+from ..space.template import mni_template
+
+CONDITIONS = ("faces", "houses", "tools")
+TR, VOLUMES = 2.0, 124
+_BLOCK, _CYCLE, _LEAD = 16.0, 26.0, 10.0  # seconds
+_AUTOCORRELATION = 0.3
+NOTICE = "This study is simulated. It shows how Voxelsieve works, and says nothing about real brains."
+
+# Centres in mm, and the response to each condition in SDs of the noise.
+_REGIONS = {
+    (-9, -90, -6): (1.9, 1.9, 1.9),  # early visual cortex responds to every picture
+    (15, -87, -9): (1.9, 1.9, 1.9),
+    (-39, -21, 57): (1.6, 1.6, 1.6),  # so does the hand that presses the button
+    (0, 9, 54): (1.2, 1.2, 1.2),
+    (42, -51, -15): (1.8, 0.7, 0.9),  # faces
+    (-39, -54, -15): (1.4, 0.5, 0.6),
+    (27, -45, -9): (0.0, 1.1, 0.2),  # places
+    (-27, -45, -9): (0.0, 1.0, 0.2),
+    (-48, -66, -6): (0.7, 0.6, 1.6),  # tools
+    (0, -57, 33): (0.0, -1.0, -0.6),  # discriminates without ever being active
+}
+
+
+def _grid(voxel_size: float) -> Grid:
+    low, high = np.array([-78, -111, -66]), np.array([78, 78, 84])
+    affine = np.diag([voxel_size] * 3 + [1.0])
+    affine[:3, 3] = low
+    x, y, z = (int(n) for n in (high - low) // voxel_size + 1)
+    return Grid.empty(Geometry((x, y, z), affine, affine, MNI_CODE, MNI_CODE)).whole()
+
+
+def _template_on(grid: Grid, tissue: Literal["t1", "gm"]) -> Array:
+    volume, geometry = mni_template(tissue)
+    return grid.volume(Sampler(grid, geometry).nearest(volume))
+
+
+def _blur(grid: Grid, rounds: int) -> sparse.csr_array:
+    """One round of smoothing over the six neighbours."""
+    first, second = grid.neighbour_pairs()
+    touching = sparse.csr_array((np.full(len(first), 0.35, np.float32), (first, second)), shape=(grid.n_voxels,) * 2)
+    return sparse.csr_array((touching + touching.T) * (rounds > 0) + sparse.eye_array(grid.n_voxels, dtype=np.float32))
+
+
+def _events(rng: np.random.Generator) -> pd.DataFrame:
+    order = np.concatenate([rng.permutation(CONDITIONS) for _ in range(3)])
+    return pd.DataFrame({"onset": _LEAD + _CYCLE * np.arange(len(order)), "duration": _BLOCK, "label": order})
+
+
+def _responses(events: pd.DataFrame, times: Array) -> Array:
+    """Volumes x conditions: the blocks, convolved with SPM's double-gamma response."""
+    delay = np.arange(0, 32, TR)
+    response = np.exp(-delay) * (delay**5 / math.gamma(6) - delay**15 / math.gamma(16) / 6)
+    blocks = label_volumes(events, times, TR, 0.0, REST)[0]
+    return np.column_stack(
+        [np.convolve(blocks == name, response / response.sum())[: len(times)] for name in CONDITIONS]
+    )
+
+
+def _amplitudes(grid: Grid, settings: Simulation, rng: np.random.Generator) -> Array:
+    amplitudes, mm = np.zeros((len(CONDITIONS), grid.n_voxels), np.float32), grid.to_mm(grid.ijk)
+    for centre, response in _REGIONS.items():
+        distance = np.linalg.norm(mm - centre, axis=1) / settings.radius
+        inside = distance <= 1
+        strength = (1 - 0.3 * distance[inside] ** 2) * rng.uniform(0.8, 1.2, inside.sum())
+        amplitudes[:, inside] = settings.effect * np.outer(response, strength)
+    return amplitudes
+
+
+def simulate_study(source: Source) -> Dataset:
+    settings = source.simulation or Simulation()
+    box = _grid(settings.voxel_size)
+    regions, notices = regions_for(source, box, mni=True)
+    anatomy, mask = _template_on(box, "t1"), _template_on(box, "gm") > 0.25
+    grid = box.masked(mask & region_mask(regions, source.regions) if source.regions else mask)
+    rng, *run_rngs = np.random.default_rng(settings.seed).spawn(settings.runs + 1)
+    amplitudes, blur = _amplitudes(grid, settings, rng), _blur(grid, settings.smoothness)
+    baseline = (1100 - 400 * grid.values(anatomy)).astype(np.float32)
+    noise_level = (0.01 * baseline * rng.lognormal(0, 0.2, grid.n_voxels)).astype(np.float32)
+    times = TR * np.arange(VOLUMES)
+    events = [_events(run_rng) for run_rng in run_rngs]
+    labels = np.concatenate([label_volumes(run, times, TR, DEFAULT_LAG, source.gap_label)[0] for run in events])
+    values = np.empty((settings.runs * VOLUMES, grid.n_voxels), np.float32)
+
+    def make_run(number: int) -> RunFit:
+        rows, run_rng = slice(number * VOLUMES, (number + 1) * VOLUMES), run_rngs[number]
+        noise = run_rng.standard_normal((grid.n_voxels, VOLUMES), np.float32)
+        for _ in range(settings.smoothness):
+            noise = blur @ noise
+        run = values[rows]
+        run[:] = noise.T
+        for t in range(1, VOLUMES):
+            run[t] += _AUTOCORRELATION * run[t - 1]
+        run /= run.std()
+        drift = run_rng.standard_normal((1, grid.n_voxels), np.float32)
+        courses = np.column_stack([_responses(events[number], times), np.linspace(-1, 1, VOLUMES)])
+        run += courses.astype(np.float32) @ np.vstack([amplitudes, drift])
+        run *= noise_level
+        run += baseline
+        if source.cleaning.temporal_kernel:
+            smooth_in_time(run)
+        return clean_run(values, rows, drift_basis(VOLUMES, source.cleaning), labels, source.cleaning)
+
+    fits = spread(make_run, range(settings.runs), "Simulating run")
+    run = np.repeat(np.arange(1, settings.runs + 1), VOLUMES).astype(str)
+    volume = np.tile(np.arange(1, VOLUMES + 1), settings.runs)
+    samples = pd.DataFrame(
+        {"image": "simulated", "volume": volume, "subject": "", "run": run, "time": TR * (volume - 1), "label": labels}
+    )
+    truth = np.ptp(amplitudes, axis=0) > 0
+    return Dataset(
+        source=source,
+        values=values,
+        samples=samples,
+        grid=grid,
+        kind="series",
+        tr=TR,
+        mean_image=anatomy,
+        mni=True,
+        regions=regions,
+        fits=tuple(fits),
+        notices=(NOTICE, *notices),
+        truth=truth,
+        lag=DEFAULT_LAG,
+    )

@@ -1,0 +1,1 @@
+"""Where voxels are: the grid, atlases, regions and clusters."""

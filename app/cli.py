@@ -1,0 +1,68 @@
+"""The `voxelsieve` command. It imports almost nothing until it knows what is asked."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..analysis.core.errors import InputError
+from .options import add_analysis_options
+
+COMMANDS = ("open", "demo", "run", "methods")
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="voxelsieve",
+        description="Select, inspect and classify fMRI voxels. With no command, open the window on any PATHs given.",
+    )
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+    window = commands.add_parser("open", help="open the window (the default)")
+    window.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="images and tables, or a folder")
+    demo = commands.add_parser("demo", help="run the simulated example study")
+    for command in (window, demo):
+        command.add_argument(
+            "--screenshot", type=Path, metavar="FILE.png", help="wait until idle, save the window, exit"
+        )
+    run = commands.add_parser("run", help="run an analysis with no display", allow_abbrev=False)
+    run.add_argument(
+        "description", nargs="?", type=Path, metavar="ANALYSIS.toml", help="settings; options override them"
+    )
+    run.add_argument("--out", type=Path, required=True, metavar="DIR", help="the results folder")
+    run.add_argument("--overwrite", action="store_true", help="replace earlier results in that folder")
+    add_analysis_options(run)
+    commands.add_parser("methods", help="list the selectors and classifiers with their parameters")
+    return parser
+
+
+def _dispatch(arguments: argparse.Namespace) -> int:
+    if arguments.command in ("open", "demo"):
+        from . import launch
+
+        if arguments.command == "open" or arguments.screenshot or launch.has_display():
+            return launch.open_window(
+                getattr(arguments, "paths", []), arguments.command == "demo", arguments.screenshot
+            )
+    from . import terminal
+
+    getattr(terminal, arguments.command)(arguments)
+    return 0
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    if not words or words[0] not in (*COMMANDS, "-h", "--help"):
+        words.insert(0, "open")
+    parser = make_parser()
+    arguments = parser.parse_args(words)
+    try:
+        return _dispatch(arguments)
+    except argparse.ArgumentTypeError as error:
+        parser.exit(2, f"voxelsieve {arguments.command}: {error}\n")
+    except InputError as error:
+        print(f"voxelsieve: {error}", file=sys.stderr)
+    except MemoryError:
+        print("voxelsieve: out of memory. Use a smaller mask or fewer runs.", file=sys.stderr)
+    except KeyboardInterrupt:
+        return 130
+    return 1

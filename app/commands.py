@@ -1,0 +1,124 @@
+"""Every command, declared once. Menus, the toolbar and shortcuts come from this table."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QMenu
+
+from .state.cell import Cell
+from .viewer.canvas import GLASS, LIGHTBOX, PLANES
+from .widgets.basics import icon
+
+if TYPE_CHECKING:
+    from .workbench import Workbench
+
+
+@dataclass
+class Command:
+    name: str
+    text: str
+    action: Callable[[], object]
+    shortcut: str = ""
+    icon: str = ""
+    enabled: Callable[[], object] = lambda: True
+    checked: Callable[[], bool] | None = None
+
+
+def _toggle(cell: Cell, off: object, on: object) -> None:
+    cell.set(off if cell.value == on else on)
+
+
+def command_table(bench: "Workbench") -> dict[str, list[Command | None]]:
+    """The commands by menu; None is a separator."""
+    session, window, preferences = bench.session, bench.window, bench.window.preferences
+
+    def has_data() -> bool:
+        return session.dataset.value is not None
+
+    def can_run() -> bool:
+        return bool(session.dataset.value and session.dataset.value.conditions) and not window.jobs.busy("run")
+
+    def has_results() -> bool:
+        return session.results.value is not None
+
+    def finished() -> bool:
+        return bool(session.results.value and session.results.value.complete)
+
+    views = [
+        Command(mode, mode, partial(bench.viewer.set_mode, mode), f"Ctrl+{number}", enabled=has_data)
+        for number, mode in enumerate((PLANES, LIGHTBOX, GLASS), 1)
+    ]
+    return {
+        "&File": [
+            Command("open", "Open data…", bench.import_data, "Ctrl+O", "folder-open-outline"),
+            Command("reopen", "Change the data's settings…", bench.reimport, enabled=bench.can_reimport),
+            Command("example", "Open the example", bench.workflow.open_example),
+            None,
+            Command("save", "Save…", bench.save, "Ctrl+S", "content-save-outline", finished),
+            None,
+            Command("quit", "Quit", window.close, "Ctrl+Q"),
+        ],
+        "&Analysis": [
+            Command("run", "Run", bench.workflow.run, "Ctrl+R", "play", can_run),
+            Command("stop", "Stop", window.jobs.stop_titled, "Esc", "stop", lambda: bench.working),
+        ],
+        "&View": [
+            *views,
+            Command("fit", "Fit the whole brain", bench.viewer.canvas.reset_view, "Ctrl+0", enabled=has_data),
+            Command(
+                "radiological",
+                "Radiological: left on the right",
+                partial(_toggle, preferences.radiological, False, True),
+                checked=lambda: preferences.radiological.value,
+            ),
+            None,
+            Command("next", "Next top voxel", partial(bench.top_voxels.table.step, 1), "N", enabled=has_results),
+            Command(
+                "previous", "Previous top voxel", partial(bench.top_voxels.table.step, -1), "B", enabled=has_results
+            ),
+            Command("pin", "Pin or unpin the voxel", session.toggle_pin, "P", "pin-outline", has_data),
+            Command(
+                "unpin", "Unpin all", lambda: session.pins.set(()), "", "pin-off-outline", lambda: session.pins.value
+            ),
+            None,
+            Command(
+                "light",
+                "Light theme",
+                partial(_toggle, preferences.theme, "dark", "light"),
+                checked=lambda: preferences.theme.value == "light",
+            ),
+            Command("reset", "Reset the panels", bench.docks.reset, enabled=has_data),
+        ],
+    }
+
+
+class Commands(dict[str, QAction]):
+    """The actions by name, kept in step with the state."""
+
+    def __init__(self, bench: "Workbench") -> None:
+        self.menus: dict[str, QMenu] = {}
+        self._declared: list[Command] = []
+        for title, commands in command_table(bench).items():
+            menu = self.menus[title] = bench.window.menuBar().addMenu(title)
+            for command in commands:
+                if command is None:
+                    menu.addSeparator()
+                    continue
+                action = self[command.name] = QAction(command.text, bench.window, checkable=bool(command.checked))
+                action.setShortcut(command.shortcut)
+                action.setIconText(command.text.rstrip("…"))
+                action.setIconVisibleInMenu(False)
+                if command.icon:
+                    action.setIcon(icon(command.icon, "#ffffff") if command.name == "run" else icon(command.icon))
+                action.triggered.connect(lambda _=False, act=command.action: act())
+                menu.addAction(action)
+                self._declared.append(command)
+
+    def refresh(self) -> None:
+        for command in self._declared:
+            self[command.name].setEnabled(bool(command.enabled()))
+            if command.checked:
+                self[command.name].setChecked(command.checked())

@@ -1,0 +1,32 @@
+"""What dialogs share: a place for a problem, and buttons."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QWidget
+
+from ...analysis.core.errors import InputError
+from ..widgets.basics import Banner, Part, button, column, row
+
+
+class Dialog(QDialog):
+    def __init__(self, parent: QWidget, title: str, action: str = "OK") -> None:
+        super().__init__(parent.window())
+        self.setWindowTitle(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.problem = Banner("error", closable=False)
+        self.ok = button(action, self._confirm, "primary")
+        self.ok.setDefault(True)
+
+    def lay_out(self, *parts: Part, extra: tuple[QWidget, ...] = ()) -> None:
+        buttons = row(*extra, None, button("Cancel", self.reject), self.ok)
+        column(*parts, self.problem, buttons, margin=14, spacing=10, into=self)
+
+    def apply(self) -> bool:
+        """Do what the dialog is for, and say whether it may close. An `InputError` is shown in place."""
+        raise NotImplementedError
+
+    def _confirm(self) -> None:
+        try:
+            if self.apply():
+                self.accept()
+        except InputError as error:
+            self.problem.say(str(error))

@@ -1,0 +1,97 @@
+"""Exporting masks, maps, tables and pictures. Files are written in the background, and never over an input."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QMenu, QWidget
+
+from ..analysis.core.errors import InputError
+from ..analysis.report.charts import Chart, Listing
+from ..analysis.results import tables
+from ..analysis.results.folder import Content, export
+from ..analysis.results.methods import title_of
+from .dialogs.files import FileChooser
+from .jobs import Jobs
+from .pictures import picture
+from .state.session import Session
+from .widgets.basics import literal
+
+NIFTI, TSV, PICTURES = (".nii.gz", ".nii"), (".tsv",), (".png", ".pdf")
+
+
+class Exports:
+    def __init__(self, session: Session, jobs: Jobs, chooser: FileChooser, announce: Callable[[str], None]) -> None:
+        self.session, self.jobs, self._chooser, self._announce = session, jobs, chooser, announce
+
+    def _ask(self, name: str, suffixes: tuple[str, ...]) -> Path | None:
+        try:
+            return self._chooser.target("Export", name, suffixes)
+        except InputError as error:
+            self.jobs.failed.emit(str(error))
+            return None
+
+    def _write(self, path: Path, make: Callable[[], Content]) -> None:
+        dataset = self.session.dataset.value
+        inputs = list(dataset.checksums) if dataset else []
+
+        def done(_: None) -> None:
+            self._announce(f"Saved {path}")
+
+        self.jobs.start(f"export {path}", lambda: export(make(), path, inputs), done, title=f"Writing {path.name}")
+
+    def save(self, name: str, suffixes: tuple[str, ...], make: Callable[[], Content]) -> bool:
+        if path := self._ask(name, suffixes):
+            self._write(path, make)
+        return path is not None
+
+    def save_picture(self, name: str, widget: QWidget, suffixes: tuple[str, ...] = PICTURES) -> None:
+        if path := self._ask(name, suffixes):
+            self._write(path, picture(widget, path.suffix.lower()))
+
+    def fill_menu(self, menu: QMenu) -> None:
+        """Add what the present results can export."""
+        results, k = self.session.results.value, self.session.k.value
+        if results is None:
+            return
+
+        def add(into: QMenu, text: str, name: str, suffixes: tuple[str, ...], make: Callable[[], Content]) -> None:
+            into.addAction(text, lambda: self.save(name, suffixes, make))
+
+        grid = results.dataset.grid
+        for name, selection in results.shown.items():
+            stem, text = f"{name}_k{selection.count(k)}", f"{title_of(name)} mask, {selection.count(k):,} voxels…"
+            add(menu, text, stem, NIFTI, partial(grid.mask_image, selection.voxels(k)))
+        maps, listings = menu.addMenu("Maps"), menu.addMenu("Tables")
+        for name, selection in results.shown.items():
+            title, stem = title_of(name), f"{name}_k{selection.count(k)}"
+            add(
+                maps,
+                f"{title} scores…",
+                f"{name}_scores",
+                NIFTI,
+                partial(grid.map_image, selection.ranking.finite_scores),
+            )
+            add(listings, f"{title} voxels…", f"{stem}_voxels", TSV, partial(tables.voxel_table, results, selection, k))
+        add(listings, "Regions…", "regions", TSV, partial(tables.region_table, results, [k]))
+        if results.evaluations:
+            add(listings, "Accuracies…", "accuracy", TSV, partial(tables.accuracy_table, results))
+            add(listings, "Predictions…", "predictions", TSV, partial(tables.prediction_table, results))
+
+    def offer(self, items: list[tuple[Chart | Listing, QWidget]], where: QPoint) -> QMenu:
+        """Pop up the ways to export some charts and tables."""
+        menu = QMenu(items[0][1])
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        for item, widget in items:
+            title = literal(item.title)
+            if isinstance(item, Chart):
+                for suffix in PICTURES:
+                    menu.addAction(
+                        f"{title}: {suffix[1:].upper()}…", partial(self.save_picture, item.title, widget, (suffix,))
+                    )
+            numbers = item.numbers if isinstance(item, Chart) else item.table.copy
+            menu.addAction(f"{title}: TSV…", partial(self.save, item.title, TSV, numbers))
+            menu.addSeparator()
+        menu.popup(where)
+        return menu

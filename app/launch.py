@@ -1,0 +1,82 @@
+"""Starting Qt, or explaining why it cannot start."""
+
+import ctypes
+import gc
+import os
+import sys
+from pathlib import Path
+
+from ..analysis.core.errors import InputError
+
+_INSTALL = (
+    "On Debian or Ubuntu, install what it needs with:\n"
+    "  sudo apt-get install libegl1 libgl1 libglib2.0-0 libfontconfig1 libdbus-1-3 libxkbcommon-x11-0 libxcb-cursor0 "
+    "libxcb-icccm4 libxcb-image0 libxcb-keysyms1 libxcb-render-util0 libxcb-shape0 libxcb-xinerama0 fonts-dejavu-core\n"
+    "On Fedora:\n"
+    "  sudo dnf install mesa-libEGL mesa-libGL fontconfig dbus-libs libxkbcommon-x11 xcb-util-cursor xcb-util-wm "
+    "xcb-util-image xcb-util-keysyms xcb-util-renderutil\n"
+    "`voxelsieve run` works without them."
+)
+SCREENSHOT_SIZE = (1600, 1000)
+
+
+def has_display() -> bool:
+    return sys.platform in ("win32", "darwin") or any(
+        map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))
+    )
+
+
+def check_qt() -> None:
+    """Qt aborts the process over a missing library, and may blame the wrong one. So load its X11 plug-in first."""
+    try:
+        from PySide6 import QtWidgets  # noqa: F401
+        from PySide6.QtCore import QLibraryInfo
+
+        usual = "wayland" if os.environ.get("WAYLAND_DISPLAY") else "xcb"
+        if sys.platform == "linux" and (os.environ.get("QT_QPA_PLATFORM") or usual) == "xcb":
+            ctypes.CDLL(str(Path(QLibraryInfo.path(QLibraryInfo.LibraryPath.PluginsPath), "platforms", "libqxcb.so")))
+    except (ImportError, OSError) as error:
+        raise InputError(f"The window cannot open, because Qt lacks a system library: {error}\n{_INSTALL}") from None
+
+
+def _collect_when_due() -> None:
+    """What Python's own collector does. In a worker thread it would destroy Qt objects."""
+    due = [n for n, (count, limit) in enumerate(zip(gc.get_count(), gc.get_threshold(), strict=True)) if count > limit]
+    if due:
+        gc.collect(max(due))
+
+
+def open_window(paths: list[Path], example: bool, screenshot: Path | None) -> int:
+    if screenshot:
+        # The offscreen platform warns of everything that it cannot ask of a window manager.
+        os.environ.update(QT_QPA_PLATFORM="offscreen", QT_LOGGING_RULES="default.warning=false")
+    elif not has_display():
+        raise InputError("There is no display to open the window on. `voxelsieve run` and --screenshot need none.")
+    check_qt()
+    from PySide6.QtCore import QTimer
+    from PySide6.QtWidgets import QApplication
+
+    from .window import Window
+
+    application = QApplication.instance() or QApplication(["Voxelsieve"])
+    gc.disable()
+    collector = QTimer(application, interval=1000)
+    collector.timeout.connect(_collect_when_due)
+    collector.start()
+    window = Window(remember=screenshot is None)
+    window.when_ready(lambda bench: gc.freeze())  # The libraries' objects never die, and scanning them stalls.
+    if example:
+        window.when_ready(lambda bench: bench.workflow.open_example())
+    elif paths:
+        window.when_ready(lambda bench: bench.open_paths(paths, ask=screenshot is None))
+    if not screenshot:
+        window.show()
+        return application.exec()
+    window.resize(*SCREENSHOT_SIZE)
+    window.show()
+    window.wait_until_idle()
+    saved, problem = window.grab().save(str(screenshot)), window.problem.text()
+    window.jobs.shut_down()
+    if problem or not saved:
+        raise InputError(problem or f"{screenshot}: the picture cannot be written there.")
+    return 0

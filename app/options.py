@@ -1,0 +1,79 @@
+"""The options of `voxelsieve run`, made from the declarations of the settings."""
+
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ..analysis.core.errors import InputError
+from ..analysis.core.parameters import Parameter, parameters_of
+from ..analysis.data.source import Cleaning, Source
+from ..analysis.evaluation.protocol import Protocol
+from ..analysis.results.description import Analysis
+
+# Each group of options: its heading, its settings, and where they sit in a description.
+_GROUPS = (
+    ("data", Source, ("data",)),
+    ("cleaning of time series", Cleaning, ("data", "cleaning")),
+    ("analysis", Analysis, ()),
+    ("evaluation", Protocol, ("protocol",)),
+)
+_FLAGS = {"k": "-k", "selectors": "--selector", "classifiers": "--classifier"}
+_PLACEHOLDERS = {Path: "FILE", int: "N", float: "X", str: "NAME"}
+
+
+def _flag(parameter: Parameter) -> str:
+    return _FLAGS.get(parameter.name, "--" + parameter.name.replace("_", "-"))
+
+
+def _options() -> Iterator[tuple[Parameter, tuple[str, ...]]]:
+    for _, settings, place in _GROUPS:
+        for parameter in parameters_of(settings).values():
+            yield parameter, place
+
+
+def _assignment(text: str) -> tuple[str, str, str]:
+    target, equals, value = text.partition("=")
+    method, dot, parameter = target.partition(".")
+    if not (equals and dot):
+        raise argparse.ArgumentTypeError(f"'{text}' is not of the form NAME.PARAMETER=VALUE")
+    return method, parameter.replace("-", "_"), value
+
+
+def add_analysis_options(parser: argparse.ArgumentParser) -> None:
+    for heading, settings, _ in _GROUPS:
+        group = parser.add_argument_group(heading)
+        for parameter in parameters_of(settings).values():
+            default = " ".join(map(str, parameter.default)) if parameter.many else parameter.default
+            text = parameter.help + ("" if default in (None, "") else f" Default: {default}.")
+            how: dict[str, Any] = {"type": parameter.kind, "choices": parameter.choices or None}
+            if parameter.kind is bool:
+                how = {"action": argparse.BooleanOptionalAction}
+            elif not parameter.choices:
+                how["metavar"] = _PLACEHOLDERS[parameter.kind]
+            if parameter.many:
+                how |= {"nargs": "+", "action": "extend"}
+            group.add_argument(_flag(parameter), dest=parameter.name, help=text.replace("%", "%%"), **how)
+        if settings is Analysis:
+            text = "A selector's or classifier's parameter, such as svm.C=0.1."
+            form = "NAME.PARAMETER=VALUE"
+            group.add_argument("--set", nargs="+", action="extend", type=_assignment, metavar=form, help=text)
+
+
+def apply_options(analysis: Analysis, arguments: argparse.Namespace) -> Analysis:
+    """The description with every option that was given put in."""
+    settings = analysis.model_dump()
+    for parameter, place in _options():
+        if (value := getattr(arguments, parameter.name)) is not None:
+            group = settings
+            for name in place:
+                group = group[name]
+            group[parameter.name] = value
+    if arguments.rest:
+        settings["data"]["gap_label"] = arguments.rest
+    for method, name, value in arguments.set or []:
+        settings["parameters"].setdefault(method, {})[name] = value
+    try:
+        return Analysis.checked(settings)
+    except InputError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None

@@ -1,0 +1,125 @@
+"""The open data: its conditions, which of them is rest, and its atlas."""
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QWidget
+
+from ...analysis.report.colours import condition_colours
+from ...analysis.space.atlas import MNI_ATLASES
+from ..state.session import Session
+from ..widgets.basics import (
+    button,
+    column,
+    drop_down,
+    having,
+    label,
+    literal,
+    offer,
+    refill,
+    row,
+    scrolling,
+    silently,
+    swatch,
+    tip,
+)
+
+NO_REST, NO_ATLAS, OWN_ATLAS = "(none)", "(none)", "Your own…"
+_SPACES = {"native": "Native", "mni": "MNI"}
+_MOST_CONDITIONS = 200
+
+
+class DataPanel(QWidget):
+    source_edited = Signal(object)  # a dict of changes to the data's source
+    atlas_wanted = Signal()
+    regions_wanted = Signal()
+    notices_wanted = Signal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session = session
+        self.outline = label(role="muted", wrap=True)
+        self.notices = button("", self.notices_wanted.emit, "link")
+        self.ticks: dict[str, QCheckBox] = {}
+        self._list = column(spacing=3)
+        self.rest, self.space, self.atlas = drop_down(), drop_down(), drop_down()
+        self.restrict = button("", self.regions_wanted.emit, "link", "Analyse only some of the atlas's regions.")
+        self.rest.setToolTip(tip("Rest informs the selectors that use it, and is never a class."))
+        self.space.setToolTip(
+            tip("Choose MNI if the images are normalised to it, to get the template and region names.")
+        )
+        self._form = QFormLayout(choices := QWidget())
+        self._form.setContentsMargins(0, 2, 0, 0)
+        self._form.setVerticalSpacing(4)
+        for title, widget in (
+            ("Rest", self.rest),
+            ("Space", self.space),
+            ("Atlas", self.atlas),
+            ("Regions", self.restrict),
+        ):
+            self._form.addRow(title, widget)
+        column(scrolling(column(self.outline, self.notices, self._list, choices, None, margin=8, spacing=4)), into=self)
+
+        self.rest.textActivated.connect(self._rest_chosen)
+        self.space.activated.connect(
+            lambda index: self.source_edited.emit({"space": list(_SPACES)[index], "atlas": None})
+        )
+        self.atlas.textActivated.connect(self._atlas_chosen)
+        session.dataset.changed.connect(self._show_dataset)
+        session.settings.changed.connect(self._show_settings)
+        session.results.changed.connect(self._show_notices)
+
+    def _show_dataset(self) -> None:
+        if (dataset := self.session.dataset.value) is None:
+            return
+        colours, source = condition_colours(dataset), dataset.source
+        self.outline.setText(("Simulated: " if source.simulation else "") + dataset.outline)
+        self.ticks = {}
+        for name in list(dataset.conditions)[:_MOST_CONDITIONS]:
+            tick = having(
+                QCheckBox(literal(name if len(name) < 25 else name[:23] + "…")),
+                toolTip=tip(name),
+                icon=swatch(colours[name]),
+            )
+            tick.clicked.connect(self._ticked)
+            self.ticks[name] = tick
+        refill(
+            self._list,
+            [row(tick, None, label(f"{dataset.conditions[name]:,}", "muted")) for name, tick in self.ticks.items()],
+        )
+        offer(self.space, list(_SPACES.values()), _SPACES["mni" if dataset.mni else "native"])
+        current = dataset.regions.atlas if dataset.regions else NO_ATLAS
+        offer(self.atlas, list(dict.fromkeys([*(MNI_ATLASES if dataset.mni else []), current, OWN_ATLAS])), current)
+        self.restrict.setText(f"{len(source.regions)} chosen…" if source.regions else "All…")
+        self._form.setRowVisible(self.restrict, bool(dataset.regions and dataset.conditions))
+        self._form.setRowVisible(self.rest, bool(dataset.conditions))
+        self._form.setRowVisible(self.space, not source.simulation)
+        self._show_settings()
+        self._show_notices()
+
+    def _show_notices(self) -> None:
+        holder = self.session.results.value or self.session.dataset.value
+        notices = holder.notices if holder else ()
+        self.notices.setText(f"{len(notices)} note{'s' * (len(notices) > 1)} about this data")
+        self.notices.setToolTip("".join(map(tip, notices)))
+        self.notices.setVisible(bool(notices))
+
+    def _show_settings(self) -> None:
+        settings = self.session.settings.value
+        offer(self.rest, [NO_REST, *self.ticks], settings.rest if settings.rest in self.ticks else NO_REST)
+        for name, tick in self.ticks.items():
+            with silently(tick):
+                tick.setChecked(name in settings.classes)
+                tick.setEnabled(name != settings.rest)
+
+    def _ticked(self) -> None:
+        self.session.edit(classes=[name for name, tick in self.ticks.items() if tick.isChecked()])
+
+    def _rest_chosen(self, name: str) -> None:
+        rest = name if self.rest.currentIndex() else ""
+        self.session.edit(rest=rest, classes=[each for each in self.session.settings.value.classes if each != rest])
+
+    def _atlas_chosen(self, name: str) -> None:
+        self._show_dataset()  # The list shows the new atlas only once it has loaded.
+        if name == OWN_ATLAS:
+            self.atlas_wanted.emit()
+        elif name in MNI_ATLASES:
+            self.source_edited.emit({"atlas": name, "atlas_labels": None})

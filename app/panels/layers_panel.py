@@ -1,0 +1,114 @@
+"""The layers of the slice views: their order, and how each is drawn."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QListWidget, QListWidgetItem, QSlider, QWidget
+
+from ...analysis.report.colours import COLOUR_MAPS
+from ...analysis.report.layers import Layer
+from ..state.display import Display
+from ..widgets.basics import button, column, drop_down, having, icon, icon_button, offer, row, silently, swatch
+from ..widgets.form import Number
+
+_ICONS = {"anatomy": "head-outline", "map": "gradient-horizontal", "atlas": "map-outline"}
+
+
+class LayersPanel(QWidget):
+    image_wanted = Signal()
+
+    def __init__(self, display: Display) -> None:
+        super().__init__()
+        self.display = display
+        self._layers: list[Layer] = []  # as listed: the top one first
+        self.list = QListWidget()
+        self.opacity = having(QSlider(Qt.Orientation.Horizontal), maximum=100)
+        self.low, self.high = Number(-1e12, 1e12), Number(-1e12, 1e12)
+        self.colour_map, self.outline = drop_down(), QCheckBox("Outline only")
+        offer(self.colour_map, list(COLOUR_MAPS), "")
+        self.remove = icon_button("close", "Remove the layer", self._remove)
+        self._range = row((self.low, 1), (self.high, 1))
+        self._editor = QWidget()
+        self._form = QFormLayout(self._editor, verticalSpacing=4)
+        self._form.setContentsMargins(4, 0, 4, 0)
+        for title, widget in (
+            ("Opacity", self.opacity),
+            ("Range", self._range),
+            ("Colours", self.colour_map),
+            ("", self.outline),
+        ):
+            self._form.addRow(title, widget)
+        tools = row(
+            button(
+                "Add an image…", self.image_wanted.emit, hint="Your own anatomy, statistical map or mask, on any grid."
+            ),
+            None,
+            icon_button("arrow-up", "Move the layer up", lambda: self._move(1)),
+            icon_button("arrow-down", "Move the layer down", lambda: self._move(-1)),
+            self.remove,
+        )
+        column(tools, (self.list, 1), self._editor, margin=4, spacing=4, into=self)
+
+        display.layers_changed.connect(self._list_layers)
+        display.style_changed.connect(self._show_styles)
+        self.list.currentRowChanged.connect(lambda _: self._show_styles())
+        self.list.itemChanged.connect(self._ticked)
+        self.opacity.valueChanged.connect(lambda value: self._restyle(opacity=value / 100))
+        self.low.valueChanged.connect(lambda value: self._restyle(low=value))
+        self.high.valueChanged.connect(lambda value: self._restyle(high=value))
+        self.colour_map.textActivated.connect(lambda name: self._restyle(colour_map=name))
+        self.outline.toggled.connect(lambda outline: self._restyle(outline=outline))
+
+    @property
+    def current(self) -> Layer | None:
+        return self._layers[self.list.currentRow()] if 0 <= self.list.currentRow() < len(self._layers) else None
+
+    def _list_layers(self) -> None:
+        name = self.current.name if self.current else ""
+        self._layers = self.display.layers[::-1]
+        with silently(self.list):
+            self.list.clear()
+            for layer in self._layers:
+                self.list.addItem(
+                    QListWidgetItem(
+                        swatch(layer.colour) if layer.kind == "mask" else icon(_ICONS[layer.kind]), layer.name
+                    )
+                )
+            self.list.setCurrentRow(next((at for at, layer in enumerate(self._layers) if layer.name == name), 0))
+        self._show_styles()
+
+    def _show_styles(self) -> None:
+        with silently(self.list):
+            for index, listed in enumerate(self._layers):
+                visible = self.display.style(listed).visible
+                self.list.item(index).setCheckState(Qt.CheckState.Checked if visible else Qt.CheckState.Unchecked)
+        if (layer := self.current) is None:
+            return
+        style, continuous = self.display.style(layer), layer.kind in ("anatomy", "map")
+        with silently(self.opacity, self.low, self.high, self.outline):
+            self.opacity.setValue(round(100 * style.opacity))
+            for box, value in ((self.low, style.low), (self.high, style.high)):
+                box.setValue(float(f"{value:.4g}"))
+                box.setSingleStep(float(f"{abs(layer.style.high - layer.style.low) / 20:.1g}"))
+            self.colour_map.setCurrentText(style.colour_map)
+            self.outline.setChecked(style.outline)
+        for widget, shown in (
+            (self._range, continuous),
+            (self.colour_map, continuous),
+            (self.outline, layer.kind == "mask"),
+        ):
+            self._form.setRowVisible(widget, shown)
+        self.remove.setEnabled(layer in self.display.group("files"))
+
+    def _ticked(self, item: QListWidgetItem) -> None:
+        self.display.restyle(self._layers[self.list.row(item)], visible=item.checkState() == Qt.CheckState.Checked)
+        self.list.setCurrentItem(item)
+
+    def _restyle(self, **changes: object) -> None:
+        if self.current:
+            self.display.restyle(self.current, **changes)
+
+    def _move(self, steps: int) -> None:
+        if self.current:
+            self.display.move(self.current, steps)
+
+    def _remove(self) -> None:
+        self.display.set_group("files", [layer for layer in self.display.group("files") if layer is not self.current])

@@ -1,0 +1,59 @@
+"""The base of every panel whose content has to be worked out."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from ...analysis.report.view import Empty, View
+from ..jobs import Jobs
+from ..state.cell import Cell
+from ..state.session import Session
+
+
+class LivePanel(QWidget):
+    """When something that it follows changes, it works out its content in the background, if it is on screen."""
+
+    def __init__(self, name: str, session: Session, jobs: Jobs, follows: Iterable[Cell[Any]]) -> None:
+        super().__init__()
+        self.name, self.session, self.jobs = name, session, jobs
+        self._owed = True
+        cells: list[Cell[Any]] = [session.dataset, session.results, session.choices, *follows]
+        for cell in cells:
+            cell.changed.connect(self.refresh)
+
+    def recipe(self) -> Callable[[View], Any]:
+        """The function that makes the content. It runs in another thread, so it must not touch widgets."""
+        raise NotImplementedError
+
+    def show_content(self, content: Any, view: View) -> None:
+        raise NotImplementedError
+
+    def show_message(self, text: str, view: View) -> None:
+        raise NotImplementedError
+
+    def refresh(self) -> None:
+        self._owed = not self.isVisible()
+        if self._owed or self.session.dataset.value is None:
+            self.jobs.stop(self.name)
+            return
+        view, recipe = self.session.view(), self.recipe()
+
+        def work() -> Any:
+            try:
+                return recipe(view)
+            except Empty as reason:
+                return reason
+
+        def done(content: Any) -> None:
+            if isinstance(content, Empty):
+                self.show_message(str(content), view)
+            else:
+                self.show_content(content, view)
+
+        self.jobs.start(self.name, work, done, lambda problem: self.show_message(problem, view))
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if self._owed:
+            self.refresh()

@@ -1,0 +1,78 @@
+"""Ticking selectors and classifiers, and setting their parameters."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from PySide6.QtWidgets import QCheckBox, QWidget
+
+from ...analysis.classifiers import CLASSIFIERS
+from ...analysis.core.parameters import parameters_of
+from ...analysis.report.colours import selector_colour
+from ...analysis.results.description import BASELINE
+from ...analysis.results.methods import METHODS
+from ...analysis.selectors import SELECTORS
+from ..dialogs.settings import SettingsDialog
+from ..state.session import Session
+from ..widgets.basics import column, having, icon_button, label, row, scrolling, silently, swatch, tip
+
+
+class MethodsPanel(QWidget):
+    """The list for one of the description's fields: "selectors" or "classifiers"."""
+
+    def __init__(self, session: Session, field: str) -> None:
+        super().__init__()
+        self.session, self._field = session, field
+        table: Mapping[str, Any] = SELECTORS if field == "selectors" else CLASSIFIERS
+        self.ticks: dict[str, QCheckBox] = {}
+        self.gears: dict[str, QWidget] = {}
+        parts: list[QWidget] = []
+        for study in dict.fromkeys(getattr(method, "study", "") for method in table.values()):
+            parts += [label(study, "heading")] if study else []
+            parts += [self._row(method) for method in table.values() if getattr(method, "study", "") == study]
+        column(scrolling(column(*parts, None, margin=8, spacing=1)), into=self)
+        session.settings.changed.connect(self._show)
+        self._show()
+
+    def _row(self, method: Any) -> QWidget:
+        tick = self.ticks[method.name] = having(
+            QCheckBox(method.title), toolTip=tip(method.summary()), minimumHeight=21
+        )
+        if self._field == "selectors":
+            tick.setIcon(swatch(selector_colour(method.name)))
+        tick.setEnabled(method.name != BASELINE)
+        tick.clicked.connect(self._ticked)
+        if not parameters_of(method):
+            return row(tick, None)
+        self.gears[method.name] = icon_button(
+            "tune-variant", f"Settings of {method.title}", partial(self.edit, method.name)
+        )
+        return row((tick, 1), self.gears[method.name], spacing=0)
+
+    def _show(self) -> None:
+        chosen = getattr(self.session.settings.value, self._field)
+        for name, tick in self.ticks.items():
+            with silently(tick):
+                tick.setChecked(name in chosen or name == BASELINE)
+
+    def _ticked(self) -> None:
+        names = [name for name, tick in self.ticks.items() if tick.isChecked() and name != BASELINE]
+        if names or self._field == "selectors":
+            self.session.edit(**{self._field: names})
+        self._show()
+
+    def edit(self, name: str) -> None:
+        method, settings = METHODS[name], self.session.settings.value
+        known = {key: parameter for key, parameter in parameters_of(method).items() if key != "random_state"}
+
+        def accept(values: dict[str, Any]) -> None:
+            changed = {key: value for key, value in values.items() if value != known[key].default}
+            method.checked(changed)
+            self.session.edit(parameters=self.session.settings.value.parameters | {name: changed})
+
+        suggestions = {
+            "only_class": list(settings.classes),
+            "members": [n for n in SELECTORS if n not in (name, BASELINE)],
+        }
+        values = settings.parameters.get(name, {})
+        SettingsDialog(self, method.title, method.summary(), known.values(), values, accept, suggestions).open()

@@ -1,0 +1,125 @@
+"""A panel that shows any `Sheet`: a headline, drop-down lists, and charts and tables side by side."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import QPoint, Qt, Signal
+from PySide6.QtWidgets import QBoxLayout, QComboBox, QScrollArea, QSizePolicy, QWidget
+
+from ...analysis.report.charts import Chart, Listing, Sheet, Target
+from ...analysis.report.view import View
+from ..jobs import Jobs
+from ..state.cell import Cell
+from ..state.session import Session
+from ..widgets.basics import Banner, column, drop_down, icon_button, label, offer, refill, row, tip
+from ..widgets.chart import ChartView
+from ..widgets.table import TableView
+from .live import LivePanel
+
+
+class _Slot(QScrollArea):
+    """One place in the row. It keeps its widget from one sheet to the next, which is what makes redrawing quick."""
+
+    def __init__(self, kind: type, follow: Callable[[Target], None]) -> None:
+        super().__init__(widgetResizable=True)
+        self.kind = kind
+        self.item: Chart | Listing | None = None
+        self.view = ChartView() if kind is Chart else TableView()
+        self.title = label(role="headline")
+        content = self.view if kind is Chart else column(self.title, (self.view, 1), spacing=2)
+        content.setProperty("role", "surface")
+        content.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
+        self.setWidget(content)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.view.target_chosen.connect(follow)
+
+    def show_item(self, item: Any) -> None:
+        self.item = item
+        if isinstance(self.view, ChartView):
+            self.view.show_chart(item)
+        else:
+            self.title.setText(item.title)
+            self.view.show_listing(item)
+            self.setMinimumWidth(min(self.view.horizontalHeader().length() + 12, 330))
+
+
+class SheetPanel(LivePanel):
+    export_asked = Signal(object, QPoint)  # (item, widget) pairs, and where to show the menu
+
+    def __init__(
+        self,
+        name: str,
+        make: Callable[[View], Sheet],
+        session: Session,
+        jobs: Jobs,
+        follows: Iterable[Cell[Any]],
+        tools: Iterable[QWidget] = (),
+    ) -> None:
+        super().__init__(name, session, jobs, follows)
+        self._make = make
+        self.sheet = Sheet("")
+        self.slots: list[_Slot] = []
+        self.lists: dict[str, QComboBox] = {}
+        self.headline, self.note = label(role="headline"), label(role="muted", wrap=True)
+        self.headline.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.message = label(role="muted", wrap=True)
+        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.stale = Banner("warning", closable=False)
+        self._choices, self.body = row(), row(spacing=14)
+        self.export_button = icon_button("tray-arrow-down", "Export a chart or its numbers", self._export_all)
+        top = row((self.headline, 1), self._choices, *tools, self.export_button)
+        column(top, self.stale, (self.body, 1), (self.message, 1), self.note, margin=7, spacing=4, into=self)
+
+    def recipe(self) -> Callable[[View], Sheet]:
+        return self._make
+
+    def show_message(self, text: str, view: View) -> None:
+        self.show_content(Sheet(text), view)
+
+    def show_content(self, content: Sheet, view: View) -> None:
+        self.sheet, items = content, content.items
+        self.headline.setText(content.headline if items else "")
+        self.headline.setToolTip(tip(self.headline.text()))
+        self.message.setText("" if items else content.headline)
+        self.note.setText(content.note)
+        for widget, shown in ((self.message, not items), (self.body, items), (self.note, content.note)):
+            widget.setVisible(bool(shown))
+        self.export_button.setEnabled(bool(items))
+        self._offer(view.offered)
+        if items and [slot.kind for slot in self.slots] != [type(item) for item in items]:
+            self.slots = [_Slot(type(item), self._follow) for item in items]
+            for slot in self.slots:
+                slot.customContextMenuRequested.connect(partial(self._export_one, slot))
+            refill(self.body, self.slots)
+        layout = self.body.layout()
+        assert isinstance(layout, QBoxLayout)
+        for index, (slot, item) in enumerate(zip(self.slots, items, strict=False)):
+            layout.setStretch(index, item.width)
+            slot.show_item(item)
+
+    def _offer(self, offered: dict[str, tuple[list[str], str]]) -> None:
+        if list(offered) != list(self.lists):
+            self.lists = {name: drop_down() for name in offered}
+            for name, box in self.lists.items():
+                box.textActivated.connect(lambda text, name=name: self.session.choose({name: text}))
+            refill(
+                self._choices, [widget for name, box in self.lists.items() for widget in (label(name, "muted"), box)]
+            )
+        for name, (options, current) in offered.items():
+            self.lists[name].setMinimumContentsLength(min(max(map(len, options)) * 4 // 5 + 1, 18))
+            offer(self.lists[name], options, current)
+
+    def _follow(self, target: Target) -> None:
+        if isinstance(target, dict):
+            self.session.choose(target)
+        else:
+            self.session.go_to(int(target))
+
+    def _export_one(self, slot: _Slot, point: QPoint) -> None:
+        self.export_asked.emit([(slot.item, slot.view)], slot.mapToGlobal(point))
+
+    def _export_all(self) -> None:
+        corner = self.export_button.mapToGlobal(self.export_button.rect().bottomLeft())
+        self.export_asked.emit([(slot.item, slot.view) for slot in self.slots], corner)

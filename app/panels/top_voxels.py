@@ -1,0 +1,52 @@
+"""The table of selected voxels."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLineEdit
+
+from ...analysis.report.charts import Listing
+from ...analysis.report.sheets.top_voxels import top_voxels
+from ...analysis.report.view import View
+from ..jobs import Jobs
+from ..state.session import Session
+from ..widgets.basics import column, drop_down, label, offer, row
+from ..widgets.table import TableView
+from .live import LivePanel
+
+
+class TopVoxelsPanel(LivePanel):
+    def __init__(self, session: Session, jobs: Jobs) -> None:
+        super().__init__("Top voxels", session, jobs, [session.k])
+        self.selector, self.table = drop_down(12), TableView()
+        self.filter = QLineEdit(placeholderText="Filter by region", clearButtonEnabled=True)
+        self.message = label(role="muted", wrap=True)
+        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.controls = row((self.selector, 1), (self.filter, 1))
+        column(self.controls, (self.table, 1), (self.message, 1), margin=4, spacing=4, into=self)
+        header = self.table.horizontalHeader()
+        header.setToolTip("Click to sort. The last columns give the voxel's rank under each other selector.")
+        header.setSortIndicator(0, Qt.SortOrder.AscendingOrder)
+        header.sortIndicatorChanged.connect(lambda *_: self.refresh())
+        self.filter.textChanged.connect(lambda _: self.refresh())
+        self.selector.textActivated.connect(lambda text: session.choose({"Selector": text}))
+        self.table.target_chosen.connect(lambda voxel: session.go_to(int(voxel)))
+
+    def recipe(self) -> Callable[[View], Listing]:
+        header = self.table.horizontalHeader()
+        descending = header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder
+        text = self.filter.text() if self.filter.isEnabled() else ""
+        return partial(top_voxels, text=text, sort_by=header.sortIndicatorSection(), descending=descending)
+
+    def show_content(self, content: Listing, view: View) -> None:
+        offer(self.selector, *view.offered.get("Selector", ([content.title], content.title)))
+        self.filter.setEnabled(view.dataset.regions is not None)
+        self.table.show_listing(content)
+        self.show_message("", view)
+
+    def show_message(self, text: str, view: View) -> None:
+        self.message.setText(text)
+        self.message.setVisible(bool(text))
+        self.table.setVisible(not text)
+        self.controls.setVisible(not text)

@@ -1,0 +1,41 @@
+"""What is remembered from one start to the next."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+from PySide6.QtCore import QByteArray, QSettings
+
+from .cell import Cell
+
+
+def home() -> Path:
+    """Where Voxelsieve keeps its own files."""
+    return Path(os.environ.get("VOXELSIEVE_HOME") or platformdirs.user_data_dir("voxelsieve", appauthor=False))
+
+
+class Preferences:
+    def __init__(self, remember: bool = True) -> None:
+        self.remember = remember
+        self._store = QSettings(str(home() / "preferences.ini"), QSettings.Format.IniFormat)
+        self.theme: Cell[str] = self._cell("theme", "dark")
+        self.radiological: Cell[bool] = self._cell("radiological", False)
+        self.recent: Cell[list[str]] = self._cell("recent", [])
+        self.folder: Cell[str] = self._cell("folder", "")
+
+    def _cell(self, key: str, default: Any) -> Cell[Any]:
+        cell = Cell(self._store.value(key, default, type(default)) if self.remember else default)
+        cell.changed.connect(lambda: self.keep(key, cell.value))
+        return cell
+
+    def keep(self, key: str, value: object) -> None:
+        if self.remember:
+            self._store.setValue(key, value)
+
+    def bytes(self, key: str) -> QByteArray:
+        value = self._store.value(key) if self.remember else None
+        return value if isinstance(value, QByteArray) else QByteArray()
+
+    def add_recent(self, path: Path) -> None:
+        self.recent.set(list(dict.fromkeys([str(path.absolute()), *self.recent.value]))[:8])

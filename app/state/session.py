@@ -1,0 +1,69 @@
+"""The data, the settings, the results and the cursor."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ...analysis.data.dataset import Dataset
+from ...analysis.report.view import View
+from ...analysis.results.description import Analysis
+from ...analysis.results.methods import spelt_out
+from ...analysis.results.results import Results
+from ...analysis.space.grid import Index
+from .cell import Cell
+from .display import Display
+
+MOST_PINS = 3
+
+
+class Session:
+    def __init__(self) -> None:
+        self.dataset: Cell[Dataset | None] = Cell(None)
+        self.settings: Cell[Analysis] = Cell(Analysis())  # what Run will do, apart from the counts below
+        self.k: Cell[int] = Cell(Analysis().k[0])
+        self.more_counts: Cell[tuple[int, ...]] = Cell(())
+        self.results: Cell[Results | None] = Cell(None)
+        self.cursor: Cell[Index] = Cell((0, 0, 0))
+        self.pins: Cell[tuple[int, ...]] = Cell(())
+        self.choices: Cell[Mapping[str, str]] = Cell({})  # of the panels' drop-down lists, by their names
+        self.display = Display()
+
+    def edit(self, **changes: Any) -> None:
+        self.settings.set(self.settings.value.but(**changes))
+
+    def choose(self, choices: Mapping[str, str]) -> None:
+        self.choices.set({**self.choices.value, **choices})
+
+    def go_to(self, voxel: int) -> None:
+        if dataset := self.dataset.value:
+            self.cursor.set(dataset.grid.nearest_inside(dataset.grid.ijk[voxel]))
+
+    def toggle_pin(self) -> None:
+        dataset, pins = self.dataset.value, self.pins.value
+        if dataset and (voxel := int(dataset.grid.columns[self.cursor.value])) >= 0:
+            self.pins.set(tuple(pin for pin in pins if pin != voxel) if voxel in pins else (*pins, voxel)[-MOST_PINS:])
+
+    def description(self) -> Analysis:
+        assert self.dataset.value
+        return self.settings.value.but(data=self.dataset.value.source, k=(self.k.value, *self.more_counts.value))
+
+    def staleness(self, counts_matter: bool) -> str:
+        """Why the results no longer match the settings, or "" if they do."""
+        results = self.results.value
+        if results is None or self.dataset.value is None:
+            return ""
+        wanted = spelt_out(self.description())
+        if wanted.but(k=results.analysis.k) != results.analysis:
+            return "Out of date: the settings have changed. Press Run."
+        if counts_matter and not set(wanted.k) <= set(results.analysis.k):
+            return "Out of date: the voxel count has changed. Press Run."
+        return ""
+
+    def view(self) -> View:
+        """A snapshot that a background job can safely read."""
+        dataset, settings = self.dataset.value, self.settings.value
+        assert dataset
+        shown = [name for name in (*settings.classes, settings.rest) if name in dataset.conditions]
+        cursor = dataset.grid.nearest_inside(self.cursor.value)
+        return View(
+            dataset, self.results.value, self.k.value, cursor, self.pins.value, tuple(shown), self.choices.value
+        )

@@ -1,0 +1,92 @@
+"""The commands that need no display."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+from rich.table import Table
+from rich.text import Text
+
+from ..analysis import run as engine
+from ..analysis.classifiers import CLASSIFIERS
+from ..analysis.core.errors import InputError
+from ..analysis.core.parameters import parameters_of
+from ..analysis.core.progress import Monitor
+from ..analysis.data.source import Source
+from ..analysis.results.description import EXAMPLE, Analysis
+from ..analysis.results.description_file import read_description
+from ..analysis.results.folder import check_target
+from ..analysis.results.methods import spelt_out
+from ..analysis.results.results import Results
+from ..analysis.selectors import SELECTORS
+from .options import apply_options
+
+
+@contextmanager
+def _progress_bar() -> Iterator[None]:
+    columns = (BarColumn(), TextColumn("{task.description}", markup=False))
+    with Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
+        task = bar.add_task("Starting", total=1)
+        with Monitor(lambda status: bar.update(task, completed=status.fraction, description=str(status))).watching():
+            yield
+
+
+def _print_summary(results: Results) -> None:
+    design = results.design
+    for notice in results.notices:
+        print(f"Note: {notice}")
+    print(
+        f"{len(design.class_rows):,} samples of {', '.join(design.classes)}; {results.dataset.n_voxels:,} voxels; "
+        f"{len(results.held_out.fold_names)} folds; chance {results.chance:.3f}"
+    )
+    table = Table("selector", "voxels", "classifier", "balanced accuracy", box=None)
+    for found in results.evaluations:
+        table.add_row(Text(found.selector), str(found.k), found.classifier, f"{found.balanced_accuracy:.3f}")
+    Console().print(table)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    described, checksums = read_description(arguments.description) if arguments.description else (Analysis(), {})
+    analysis = apply_options(described, arguments)
+    if analysis.data == Source():
+        raise argparse.ArgumentTypeError("give an ANALYSIS.toml, or data (--images with --labels or --events).")
+    try:
+        spelt_out(analysis)
+    except InputError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    check_target(arguments.out, arguments.overwrite)
+    with _progress_bar():
+        dataset = engine.open_data(analysis.data)
+    if changed := [path for path, value in dataset.checksums.items() if checksums.get(path, value) != value]:
+        raise InputError(
+            f"{changed[0]}: the file has changed since {arguments.description} was written, so the analysis cannot "
+            "be repeated. To run on the new file, delete its [[inputs]] entry there."
+        )
+    with _progress_bar():
+        results = engine.run(analysis, dataset)
+    with _progress_bar():
+        engine.save(results, arguments.out, arguments.overwrite)
+    _print_summary(results)
+    print(f"Saved in {arguments.out}")
+
+
+def demo(arguments: argparse.Namespace) -> None:
+    with _progress_bar():
+        dataset = engine.open_data(EXAMPLE.data)
+    with _progress_bar():
+        results = engine.run(EXAMPLE, dataset)
+    _print_summary(results)
+
+
+def methods(arguments: argparse.Namespace) -> None:
+    for heading, table in (("Selectors", SELECTORS), ("Classifiers", CLASSIFIERS)):
+        print(heading)
+        for name, method in table.items():
+            print(f"  {name}: {method.summary()}")
+            for parameter in parameters_of(method).values():
+                default = ",".join(parameter.default) if parameter.many else parameter.default
+                choices = f" One of: {', '.join(parameter.choices)}." if parameter.choices else ""
+                print(f"      {name}.{parameter.name}={'' if default is None else default}  {parameter.help}{choices}")

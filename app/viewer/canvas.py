@@ -1,0 +1,157 @@
+"""The slices, with the mouse and keyboard habits of FSLeyes and MRIcroGL."""
+
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtWidgets import QWidget
+
+from ...analysis.report.layers import best_on_ray, busiest_slices
+from ...analysis.space.placed import PLANE_AXES
+from ..state.preferences import Preferences
+from ..state.session import Session
+from . import painting
+from .painting import Scene
+from .panes import Camera, Layout, Pane
+
+PLANES, LIGHTBOX, GLASS = "Planes", "Lightbox", "Glass brain"
+_LIGHTBOX_SLICES = 12
+_MAX_ZOOM = 16
+_NOTCH = 120  # Qt's unit for one click of a mouse wheel
+_ARROWS = {  # steps across, up and through the slice
+    Qt.Key.Key_Left: (-1, 0, 0),
+    Qt.Key.Key_Right: (1, 0, 0),
+    Qt.Key.Key_Up: (0, 1, 0),
+    Qt.Key.Key_Down: (0, -1, 0),
+    Qt.Key.Key_PageUp: (0, 0, 1),
+    Qt.Key.Key_PageDown: (0, 0, -1),
+}
+
+
+class Canvas(QWidget):
+    def __init__(self, session: Session, preferences: Preferences) -> None:
+        super().__init__()
+        self.session, self.preferences = session, preferences
+        self.mode, self.camera = PLANES, Camera()
+        self._axis = 2  # of the pane that was last used; the keys act in it
+        self._held: Pane | None = None
+        self._last_point = QPointF()
+        self._wheel = 0
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.setCursor(Qt.CursorShape.CrossCursor)
+        self.setMinimumSize(320, 200)
+        display = session.display
+        for signal in (session.cursor.changed, session.k.changed, preferences.radiological.changed):
+            signal.connect(self.update)
+        display.layers_changed.connect(self.update)
+        display.style_changed.connect(self.update)
+        session.dataset.changed.connect(self.reset_view)
+
+    def set_mode(self, mode: str) -> None:
+        self.mode = mode
+        self.reset_view()
+
+    def reset_view(self) -> None:
+        self.camera = Camera()
+        self.update()
+
+    def _scene(self) -> Scene | None:
+        dataset = self.session.dataset.value
+        if dataset is None:
+            return None
+        scene = Scene(dataset.grid, self.session.display.visible(), self.session.k.value)
+        notes = ["simulated data"] * bool(dataset.source.simulation) + ["selected on all the data"] * bool(
+            scene.selected
+        )
+        scene.note = " · ".join(notes + ["left and right are uncertain"] * (not dataset.grid.geometry.sides_certain))
+        return scene
+
+    def _arrange(self, scene: Scene) -> tuple[list[Pane], list[painting.Key], float]:
+        keys = painting.legend_keys(scene, self.mode == GLASS)
+        bottom = self.height() - painting.lay_out_legend(keys, self.fontMetrics(), self.width())
+        self.camera.radiological = self.preferences.radiological.value
+        assert self.session.display.box is not None
+        layout = Layout(scene.grid, self.session.display.box, self.camera, QRectF(0, 0, self.width(), bottom))
+        if self.mode == LIGHTBOX:
+            axis = scene.grid.shape.index(1) if 1 in scene.grid.shape else 2
+            return (
+                layout.lightbox(axis, busiest_slices(scene.selected, scene.grid, axis, _LIGHTBOX_SLICES)),
+                keys,
+                bottom,
+            )
+        return layout.planes(self.session.cursor.value if self.mode == PLANES else None), keys, bottom
+
+    def panes(self) -> list[Pane]:
+        return self._arrange(scene)[0] if (scene := self._scene()) else []
+
+    def paint(self, painter: QPainter, crosshair: bool = False) -> None:
+        painter.fillRect(self.rect(), painting.BACKDROP)
+        if scene := self._scene():
+            panes, keys, bottom = self._arrange(scene)
+            for pane in panes:
+                painting.paint_pane(painter, pane, scene)
+                if crosshair:
+                    painting.paint_crosshair(painter, pane, self.session.cursor.value)
+            painting.paint_legend(painter, keys, self.fontMetrics(), bottom)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            self.paint(painter, crosshair=True)
+
+    def _pane_at(self, point: QPointF) -> Pane | None:
+        pane = next((pane for pane in self.panes() if pane.frame.contains(point)), None)
+        self._axis = pane.axis if pane else self._axis
+        return pane
+
+    def _move_by(self, steps: dict[int, int]) -> None:
+        if dataset := self.session.dataset.value:
+            moved = tuple(index + steps.get(axis, 0) for axis, index in enumerate(self.session.cursor.value))
+            self.session.cursor.set(dataset.grid.nearest_inside(moved))
+
+    def _pan(self, pane: Pane, start: QPointF, end: QPointF) -> None:
+        back = pane.to_screen.inverted()[0]
+        change, (across, up) = back.map(start) - back.map(end), PLANE_AXES[pane.axis]
+        self.camera.shift[across] += change.x()
+        self.camera.shift[up] += change.y()
+        self.update()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._held, self._last_point = self._pane_at(event.position()), event.position()
+        self.mouseMoveEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        pane, scene = self._held, self._scene()
+        if pane is None or scene is None:
+            return
+        shifted = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
+        if event.buttons() & Qt.MouseButton.MiddleButton or (event.buttons() and shifted):
+            self._pan(pane, self._last_point, event.position())
+        elif event.buttons() & Qt.MouseButton.LeftButton:
+            ijk = scene.grid.nearest_inside(pane.voxel(event.position(), self.session.cursor.value))
+            self.session.cursor.set(best_on_ray(scene.selected, ijk, pane.axis) if pane.index is None else ijk)
+        self._last_point = event.position()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        point = event.position()
+        if (pane := self._pane_at(point)) is None:
+            return
+        if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            under = pane.to_screen.inverted()[0].map(point)
+            self.camera.zoom = min(max(self.camera.zoom * 1.2 ** (event.angleDelta().y() / _NOTCH), 1), _MAX_ZOOM)
+            if self.camera.zoom == 1:
+                self.reset_view()
+            elif zoomed := self._pane_at(point):
+                self._pan(zoomed, zoomed.to_screen.map(under), point)
+        else:
+            # Touchpads send fractions of a notch.
+            self._wheel += event.angleDelta().y()
+            steps = int(self._wheel / _NOTCH)
+            self._wheel -= steps * _NOTCH
+            self._move_by({pane.axis: steps})
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if (steps := _ARROWS.get(Qt.Key(event.key()))) is None:
+            super().keyPressEvent(event)
+            return
+        across, up = PLANE_AXES[self._axis]
+        mirror = -1 if across == 0 and self.preferences.radiological.value else 1
+        self._move_by({across: mirror * steps[0], up: steps[1], self._axis: steps[2]})

@@ -1,0 +1,104 @@
+"""The slices, with the choice of view above them and the cursor's readout below."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QAbstractSpinBox, QButtonGroup, QSizePolicy, QToolButton, QWidget
+
+from ..state.preferences import Preferences
+from ..state.session import Session
+from ..widgets.basics import column, having, icon, icon_button, label, row, silently, tip
+from ..widgets.form import Number
+from .canvas import GLASS, LIGHTBOX, PLANES, Canvas
+
+_MODES = {
+    PLANES: ("crosshairs", "Three planes through the cursor. Drag to move it; wheel for slices; Ctrl+wheel to zoom."),
+    LIGHTBOX: ("view-grid-outline", "The slices that hold the most selected voxels."),
+    GLASS: ("brain", "The whole selection at once, seen through the brain."),
+}
+
+
+class Viewer(QWidget):
+    def __init__(self, session: Session, preferences: Preferences) -> None:
+        super().__init__()
+        self.session = session
+        self.canvas = Canvas(session, preferences)
+        self.mode_buttons = {mode: self._mode_button(mode) for mode in _MODES}
+        group = QButtonGroup(self)
+        for button in self.mode_buttons.values():
+            group.addButton(button)
+        self.millimetres = [self._coordinate(Number(-1e4, 1e4), f"{axis}, in millimetres", 50) for axis in "xyz"]
+        self.indices = [
+            self._coordinate(Number(0, 1e4, whole=True), f"{axis}: the file's index, from 0", 36) for axis in "ijk"
+        ]
+        for box in self.millimetres:
+            box.valueChanged.connect(self._typed_millimetres)
+        for box in self.indices:
+            box.valueChanged.connect(self._typed_indices)
+        self.region, self.values = label(role="headline"), label(role="muted")
+        self.values.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        fit = icon_button("fit-to-screen-outline", "Fit the whole brain", self.canvas.reset_view)
+        self.bar = row(
+            *self.mode_buttons.values(),
+            fit,
+            None,
+            label("mm", "muted"),
+            *self.millimetres,
+            label("  voxel", "muted"),
+            *self.indices,
+            margin=3,
+            spacing=3,
+        )
+        column(
+            self.bar, (self.canvas, 1), row(self.region, (self.values, 1), margin=4, spacing=12), spacing=0, into=self
+        )
+        for signal in (session.cursor.changed, session.display.layers_changed, session.display.style_changed):
+            signal.connect(self._read_out)
+
+    def _mode_button(self, mode: str) -> QToolButton:
+        name, hint = _MODES[mode]
+        button = having(
+            QToolButton(), text=mode, icon=icon(name), toolTip=tip(hint), checkable=True, checked=mode == PLANES
+        )
+        button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        button.clicked.connect(partial(self.set_mode, mode))
+        return button
+
+    def set_mode(self, mode: str, *_: object) -> None:
+        self.mode_buttons[mode].setChecked(True)
+        self.canvas.set_mode(mode)
+
+    @staticmethod
+    def _coordinate(box: Number, hint: str, width: int) -> Number:
+        box.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)
+        box.setAlignment(Qt.AlignmentFlag.AlignRight)
+        box.setToolTip(hint)
+        box.setFixedWidth(width)
+        return box
+
+    def _typed_millimetres(self) -> None:
+        if dataset := self.session.dataset.value:
+            ijk = dataset.grid.from_mm(tuple(box.value() for box in self.millimetres))
+            self.session.cursor.set(dataset.grid.nearest_inside(ijk))
+            self._read_out()
+
+    def _typed_indices(self) -> None:
+        if dataset := self.session.dataset.value:
+            i, j, k = (round(box.value()) for box in self.indices)
+            self.session.cursor.set(dataset.grid.nearest_inside(dataset.grid.from_stored((i, j, k))))
+            self._read_out()
+
+    def _read_out(self) -> None:
+        if (dataset := self.session.dataset.value) is None:
+            return
+        grid = dataset.grid
+        ijk = grid.nearest_inside(self.session.cursor.value)
+        with silently(*self.millimetres, *self.indices):
+            for box, value in zip(
+                self.millimetres + self.indices, [*grid.to_mm(ijk).round(1), *grid.to_stored(ijk)], strict=True
+            ):
+                box.setValue(value + 0.0)
+        self.region.setText(dataset.regions.names[dataset.regions.volume[ijk]] if dataset.regions else "")
+        self.region.setVisible(bool(dataset.regions))
+        layers = [layer for layer, _ in reversed(self.session.display.visible()) if layer.kind != "atlas"]
+        self.values.setText("   ".join(f"{layer.name} {layer.reading(ijk)}" for layer in layers))

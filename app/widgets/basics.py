@@ -1,0 +1,170 @@
+"""Small helpers for laying out widgets. Labels are plain text, so that users' words are never taken for markup."""
+
+import html
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from PySide6.QtCore import QObject, Qt
+from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QComboBox,
+    QFrame,
+    QLabel,
+    QLayout,
+    QPushButton,
+    QScrollArea,
+    QToolButton,
+    QWidget,
+)
+
+Part = QWidget | tuple[QWidget, int] | None  # None is a stretch; a pair gives a widget's own stretch
+
+
+Widget = TypeVar("Widget", bound=QObject)
+
+
+def having(widget: Widget, **properties: object) -> Widget:
+    """Set Qt properties by name. Constructors take them too, but their type stubs list only a few."""
+    for name, value in properties.items():
+        widget.setProperty(name, value)
+    return widget
+
+
+def _box(
+    direction: QBoxLayout.Direction, parts: Iterable[Part], margin: int, spacing: int, into: QWidget | None
+) -> QWidget:
+    widget = into or QWidget()
+    layout = QBoxLayout(direction, widget)
+    layout.setContentsMargins(margin, margin, margin, margin)
+    layout.setSpacing(spacing)
+    for part in parts:
+        if part is None:
+            layout.addStretch(1)
+        else:
+            layout.addWidget(*(part if isinstance(part, tuple) else (part, 0)))
+    return widget
+
+
+def row(*parts: Part, margin: int = 0, spacing: int = 6, into: QWidget | None = None) -> QWidget:
+    return _box(QBoxLayout.Direction.LeftToRight, parts, margin, spacing, into)
+
+
+def column(*parts: Part, margin: int = 0, spacing: int = 6, into: QWidget | None = None) -> QWidget:
+    return _box(QBoxLayout.Direction.TopToBottom, parts, margin, spacing, into)
+
+
+def refill(holder: QWidget, widgets: Iterable[QWidget]) -> None:
+    """Replace what a `row` or `column` holds."""
+    layout = holder.layout()
+    assert isinstance(layout, QLayout)
+    while item := layout.takeAt(0):
+        if old := item.widget():
+            old.hide()
+            old.deleteLater()
+    for widget in widgets:
+        layout.addWidget(widget)
+
+
+def scrolling(content: QWidget) -> QScrollArea:
+    area = QScrollArea(widgetResizable=True)
+    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    area.setWidget(content)
+    return area
+
+
+def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
+    made = QLabel(text, wordWrap=wrap)
+    made.setTextFormat(Qt.TextFormat.PlainText)
+    made.setProperty("role", role)
+    return made
+
+
+def tip(text: str) -> str:
+    """A tooltip that wraps, and shows its text as it is."""
+    return f"<p>{html.escape(text)}</p>" if text else ""
+
+
+def literal(text: str) -> str:
+    """Text for a button or a menu, where & would mark a shortcut."""
+    return text.replace("&", "&&")
+
+
+def icon(name: str, colour: str = "#8892a1") -> QIcon:
+    import qtawesome  # It loads its fonts on import, which the first window need not wait for.
+
+    return qtawesome.icon(f"mdi6.{name}", color=colour, color_disabled=QColor(136, 146, 161, 80))
+
+
+def button(text: str, action: Callable[[], object], role: str = "", hint: str = "") -> QPushButton:
+    made = having(QPushButton(literal(text), autoDefault=False), toolTip=tip(hint))
+    made.setProperty("role", role)
+    made.clicked.connect(lambda: action())
+    return made
+
+
+def icon_button(name: str, hint: str, action: Callable[[], object]) -> QToolButton:
+    made = having(QToolButton(), icon=icon(name), toolTip=tip(hint), accessibleName=hint)
+    made.setProperty("role", "small")
+    made.clicked.connect(lambda: action())
+    return made
+
+
+def swatch(colour: str) -> QIcon:
+    pixmap = QPixmap(48, 48)
+    pixmap.fill(Qt.GlobalColor.transparent)
+    with QPainter(pixmap) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(QColor(colour))
+        painter.drawEllipse(8, 8, 32, 32)
+    return QIcon(pixmap)
+
+
+@contextmanager
+def silently(*widgets: QObject) -> Iterator[None]:
+    """Show a state in widgets without their reporting it back as the analyst's doing."""
+    before = [widget.blockSignals(True) for widget in widgets]
+    try:
+        yield
+    finally:
+        for widget, blocked in zip(widgets, before, strict=True):
+            widget.blockSignals(blocked)
+
+
+def drop_down(shortest: int = 8) -> QComboBox:
+    """A list that may be narrower than its longest entry."""
+    box = QComboBox(minimumContentsLength=shortest, maxVisibleItems=24)
+    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    return box
+
+
+def offer(box: QComboBox, options: list[str], current: str) -> None:
+    with silently(box):
+        if options != [box.itemText(index) for index in range(box.count())]:
+            box.clear()
+            box.addItems(options)
+            box.view().setMinimumWidth(box.view().sizeHintForColumn(0) + 24)
+        box.setCurrentText(current)
+
+
+class Banner(QFrame):
+    """A message in the place where it arose. It takes no room while it has none."""
+
+    def __init__(self, role: str, closable: bool = True) -> None:
+        super().__init__()
+        self.setProperty("role", role)
+        self._label = label(wrap=True)
+        self._label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        close = having(QToolButton(), text="✕", toolTip="Dismiss")
+        close.clicked.connect(lambda: self.say(""))
+        row((self._label, 1), *([close] if closable else []), margin=5, into=self)
+        self.hide()
+
+    def say(self, text: str) -> None:
+        self._label.setText(text)
+        self.setVisible(bool(text))
+
+    def text(self) -> str:
+        return self._label.text()

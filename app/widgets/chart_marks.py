@@ -1,0 +1,144 @@
+"""Painting a `Chart`'s marks inside pyqtgraph's axes.
+
+One item paints them all. Building pyqtgraph's own items anew at each move of the cursor takes too long.
+"""
+
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QBrush, QColor, QPainter, QPen, QTransform
+
+from ...analysis.core.arrays import Array
+from ...analysis.report.charts import Cells, Chart, Level, Series, Target
+from .. import theme
+
+_REACH = 9  # pixels within which a click finds a point
+
+
+def _pen(colour: QColor, width: float = 1.0, dashed: bool = False) -> QPen:
+    style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
+    return QPen(colour, width, style, Qt.PenCapStyle.RoundCap, Qt.PenJoinStyle.RoundJoin)
+
+
+class Marks(pg.GraphicsObject):
+    def __init__(self) -> None:
+        super().__init__()
+        self.chart = Chart("")
+        self._to_pixels = QTransform()
+
+    def boundingRect(self) -> QRectF:
+        return self.viewRect() or QRectF()
+
+    def viewTransformChanged(self) -> None:
+        super().viewTransformChanged()
+        self.prepareGeometryChange()
+
+    def _pixels(self, x: Any, y: Any) -> tuple[Array, Array]:
+        across, up = np.broadcast_arrays(*((y, x) if self.chart.sideways else (x, y)))
+        t = self._to_pixels
+        return across * t.m11() + t.dx(), up * t.m22() + t.dy()
+
+    def _rectangle(self, x0: float, x1: float, y0: float, y1: float) -> QRectF:
+        corners = (y0, x0, y1 - y0, x1 - x0) if self.chart.sideways else (x0, y0, x1 - x0, y1 - y0)
+        return self._to_pixels.mapRect(QRectF(*corners))
+
+    def paint(self, painter: QPainter, *_: Any) -> None:
+        # Drawing in the view's pixels keeps pens and text their own size, on screen and in exports alike.
+        self._to_pixels = self.sceneTransform()
+        painter.setTransform(self._to_pixels.inverted()[0], combine=True)
+        frame = self._to_pixels.mapRect(self.boundingRect())
+        for band in self.chart.bands:
+            shade = theme.colour(band.colour, 0.28 if self.chart.series else 0.85)
+            for left, right in zip(self._pixels(band.start, 0)[0], self._pixels(band.stop, 0)[0], strict=True):
+                painter.fillRect(QRectF(left, frame.top(), right - left, frame.height()), shade)
+        if self.chart.cells:
+            self._cells(painter, self.chart.cells)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        for series in self.chart.series:
+            self._series(painter, series)
+        for number, level in enumerate(self.chart.levels):
+            self._level(painter, level, frame, number)
+
+    def _series(self, painter: QPainter, series: Series) -> None:
+        colour = theme.colour(series.colour, series.opacity)
+        if series.error is not None:
+            ends = np.column_stack([series.y - series.error, series.y + series.error]).ravel()
+            painter.strokePath(pg.arrayToQPath(*self._pixels(series.x.repeat(2), ends), "pairs"), _pen(colour, 1.5))
+        if series.kind == "bars":
+            for x, y in zip(series.x, np.nan_to_num(series.y), strict=True):
+                painter.fillRect(self._rectangle(x - series.size / 2, x + series.size / 2, 0, y), colour)
+        elif series.kind == "points":
+            across, up = self._pixels(series.x, series.y)
+            drawn = np.isfinite(across + up)
+            painter.setPen(_pen(colour, series.size or 6))
+            painter.drawPoints(pg.functions.arrayToQPolygonF(across[drawn], up[drawn]))
+        else:
+            x, y = series.x, series.y
+            if series.kind == "steps" and len(x) > 1:
+                x, y = np.add.outer(x, np.array([-0.5, 0.5]) * (x[1] - x[0])).ravel(), y.repeat(2)
+            painter.setPen(_pen(colour, series.size or 1.8, dashed=series.kind == "dashes"))
+            painter.setBrush(Qt.BrushStyle.NoBrush)
+            painter.drawPath(pg.arrayToQPath(*self._pixels(x, y), "finite"))
+
+    def _cells(self, painter: QPainter, cells: Cells) -> None:
+        for (row, column), value in np.ndenumerate(cells.values):
+            box = self._rectangle(column - 0.5, column + 0.5, row - 0.5, row + 0.5).adjusted(0.5, 0.5, -0.5, -0.5)
+            if np.isnan(value):
+                painter.fillRect(box, QBrush(theme.colour("border"), Qt.BrushStyle.BDiagPattern))
+                continue
+            strength = min(max((value - cells.low) / ((cells.high - cells.low) or 1), 0), 1)
+            painter.fillRect(box, theme.colour("accent", 0.07 + 0.93 * strength))
+            if cells.marked is not None and cells.marked[row, column]:
+                painter.setPen(_pen(theme.colour("#E69F00"), 1.5))
+                painter.drawRect(box.adjusted(1, 1, -1, -1))
+            text = cells.text[row][column] if cells.text else ""
+            if (
+                box.width() > painter.fontMetrics().horizontalAdvance(text)
+                and box.height() > painter.fontMetrics().ascent()
+            ):
+                painter.setPen(QColor("white") if strength > 0.6 else theme.colour("text"))
+                painter.drawText(box, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextDontClip, text)
+
+    def _level(self, painter: QPainter, level: Level, frame: QRectF, number: int) -> None:
+        across, up = (float(place) for place in self._pixels(level.value, level.value))
+        metrics = painter.fontMetrics()
+        width = metrics.horizontalAdvance(level.name) + 4
+        painter.setPen(_pen(theme.colour(level.colour), dashed=True))
+        if level.on_x != self.chart.sideways:
+            painter.drawLine(QPointF(across, frame.top()), QPointF(across, frame.bottom()))
+            left = across + 4 if across + width < frame.right() else across - width
+            where = QPointF(left, frame.bottom() - 3 if number % 2 else frame.top() + metrics.ascent())
+        else:
+            painter.drawLine(QPointF(frame.left(), up), QPointF(frame.right(), up))
+            baseline = up - 4 if up - metrics.height() > frame.top() else up + metrics.height()
+            where = QPointF(frame.left() + 4 if number % 2 else frame.right() - width, baseline)
+        painter.drawText(where, level.name)
+
+    def target_at(self, place: QPointF) -> Target | None:
+        """What a click at a place in the scene leads to."""
+        self._to_pixels, cells = self.sceneTransform(), self.chart.cells
+        if cells and cells.targets:
+            spot = self.mapFromScene(place)
+            row, column = round(spot.y()), round(spot.x())
+            inside = 0 <= row < len(cells.targets) and 0 <= column < len(cells.targets[0])
+            return cells.targets[row][column] if inside else None
+        best: tuple[float, Target | None] = (_REACH, None)
+        for series in reversed(self.chart.series):
+            if series.targets is None or not len(series.x):
+                continue
+            if series.kind == "bars":
+                for x, y, target in zip(series.x, series.y, series.targets, strict=True):
+                    if (
+                        self._rectangle(x - series.size / 2, x + series.size / 2, 0, y)
+                        .adjusted(-1, -1, 4, 1)
+                        .contains(place)
+                    ):
+                        return target
+            else:
+                across, up = self._pixels(series.x, series.y)
+                distance = np.nan_to_num(np.hypot(across - place.x(), up - place.y()), nan=np.inf)
+                if distance.min() < best[0]:
+                    best = (distance.min(), series.targets[int(distance.argmin())])
+        return best[1]

@@ -1,0 +1,118 @@
+"""A view of a `Listing`. Only the rows on screen are ever formatted, so its length does not matter."""
+
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
+from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QHeaderView, QTableView
+
+from ...analysis.files.tables import table_text
+from ...analysis.report.charts import Listing, cell_text
+
+AnyIndex = QModelIndex | QPersistentModelIndex
+_ROOT = QModelIndex()
+_LEFT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignLeft
+_RIGHT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignRight
+_TEXT, _ALIGNMENT = int(Qt.ItemDataRole.DisplayRole), int(Qt.ItemDataRole.TextAlignmentRole)
+_ROWS_MEASURED = 30
+
+
+class ListingModel(QAbstractTableModel):
+    edited = Signal(int, str, str)  # the row, the column's name, the new text
+
+    def __init__(self, parent: QTableView) -> None:
+        super().__init__(parent)
+        self.names: list[str] = []
+        self.editable: tuple[str, ...] = ()
+        self._columns: list[Any] = []
+        self._formats: list[str] = []
+
+    def show(self, listing: Listing) -> None:
+        names, columns = (
+            list(map(str, listing.table.columns)),
+            [values.to_numpy() for _, values in listing.table.items()],
+        )
+        same_shape = names == self.names and len(listing.table) == self.rowCount()
+        if not same_shape:
+            self.beginResetModel()
+        self.names, self._columns, self._formats = names, columns, [listing.formats.get(name, "") for name in names]
+        if same_shape:
+            self.dataChanged.emit(self.index(0, 0), self.index(self.rowCount() - 1, len(names) - 1))
+        else:
+            self.endResetModel()
+
+    def text(self, row: int, column: int) -> str:
+        return cell_text(self._columns[column][row], self._formats[column])
+
+    def rowCount(self, parent: AnyIndex = _ROOT) -> int:
+        return len(self._columns[0]) if self._columns else 0
+
+    def columnCount(self, parent: AnyIndex = _ROOT) -> int:
+        return len(self._columns)
+
+    def _alignment(self, column: int) -> Qt.AlignmentFlag:
+        return _RIGHT if self._columns[column].dtype.kind in "iuf" else _LEFT
+
+    def data(self, index: AnyIndex, role: int = _TEXT) -> Any:
+        if role == _TEXT or role == Qt.ItemDataRole.EditRole:
+            return self.text(index.row(), index.column())
+        return self._alignment(index.column()) if role == _ALIGNMENT else None
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _TEXT) -> Any:
+        if orientation == Qt.Orientation.Horizontal and section < len(self.names):
+            return self.names[section] if role == _TEXT else self._alignment(section) if role == _ALIGNMENT else None
+        return None
+
+    def flags(self, index: AnyIndex) -> Qt.ItemFlag:
+        editable = index.isValid() and self.names[index.column()] in self.editable
+        return super().flags(index) | Qt.ItemFlag.ItemIsEditable if editable else super().flags(index)
+
+    def setData(self, index: AnyIndex, value: Any, role: int = _TEXT) -> bool:
+        if str(value).strip() != self.text(index.row(), index.column()):
+            self.edited.emit(index.row(), self.names[index.column()], str(value).strip())
+        return True
+
+
+class TableView(QTableView):
+    target_chosen = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__(showGrid=False, wordWrap=False)
+        self.listing: Listing | None = None
+        self.rows = ListingModel(self)
+        self.setModel(self.rows)
+        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.verticalHeader().hide()
+        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
+        self.horizontalHeader().setHighlightSections(False)
+        self.horizontalHeader().setMinimumSectionSize(24)
+        self.selectionModel().currentRowChanged.connect(self._row_chosen)
+        self.clicked.connect(self._row_chosen)
+
+    def show_listing(self, listing: Listing) -> None:
+        self.listing = listing
+        self.rows.show(listing)
+        count, measure = self.rows.rowCount(), self.fontMetrics().horizontalAdvance
+        sample = {*range(min(count, _ROWS_MEASURED)), *range(0, count, count // _ROWS_MEASURED + 1)}
+        for column, name in enumerate(self.rows.names):
+            widest = max(measure(text) for text in {name, *(self.rows.text(row, column) for row in sample)})
+            self.setColumnWidth(column, min(widest + 13, 340))
+
+    def _row_chosen(self, index: QModelIndex) -> None:
+        if index.isValid() and self.listing and self.listing.targets is not None:
+            self.target_chosen.emit(self.listing.targets[index.row()])
+
+    def step(self, rows: int) -> None:
+        if count := self.rows.rowCount():
+            self.selectRow(min(max(self.currentIndex().row() + rows, 0), count - 1))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.matches(QKeySequence.StandardKey.Copy) and self.listing:
+            chosen = self.selectionModel().selection()
+            spans = sorted((chosen.at(n).top(), chosen.at(n).bottom() + 1) for n in range(chosen.count()))
+            rows = [row for span in spans for row in range(*span)]
+            QGuiApplication.clipboard().setText(table_text(self.listing.table.iloc[rows or slice(None)]))
+        else:
+            super().keyPressEvent(event)

@@ -1,0 +1,209 @@
+"""Wiring: puts the viewer, the panels and the commands into the window, and connects them."""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtWidgets import QMenu, QSizePolicy, QTabWidget, QToolButton, QWidget
+
+from ..analysis import run as engine
+from ..analysis.core.progress import Status
+from ..analysis.data.recognise import recognise
+from ..analysis.data.source import Source
+from ..analysis.files.images import is_image
+from ..analysis.report.sheets.classification import classification_sheet
+from ..analysis.report.sheets.regions import regions_sheet
+from ..analysis.report.sheets.samples import samples_sheet
+from ..analysis.report.sheets.voxel import voxel_sheet
+from . import theme
+from .commands import Commands
+from .dialogs import files
+from .dialogs.import_dialog import ImportDialog
+from .dialogs.regions import RegionsDialog
+from .docks import Docks
+from .exports import Exports
+from .panels.data_panel import DataPanel
+from .panels.evaluation_panel import EvaluationPanel
+from .panels.layers_panel import LayersPanel
+from .panels.methods_panel import MethodsPanel
+from .panels.sheet_panel import SheetPanel
+from .panels.top_voxels import TopVoxelsPanel
+from .panels.voxel_count import VoxelCount
+from .state.session import Session
+from .viewer.viewer import Viewer
+from .widgets.basics import having, icon, icon_button, label, row
+from .workflow import Workflow
+
+if TYPE_CHECKING:
+    from .window import Window
+
+
+def _tabs(pages: dict[str, QWidget]) -> QTabWidget:
+    tabs = QTabWidget()
+    for title, page in pages.items():
+        tabs.addTab(page, title)
+    return tabs
+
+
+class Workbench:
+    def __init__(self, window: "Window") -> None:
+        self.window, self.session, self.working = window, Session(), False
+        session, jobs = self.session, window.jobs
+        self.chooser = files.FileChooser(window, window.preferences)
+        self.workflow = Workflow(session, jobs, window.problem.say)
+        self.exports = Exports(session, jobs, self.chooser, self.announce)
+
+        self.viewer = Viewer(session, window.preferences)
+        window.pages.addWidget(self.viewer)
+        self.data, self.count = DataPanel(session), VoxelCount(session)
+        self.selectors, self.classifiers = MethodsPanel(session, "selectors"), MethodsPanel(session, "classifiers")
+        self.evaluation = EvaluationPanel(session)
+        self.top_voxels, self.layers = TopVoxelsPanel(session, jobs), LayersPanel(session.display)
+        self.sheets = self._sheets()
+        self.methods = _tabs({"Selectors": self.selectors, "Classifiers": self.classifiers, "Folds": self.evaluation})
+        self.side = _tabs({"Top voxels": self.top_voxels, "Layers": self.layers})
+        self.tabs = _tabs(dict(self.sheets))
+        contents = {"Data": self.data, "Methods": self.methods, "Voxels and layers": self.side, "Panels": self.tabs}
+        self.docks = Docks(window, window.preferences, contents)
+        self.commands = Commands(self)
+        self.commands.menus["&View"].addMenu("Panels").addActions(
+            [dock.toggleViewAction() for dock in self.docks.values()]
+        )
+        self._make_toolbar()
+        self._connect()
+        self._follow_state()
+
+    def _sheets(self) -> dict[str, SheetPanel]:
+        session = self.session
+        pin = icon_button("pin-outline", "Pin or unpin this voxel, to compare it with others (P)", session.toggle_pin)
+        table: dict[str, tuple[Any, ...]] = {  # what makes each sheet, what it follows, and its own buttons
+            "Voxel": (voxel_sheet, [session.cursor, session.k, session.pins, session.settings], [pin]),
+            "Regions": (regions_sheet, [session.k], []),
+            "Classification": (classification_sheet, [session.k], []),
+            "Samples": (samples_sheet, [], []),
+        }
+        return {name: SheetPanel(name, make, session, self.window.jobs, *rest) for name, (make, *rest) in table.items()}
+
+    def _make_toolbar(self) -> None:
+        self.toolbar = bar = self.window.addToolBar("Toolbar")
+        bar.setObjectName("Toolbar")
+        bar.setMovable(False)
+        bar.setIconSize(QSize(18, 18))
+        bar.toggleViewAction().setVisible(False)
+        bar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        bar.addActions([self.commands["open"], self.commands["save"]])
+        bar.addSeparator()
+        bar.addActions([self.commands["run"], self.commands["stop"]])
+        run = bar.widgetForAction(self.commands["run"])
+        run.setProperty("role", "primary")
+        run.style().polish(run)
+        bar.addSeparator()
+        self.count.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Preferred)
+        bar.addWidget(self.count)
+        self.remark = label(role="muted")
+        self.remark.setIndent(12)
+        self.remark.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        bar.addWidget(row((self.remark, 1), into=(spacer := QWidget())))
+        spacer.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        self.export_menu = QMenu("Export", self.window)
+        self.export_menu.aboutToShow.connect(self._fill_export_menu)
+        self.commands.menus["&File"].insertMenu(self.commands["save"], self.export_menu)
+        self.export_button = having(QToolButton(), text="Export ▾", icon=icon("tray-arrow-down"))
+        self.export_button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.export_button.clicked.connect(
+            lambda: self.export_menu.popup(self.export_button.mapToGlobal(self.export_button.rect().bottomLeft()))
+        )
+        bar.addWidget(self.export_button)
+
+    def _connect(self) -> None:
+        session, preferences = self.session, self.window.preferences
+        watched = (session.dataset, session.results, session.settings, session.k, session.more_counts, session.pins)
+        for cell in (*watched, preferences.radiological):
+            cell.changed.connect(self._follow_state)
+        preferences.theme.changed.connect(self._change_theme)
+        self.window.jobs.status_changed.connect(self._follow_jobs)
+        self.data.source_edited.connect(self.workflow.edit_source)
+        self.data.atlas_wanted.connect(self._choose_atlas)
+        self.data.regions_wanted.connect(self._choose_regions)
+        self.data.notices_wanted.connect(lambda: self.tabs.setCurrentWidget(self.sheets["Samples"]))
+        self.layers.image_wanted.connect(self._choose_layer)
+        for sheet in self.sheets.values():
+            sheet.export_asked.connect(self.exports.offer)
+
+    def _follow_jobs(self, status: Status | None) -> None:
+        self.working = status is not None
+        self.commands.refresh()
+
+    def _follow_state(self) -> None:
+        if has_data := self.session.dataset.value is not None:
+            self.window.pages.setCurrentWidget(self.viewer)
+            self.docks.appear()
+        self.export_button.setEnabled(has_data)
+        self.commands.refresh()
+        self.remark.setText(self.session.staleness(counts_matter=False))
+        self.sheets["Classification"].stale.say(self.session.staleness(counts_matter=True))
+
+    def _change_theme(self) -> None:
+        theme.apply(self.window.preferences.theme.value)
+        for sheet in self.sheets.values():
+            sheet.refresh()
+
+    def _fill_export_menu(self) -> None:
+        for submenu in self.export_menu.findChildren(QMenu):
+            submenu.deleteLater()
+        self.export_menu.clear()
+        self.exports.fill_menu(self.export_menu)
+        self.export_menu.addSeparator()
+        for suffix in (".png", ".pdf"):
+            save = partial(self.exports.save_picture, "slices", self.viewer.canvas, (suffix,))
+            self.export_menu.addAction(f"Slices as {suffix[1:].upper()}…", save)
+
+    def announce(self, text: str) -> None:
+        self.window.statusBar().showMessage(text, 6000)
+
+    def import_data(self, source: Source | None = None) -> ImportDialog:
+        window = self.window
+        dialog = ImportDialog(window, window.jobs, window.preferences, source or Source(), self.workflow.open_source)
+        dialog.open()
+        return dialog
+
+    def can_reimport(self) -> bool:
+        return bool((dataset := self.session.dataset.value) and not dataset.source.simulation)
+
+    def reimport(self) -> None:
+        assert self.session.dataset.value
+        self.import_data(self.session.dataset.value.source)
+
+    def open_paths(self, paths: list[Path], ask: bool = True) -> None:
+        then = self.import_data if ask else self.workflow.open_source
+        self.window.jobs.start("data", lambda: recognise(paths), then, title="Looking at the files")
+
+    def save(self) -> None:
+        results = self.session.results.value
+        if results and (folder := self.chooser.target("Save the results as a folder", "results")):
+            done = partial(self.announce, f"Saved {folder}")
+            self.window.jobs.start("save", lambda: engine.save(results, folder), lambda _: done(), title="Saving")
+
+    def may_close(self) -> bool:
+        self.docks.remember()
+        return True
+
+    def _choose_atlas(self) -> None:
+        if paths := self.chooser.many("A label image, with its table of names if it has one", files.ANYTHING):
+            image, *tables = sorted(paths, key=lambda path: not is_image(path))
+            self.workflow.edit_source(
+                {"atlas": str(image), "atlas_labels": next((t for t in tables if not is_image(t)), None)}
+            )
+
+    def _choose_regions(self) -> None:
+        dataset = self.session.dataset.value
+        assert dataset and dataset.regions
+        names, chosen = dataset.regions.names[1:], dataset.source.regions
+        RegionsDialog(
+            self.window, names, chosen, lambda regions: self.workflow.edit_source({"regions": regions})
+        ).open()
+
+    def _choose_layer(self) -> None:
+        if path := self.chooser.one("An image to lay over the slices", files.IMAGES):
+            self.workflow.add_layer(path)

@@ -1,0 +1,134 @@
+"""Opening data and running analyses: starts the jobs, and puts what they give into the session."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ..analysis import run as engine
+from ..analysis.data.dataset import Dataset
+from ..analysis.data.load import with_atlas
+from ..analysis.data.source import Source
+from ..analysis.report.layers import Layer, data_layers, file_layer, result_layers, viewing_box
+from ..analysis.results.description import EXAMPLE, Analysis
+from ..analysis.results.results import Results
+from .jobs import Jobs
+from .state.session import Session
+
+_WITHOUT_REST = Analysis().selectors
+
+
+class Workflow:
+    def __init__(self, session: Session, jobs: Jobs, say: Callable[[str], None]) -> None:
+        self.session, self.jobs, self._say = session, jobs, say
+
+    def open_source(
+        self, source: Source, settings: Analysis | None = None, then: Callable[[], None] = lambda: None
+    ) -> None:
+        """Load data. What is open stays open until the new data has loaded whole."""
+        self._open(lambda: engine.open_data(source), settings, then)
+
+    def _open(self, load: Callable[[], Dataset], settings: Analysis | None, then: Callable[[], None]) -> None:
+        def work() -> tuple[Dataset, list[Layer]]:
+            dataset = load()
+            return dataset, data_layers(dataset)
+
+        def done(loaded: tuple[Dataset, list[Layer]]) -> None:
+            self._adopt(*loaded, settings)
+            then()
+
+        self._say("")
+        self.jobs.start("data", work, done, title="Opening the data")
+
+    def _adopt(self, dataset: Dataset, layers: list[Layer], settings: Analysis | None) -> None:
+        session = self.session
+        for key in ("run", "layer"):
+            self.jobs.stop(key)
+        session.display.reset(box := viewing_box(dataset.grid, layers))
+        session.results.set(None)
+        session.pins.set(())
+        session.choices.set({})
+        if settings:
+            session.more_counts.set(settings.k[1:])
+        session.k.set(min(settings.k[0] if settings else session.k.value, dataset.n_voxels))
+        session.cursor.set(dataset.grid.nearest_inside(box.mean(axis=1).round()))
+        session.settings.set(self._suited(dataset, settings))
+        session.dataset.set(dataset)
+        session.display.set_group("data", layers)
+
+    def _suited(self, dataset: Dataset, given: Analysis | None) -> Analysis:
+        """The settings for newly opened data: the analyst's, as far as they still apply."""
+        settings, before = given or self.session.settings.value, self.session.dataset.value
+        same_conditions = before is not None and before.conditions.keys() == dataset.conditions.keys()
+        if not given and not same_conditions:
+            rest = next((name for name in dataset.conditions if name.casefold() == dataset.source.gap_label), "")
+            selectors = EXAMPLE.selectors if rest else _WITHOUT_REST
+            settings = Analysis(rest=rest, selectors=selectors, classifiers=settings.classifiers)
+        return settings.but(classes=settings.classes or [name for name in dataset.conditions if name != settings.rest])
+
+    def open_example(self) -> None:
+        self.open_source(EXAMPLE.data, EXAMPLE, self.run)
+
+    def edit_source(self, changes: dict[str, Any]) -> None:
+        """Change the space, the atlas or the regions. Only a change of voxels reads the images again."""
+        dataset = self.session.dataset.value
+        assert dataset
+        source = dataset.source.but(**{"regions": ()} | changes)
+        if source.regions != dataset.source.regions or source.regions:
+            self.open_source(source)
+            return
+
+        def work() -> tuple[Dataset, list[Layer]]:
+            changed = with_atlas(dataset, source)
+            return changed, data_layers(changed)
+
+        self._say("")
+        self.jobs.start("data", work, lambda loaded: self._swap(*loaded), title="Reading the atlas")
+
+    def _swap(self, dataset: Dataset, layers: list[Layer]) -> None:
+        """Take a data set that has the same voxels as the open one, and keep the results."""
+        session, results = self.session, self.session.results.value
+        was_running = self.jobs.busy("run")
+        self.jobs.stop("run")
+        session.display.box = viewing_box(dataset.grid, layers)
+        session.results.set(results and results.on(dataset))
+        session.dataset.set(dataset)
+        session.display.set_group("data", layers)
+        if was_running:
+            self.run()
+
+    def run(self) -> None:
+        dataset, description = self.session.dataset.value, self.session.description()
+        if len(description.classes) < 2:
+            self._say("Tick at least two conditions in the Data panel.")
+            return
+        layers: list[Layer] = []
+
+        def with_layers(results: Results) -> tuple[Results, list[Layer]]:
+            layers[:] = result_layers(results, layers)
+            return results, list(layers)
+
+        def work() -> tuple[Results, list[Layer]]:
+            return with_layers(
+                engine.run(description, dataset, lambda part: self.jobs.relay(self.show, with_layers(part)))
+            )
+
+        self._say("")
+        self.jobs.start("run", work, self.show, title="Running")
+
+    def show(self, found: tuple[Results, list[Layer]]) -> None:
+        results, layers = found
+        session, first = self.session, not self.session.display.group("results")
+        session.results.set(results)
+        if layers != session.display.group("results"):
+            session.display.set_group("results", layers)
+        if first and results.shown:
+            session.go_to(next(iter(results.shown.values())).ranking.order[0])
+
+    def add_layer(self, path: Path) -> None:
+        dataset, display = self.session.dataset.value, self.session.display
+        assert dataset
+
+        def done(layer: Layer) -> None:
+            display.set_group("files", [*(old for old in display.group("files") if old.name != layer.name), layer])
+
+        self.jobs.start("layer", lambda: file_layer(path, dataset.grid), done, title=f"Reading {path.name}")

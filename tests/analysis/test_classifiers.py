@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+from making import planted
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from voxelsieve.analysis import classifiers
+from voxelsieve.analysis.classifiers.base import Features
+
+
+def fold(classes="ab", p=20, standardise=False):
+    """Unequal classes, as the product and as scikit-learn take them."""
+    X, y = planted(200, p, classes, effect=0.6)
+    X, y = (3 * X + 100).astype(np.float32), np.unique(y, return_inverse=True)[1]
+    train, test = np.flatnonzero((np.arange(200) < 150) & ((y > 0) | (np.arange(200) > 50))), np.arange(150, 200)
+    features = Features(X, train, test, y[train], len(classes), None, standardise)
+    plain = StandardScaler(with_std=standardise).fit(X[train].astype(float)).transform(X.astype(float))
+    return features, plain[train], y[train], plain[test]
+
+
+@pytest.mark.parametrize(("p", "standardise"), [(20, False), (20, True), (5000, True)])
+def test_svm_margins_are_libsvms(p, standardise):
+    features, X, y, test = fold(p=p, standardise=standardise)
+    expected = SVC(kernel="linear", class_weight="balanced", tol=1e-6).fit(X, y).decision_function(test)
+    assert_allclose(
+        classifiers.create("svm").predict(features).scores[:, 1], expected, atol=0.05
+    )  # what LIBSVM's own tolerance leaves
+
+
+def test_svm_votes_one_against_one():
+    features, X, y, test = fold("abcd")
+    expected = SVC(kernel="linear", C=0.1, class_weight="balanced", break_ties=True).fit(X, y).predict(test)
+    assert_array_equal(classifiers.create("svm", C=0.1).predict(features).labels, expected)
+
+
+@pytest.mark.parametrize("voxels", [None, np.arange(20)])
+def test_naive_bayes(voxels):
+    features, X, y, test = fold("abc")
+    features.voxels = voxels
+    expected = GaussianNB(priors=np.ones(3) / 3).fit(X, y).predict_joint_log_proba(test)
+    assert_allclose(
+        classifiers.create("gnb").predict(features).scores, expected - expected.mean(axis=1)[:, None], atol=1e-4
+    )
+
+
+@pytest.mark.parametrize(("neighbours", "oracle"), [(1, 1), (2, 1), (3, 3)])
+def test_nearest_neighbours_and_the_nearest_breaks_a_tie(neighbours, oracle):
+    features, X, y, test = fold()
+    expected = KNeighborsClassifier(oracle).fit(X, y).predict(test)
+    assert_array_equal(classifiers.create("knn", n_neighbors=neighbours).predict(features).labels, expected)

@@ -1,0 +1,37 @@
+import threading
+import time
+
+import pytest
+
+from voxelsieve.analysis.core import progress
+from voxelsieve.analysis.core.errors import Cancelled
+from voxelsieve.analysis.core.parallel import CORES, spread
+
+
+def test_nested_work_keeps_its_order():
+    assert spread(lambda a: sum(spread(lambda b: a * b, range(20))), range(30)) == [190 * a for a in range(30)]
+
+
+@pytest.mark.skipif(CORES < 2, reason="needs two cores")
+def test_idle_cores_help_even_after_a_failure():
+    with pytest.raises(ZeroDivisionError):
+        spread(lambda n: 1 / n, range(10))
+    meeting = threading.Barrier(2, timeout=10)
+    assert sorted(spread(lambda _: meeting.wait(), range(2))) == [0, 1]
+
+
+def test_progress_rises_and_stop_ends_the_work():
+    heard, done = [], []
+    monitor = progress.Monitor(heard.append)
+
+    def work(number):
+        time.sleep(0.03)
+        done.append(number)
+        if number == 8:
+            monitor.stop()
+
+    with pytest.raises(Cancelled), monitor.watching(), progress.part(1, "Test"):
+        spread(work, range(100), "fold")
+    assert len(done) < 10 + CORES
+    assert heard[-1].fraction > heard[0].fraction
+    assert heard[-1].title.startswith("Test: fold ")

@@ -1,0 +1,149 @@
+import pickle
+
+import numpy as np
+import oracles
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from making import planted
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.feature_selection import f_classif
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
+from sklearn.utils.estimator_checks import check_estimator
+
+from voxelsieve.analysis import selectors
+from voxelsieve.analysis.core.errors import InputError
+from voxelsieve.analysis.data.moments import moments
+from voxelsieve.analysis.selectors.ranking import best_first
+
+RANKING = [name for name in selectors.SELECTORS if name != "none"]
+
+
+@pytest.fixture(params=["ab", "abcd"])
+def data(request):
+    X, y = planted(150, 700, request.param, effect=0.5, rest=True)
+    y[-20:] = "rest"
+    return X * np.linspace(0.5, 3, 700) + 5, y
+
+
+@pytest.mark.parametrize("name", ["activity", "discriminability"])
+def test_classes_take_turns(name, data):
+    statistics = getattr(oracles, name)(*data)
+    fitted = selectors.create(name, k=20).fit(*data)
+    assert_allclose(fitted.scores_, statistics.max(axis=0), rtol=1e-9)
+    assert_array_equal(np.argsort(fitted.ranking_), oracles.turns(statistics))
+    assert fitted.get_support().sum() == 20
+
+
+def test_fisher_and_anova_ignore_rest(data):
+    X, y = data
+    assert_allclose(selectors.create("fisher").fit(X, y).scores_, oracles.fisher(X, y), rtol=1e-8)
+    assert_allclose(
+        selectors.create("anova").fit(X, y).scores_, f_classif(X[y != "rest"], y[y != "rest"])[0], atol=1e-8
+    )
+
+
+@pytest.mark.parametrize("pooling", [None, "spatial", "temporal"])
+@pytest.mark.parametrize("plain", [False, True])
+def test_three_way(pooling, plain, data):
+    fitted = selectors.create("three-way" + (f"-{pooling}" if pooling else ""), plain_accuracy=plain).fit(*data)
+    assert_allclose(fitted.scores_, oracles.three_way(*data, pooling, plain), atol=1e-9)
+
+
+@pytest.mark.parametrize("name", ["layered-ad", "layered-da"])
+def test_layered(name, data):
+    first, second = (oracles.activity(*data), oracles.discriminability(*data))[:: 1 if name == "layered-ad" else -1]
+    pool = oracles.turns(first)[:70]
+    expected = pool[oracles.turns(second[:, pool])[:15]]
+    assert set(selectors.create(name, k=15).fit(*data).get_support(indices=True)) == set(expected)
+
+
+def test_options_of_activity(data):
+    X, y = data
+    printed = selectors.create("activity", only_class="b", two_sided=True).fit(X, y)
+    assert_allclose(printed.scores_, np.abs(oracles.activity(X, y)[1]))
+    plain = selectors.create("activity", only_class="a", plain_difference=True).fit(X, y)
+    assert_allclose(plain.scores_, X[y == "a"].mean(axis=0) - X[y == "rest"].mean(axis=0))
+    zero = selectors.create("activity", only_class="a", against_zero=True).fit(X[y != "rest"], y[y != "rest"])
+    assert_allclose(zero.scores_, X[y == "a"].mean(axis=0) / X[y == "a"].std(axis=0, ddof=1))
+
+
+def test_a_large_baseline_costs_no_precision():
+    X, y = planted(120, 5000, effect=0)
+    X = (10_000 + 10 * X).astype(np.float32)
+    exact = np.argsort(-f_classif(X.astype(float) - 10_000, y)[0])[:100]
+    assert set(selectors.create("anova", k=100).fit(X, y).get_support(indices=True)) == set(exact)
+
+
+def fit(name, X, y, k=5):
+    grid, regions = np.ones((X.shape[1] // 20, 5, 4), bool), np.ones(X.shape[1], int)
+    return selectors.create(name, k=k).fit(X, y, grid=grid, regions=regions)
+
+
+@pytest.mark.parametrize("name", RANKING)
+def test_every_selector_finds_planted_voxels_and_ranks_a_constant_last(name):
+    X, y = planted(120, 100, effect=2.0, rest=True)
+    X[:, 50] = 7.0
+    fitted = fit(name, X, y)
+    assert fitted.get_support()[:5].sum() >= 4
+    assert fitted.ranking_[50] == 100
+    assert sorted(fitted.ranking_) == list(range(1, 101))
+    assert np.isfinite(fitted.scores_).all()
+    assert_array_equal(pickle.loads(pickle.dumps(fitted)).transform(X), fitted.transform(X))
+    assert clone(fitted).get_params() == fitted.get_params()
+
+
+@pytest.mark.parametrize("name", ["anova", "three-way"])
+def test_scikit_learn_conformance(name):
+    failed = [
+        row
+        for row in check_estimator(selectors.create(name, k=1), on_fail=None, on_skip=None)
+        if row["status"] == "failed"
+    ]
+    assert [(row["check_name"], row["exception"]) for row in failed] == []
+
+
+def test_works_in_a_pipeline():
+    assert cross_val_score(make_pipeline(selectors.create("fisher", k=5), SVC()), *planted(effect=2.5)).mean() > 0.9
+
+
+def test_ties_favour_no_corner():
+    assert 0.4 < best_first(np.ones(10_000), 200).mean() / 10_000 < 0.6
+
+
+@given(st.integers(1, 3000), st.integers(1, 40), st.integers(0, 100), st.sampled_from([0, 0.5, 0.999]))
+def test_the_quick_top_is_the_start_of_the_whole_order(size, count, seed, missing):
+    rng = np.random.default_rng(seed)
+    scores = np.where(rng.random(size) < missing, np.nan, rng.integers(0, 1 + seed**2, size))
+    whole = best_first(scores, size)
+    assert_array_equal(scores[whole], -np.sort(-scores))
+    assert_array_equal(best_first(scores, count), whole[:count])
+
+
+def test_a_folds_moments_equal_those_of_its_own_rows():
+    X, y = planted(90, 3000, "abc")
+    X, codes = (X + 5000).astype(np.float32), np.unique(y, return_inverse=True)[1]
+    X[15:, 7] = 0
+    kept = np.where(np.arange(90) < 15, -1, codes)
+    fold = moments(X, kept, 3, (moments(X, codes, 3), codes))
+    for code in range(3):
+        assert_allclose(fold.mean[code], X[kept == code].mean(axis=0, dtype=float), rtol=1e-12)
+        assert_allclose(fold.variance[code], X[kept == code].var(axis=0, dtype=float, ddof=1), rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters", "cause"),
+    [
+        ("activity", {}, "no rest"),
+        ("anova", {"k": 301}, "301"),
+        ("anova", {"colour": 1}, "no parameter"),
+        ("layered-ad", {"pool": 2}, "pool"),
+        ("magic", {}, "no selector"),
+    ],
+)
+def test_refusals(name, parameters, cause):
+    with pytest.raises(InputError, match=cause):
+        selectors.create(name, **parameters).fit(*planted())

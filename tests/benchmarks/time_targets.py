@@ -1,0 +1,49 @@
+"""The work for which the project has set itself a target."""
+
+import numpy as np
+import oracles
+from making import maps_in_memory
+from sklearn.feature_selection import SelectKBest
+from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+from timing import Row, case, noise, timed
+
+from voxelsieve.analysis import classifiers, selectors
+from voxelsieve.analysis.core.parallel import CORES
+from voxelsieve.analysis.evaluation.cross_validation import cross_validate, top_voxels
+from voxelsieve.analysis.evaluation.protocol import Protocol
+from voxelsieve.analysis.results.description import Analysis
+from voxelsieve.analysis.run import make_study
+
+PAIRED_LABELS, PAIRED_SUBJECTS = np.tile(["lie", "truth"], 61), np.arange(122) // 2
+
+
+def anova_svm(k=50):
+    return make_pipeline(SelectKBest(k=k), StandardScaler(), SVC(kernel="linear", class_weight="balanced"))
+
+
+@case
+def three_way():
+    for n_classes in (2, 8):
+        y = np.array([*"abcdefgh"[:n_classes], "rest"])[np.arange(1452) % (n_classes + 1)]
+        X = noise(1452, 40_000, y)
+        ours, fitted = timed(lambda: selectors.create("three-way").fit(X, y))
+        peer, expected = timed(lambda: oracles.three_way(X, y))
+        assert np.abs(fitted.scores_ - expected).max() < 0.005
+        yield Row(f"`three-way`, 1,452 × 40,000, {n_classes} classes", ours, "NumPy", peer, "40")
+
+
+@case
+def anova_folds():
+    y, subjects = PAIRED_LABELS, PAIRED_SUBJECTS
+    X = noise(122, 65_166, y)
+    dataset, analysis = maps_in_memory(X, y, subjects), Analysis(protocol=Protocol(split="each-subject"))
+    choose, svm = top_voxels([selectors.create("anova")], [50]), [classifiers.create("svm")]
+    ours, outcomes = timed(lambda: cross_validate(make_study(analysis, dataset), choose, svm))
+    how = {"groups": subjects, "cv": LeaveOneGroupOut()}
+    peer = min(timed(lambda: cross_val_score(anova_svm(), X, y, n_jobs=jobs, **how))[0] for jobs in (1, CORES))
+    (outcome,) = outcomes.values()
+    assert (np.unique(y)[outcome.predicted] == cross_val_predict(anova_svm(), X, y, **how)).mean() > 0.98
+    yield Row("`anova` and SVM, 61 folds of 122 × 65,166", ours, "`cross_val_score`", peer, "10")

@@ -1,0 +1,39 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from voxelsieve.analysis.core.errors import InputError
+from voxelsieve.app.launch import check_qt
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+os.environ["PYTEST_QT_API"] = "pyside6"
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+# pytest-qt would stop the whole run on a machine that lacks Qt's system libraries.
+try:
+    check_qt()
+    pytest_plugins, QT_PROBLEM = ["pytestqt.plugin"], ""
+except InputError as error:
+    collect_ignore, QT_PROBLEM = ["app/window"], str(error)
+
+
+def pytest_terminal_summary(terminalreporter):
+    if QT_PROBLEM:
+        terminalreporter.write_line(f"The window's tests did not run. {QT_PROBLEM}", yellow=True)
+
+
+@pytest.fixture(autouse=True)
+def _fresh_home(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("VOXELSIEVE_HOME", str(tmp_path_factory.mktemp("home")))
+
+
+@pytest.fixture(scope="session")
+def real():
+    """The folder of real data."""
+    folder = os.environ.get("VOXELSIEVE_TEST_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("set VOXELSIEVE_TEST_DATA to the folder of real data")
+    return Path(folder).absolute()

@@ -1,0 +1,94 @@
+"""Using the real window as an analyst would."""
+
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QAbstractButton, QCheckBox, QFileDialog
+
+
+class Analyst:
+    def __init__(self, window, monkeypatch):
+        self.window, self.bench, self.session = window, window.bench, window.bench.session
+        self._monkeypatch = monkeypatch
+
+    @property
+    def results(self):
+        return self.session.results.value
+
+    def wait(self):
+        self.window.wait_until_idle()
+
+    def click(self, widget, where=None, wait=True):
+        assert widget.isEnabled()
+        place = where or (QPoint(7, widget.height() // 2) if isinstance(widget, QCheckBox) else widget.rect().center())
+        QTest.mouseClick(widget, Qt.MouseButton.LeftButton, pos=place)
+        if wait:
+            self.wait()
+
+    def press(self, command):
+        action = self.bench.commands[command]
+        if button := self.bench.toolbar.widgetForAction(action):
+            self.click(button)
+        else:
+            assert action.isEnabled()
+            action.trigger()
+            self.wait()
+
+    def press_button(self, parent, text):
+        self.click(next(b for b in parent.findChildren(QAbstractButton) if b.text() == text))
+
+    def dialog(self, kind):
+        return next(dialog for dialog in self.window.findChildren(kind) if dialog.isVisible())
+
+    def will_choose(self, *paths):
+        """Answer the next file dialog."""
+        names = [str(path) for path in paths]
+        self._monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_: (names, ""))
+        for asking in ("getOpenFileName", "getSaveFileName"):
+            self._monkeypatch.setattr(QFileDialog, asking, lambda *_: (names[0], ""))
+        self._monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: names[0])
+
+    def pick(self, box, text):
+        index = box.findText(text)
+        assert index >= 0, [box.itemText(i) for i in range(box.count())]
+        box.setCurrentIndex(index)
+        box.activated.emit(index)
+        box.textActivated.emit(text)
+        self.wait()
+
+    def tick_only(self, panel, names):
+        for wanted in (True, False):
+            for name, tick in panel.ticks.items():
+                if tick.isEnabled() and tick.isChecked() != wanted and (name in names) == wanted:
+                    tick.click()
+        self.wait()
+
+    def sheet(self, name, **choices):
+        panel, bar = self.bench.sheets[name], self.bench.tabs.tabBar()
+        self.click(bar, bar.tabRect(self.bench.tabs.indexOf(panel)).center())
+        for choice, text in choices.items():
+            self.pick(panel.lists[choice], text)
+        return panel
+
+    def export(self, text, path):
+        self.will_choose(path)
+        menu = self.bench.export_menu
+        menu.aboutToShow.emit()
+        actions = [
+            *menu.actions(),
+            *(sub for action in menu.actions() if action.menu() for sub in action.menu().actions()),
+        ]
+        next(action for action in actions if action.text().startswith(text)).trigger()
+        self.wait()
+        return path
+
+    def open(self, source, **settings):
+        self.bench.workflow.open_source(source)
+        self.wait()
+        assert not self.window.problem.text()
+        self.session.k.set(settings.pop("k", self.session.k.value))
+        self.session.edit(**settings)
+
+    def run(self):
+        self.press("run")
+        assert not self.window.problem.text()
+        assert self.results.complete
