@@ -78,7 +78,7 @@ def _fill(
             old_squares = old_variance[v] * (count_before - 1) + count_before * shift * shift if count_before else 0.0
             offset = (count_before * shift + sign * total[v]) * per_sample
             scatter = old_squares + sign * squares[v] - count * offset * offset
-            varies = scatter > 1e-12 * old_squares  # anything less is the rounding of the subtraction
+            varies = not scatter <= 1e-12 * old_squares  # less is the subtraction's rounding; NaN stays NaN
             new_mean[v] = origin[v] + (offset if varies else 0.0)
             new_variance[v] = scatter * per_freedom if varies else 0.0
             flat += not varies

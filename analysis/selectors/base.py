@@ -85,7 +85,7 @@ class Selector(Method, SelectorMixin, BaseEstimator):
         return self
 
     def _training(self, X: Any, y: Any, samples: Any, grid: Any, regions: Any) -> Training:
-        X, y = validate_data(self, X, y, dtype=(np.float32, np.float64), ensure_min_samples=2)
+        X, y = validate_data(self, X, y, dtype=(np.float32, np.float64), ensure_min_samples=2, ensure_all_finite=False)
         table = pd.DataFrame(samples).reset_index(drop=True) if samples is not None else pd.DataFrame()
         if samples is not None and len(table) != len(X):
             raise InputError(f"samples has {len(table)} rows for the {len(X)} rows of X.")
@@ -103,7 +103,10 @@ class Selector(Method, SelectorMixin, BaseEstimator):
         for name, size in (("grid", grid and grid.n_voxels), ("regions", None if regions is None else len(regions))):
             if size not in (None, X.shape[1]):
                 raise InputError(f"{name} has {size} voxels for the {X.shape[1]} columns of X.")
-        return Training(np.ascontiguousarray(X), design, grid, regions)
+        training = Training(np.ascontiguousarray(X), design, grid, regions)
+        if not np.isfinite(training.moments.variance).all():  # saves a pass over the data
+            raise InputError("X contains NaN or infinity. Leave those voxels out.")
+        return training
 
     def _get_support_mask(self) -> Array:
         check_is_fitted(self, "ranking_")

@@ -35,7 +35,7 @@ def _lots(n_voxels: int) -> Array:
     return np.random.RandomState(0).permutation(n_voxels)
 
 
-def best_first(scores: Array, count: int, tie_break: Array | None = None) -> Array:
+def best_first(scores: Array, count: int) -> Array:
     """The `count` voxels of highest score, in order, with NaN last."""
     candidates = None
     if 64 * count < len(scores):
@@ -45,10 +45,9 @@ def best_first(scores: Array, count: int, tie_break: Array | None = None) -> Arr
         candidates = np.flatnonzero(scores >= -np.partition(-maxima, count - 1)[count - 1])
     if candidates is None or len(candidates) < count:
         candidates = np.arange(len(scores))
-    keys = [_lots(len(scores))[candidates], -scores[candidates]]
-    if tie_break is not None:
-        keys.insert(1, -tie_break[candidates])
-    return candidates[np.lexsort(keys)[:count]]
+    # Two plain sorts are several times faster than one stable sort by two keys.
+    places = np.unique(np.fmin(-scores[candidates], np.inf), return_inverse=True)[1]
+    return candidates[np.argsort(places * len(scores) + _lots(len(scores))[candidates])[:count]]
 
 
 def without_repeats(voxels: Array) -> Array:

@@ -12,28 +12,28 @@ from ..data.moments import Moments
 from ..data.training import Training
 from .base import Selector
 
-_TILE = 512
+_TILE = 1024
 
 
 @kernel
 def _count_hits(values: Array, rows: Array, own: int, mean: Array, slope: Array, low: int, hits: Array) -> None:
     """Count the `rows` that lie nearer to condition `own` than to any other, in each condition's SDs."""
     width = len(hits)
-    margin = np.empty(width, values.dtype)
-    nearest = np.empty(width, np.bool_)
+    others = np.flatnonzero(np.arange(len(mean)) != own)
+    rival = np.full(width, np.inf, values.dtype)
+    # Two rivals a loop, and the last two in the loop that counts: three conditions then need just one.
+    last, before_last = others[-1], others[max(len(others) - 2, 0)]
     for row in rows:
         x = values[row, low : low + width]
-        centre, scale = mean[own], slope[own]
+        for o in range(0, len(others) - 2, 2):
+            a, b = others[o], others[o + 1]
+            for v in range(width):
+                nearer = min(abs(x[v] - mean[a, v]) * slope[a, v], abs(x[v] - mean[b, v]) * slope[b, v])
+                rival[v] = min(nearer, rival[v]) if o else nearer
+        a, b = before_last, last
         for v in range(width):
-            margin[v] = abs(x[v] - centre[v]) * scale[v]
-            nearest[v] = True
-        for other in range(len(mean)):
-            if other != own:
-                centre, scale = mean[other], slope[other]
-                for v in range(width):
-                    nearest[v] &= margin[v] < abs(x[v] - centre[v]) * scale[v]
-        for v in range(width):
-            hits[v] += nearest[v]
+            nearer = min(abs(x[v] - mean[a, v]) * slope[a, v], abs(x[v] - mean[b, v]) * slope[b, v])
+            hits[v] += abs(x[v] - mean[own, v]) * slope[own, v] < min(nearer, rival[v])
 
 
 @kernel
@@ -82,7 +82,7 @@ class ThreeWay(Selector):
             return _score(training.values, codes, weights, conditions.mean, deviation, voxels.start, voxels.stop)
 
         # Rounding makes equal scores equal, whichever conditions their hits came from.
-        return np.concatenate(spread(score, voxel_spans(count.sum(), training.n_voxels, cells=4_000_000))).round(12)
+        return np.concatenate(spread(score, voxel_spans(count.sum(), training.n_voxels, cells=8_000_000))).round(12)
 
 
 @dataclass(repr=False, eq=False)
