@@ -74,6 +74,13 @@ class Exports:
                 partial(grid.map_image, selection.ranking.finite_scores),
             )
             add(listings, f"{title} voxels…", f"{stem}_voxels", TSV, partial(tables.voxel_table, results, selection, k))
+            add(
+                listings,
+                f"{title} clusters…",
+                f"{stem}_clusters",
+                TSV,
+                partial(tables.cluster_table, results, selection, k),
+            )
         add(listings, "Regions…", "regions", TSV, partial(tables.region_table, results, [k]))
         if results.evaluations:
             add(listings, "Accuracies…", "accuracy", TSV, partial(tables.accuracy_table, results))

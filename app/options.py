@@ -9,7 +9,7 @@ from ..analysis.core.errors import InputError
 from ..analysis.core.parameters import Parameter, parameters_of
 from ..analysis.data.source import Cleaning, Source
 from ..analysis.evaluation.protocol import Protocol
-from ..analysis.results.description import Analysis
+from ..analysis.results.description import Analysis, Reporting
 
 # Each group of options: its heading, its settings, and where they sit in a description.
 _GROUPS = (
@@ -17,6 +17,7 @@ _GROUPS = (
     ("cleaning of time series", Cleaning, ("data", "cleaning")),
     ("analysis", Analysis, ()),
     ("evaluation", Protocol, ("protocol",)),
+    ("reporting", Reporting, ("reporting",)),
 )
 _FLAGS = {"k": "-k", "selectors": "--selector", "classifiers": "--classifier"}
 _PLACEHOLDERS = {Path: "FILE", int: "N", float: "X", str: "NAME"}

@@ -14,13 +14,14 @@ from ..analysis import run as engine
 from ..analysis.classifiers import CLASSIFIERS
 from ..analysis.core.errors import InputError
 from ..analysis.core.parameters import parameters_of
-from ..analysis.core.progress import Monitor
+from ..analysis.core.progress import Monitor, duration_text
 from ..analysis.data.source import Source
 from ..analysis.results.description import EXAMPLE, Analysis
 from ..analysis.results.description_file import read_description
 from ..analysis.results.folder import check_target
 from ..analysis.results.methods import spelt_out
 from ..analysis.results.results import Results
+from ..analysis.results.tables import scors_facts
 from ..analysis.selectors import SELECTORS
 from .options import apply_options
 
@@ -46,6 +47,15 @@ def _print_summary(results: Results) -> None:
     for found in results.evaluations:
         table.add_row(Text(found.selector), str(found.k), found.classifier, f"{found.balanced_accuracy:.3f}")
     Console().print(table)
+    if scors := results.selections.get("scors"):
+        print(
+            "SCoRS: "
+            + ", ".join(
+                f"{name} {value:.3g}"
+                for name, value in scors_facts(scors, max(results.analysis.k)).items()
+                if value is not None
+            )
+        )
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -65,6 +75,8 @@ def run(arguments: argparse.Namespace) -> None:
             f"{changed[0]}: the file has changed since {arguments.description} was written, so the analysis cannot "
             "be repeated. To run on the new file, delete its [[inputs]] entry there."
         )
+    if (seconds := engine.estimate(analysis, dataset)) > 10:
+        print(f"This will take about {duration_text(seconds)}.", file=sys.stderr)
     with _progress_bar():
         results = engine.run(analysis, dataset)
     with _progress_bar():

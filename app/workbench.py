@@ -8,11 +8,13 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QMenu, QSizePolicy, QTabWidget, QToolButton, QWidget
 
 from ..analysis import run as engine
-from ..analysis.core.progress import Status
+from ..analysis.core.progress import Status, duration_text
 from ..analysis.data.recognise import recognise
 from ..analysis.data.source import Source
 from ..analysis.files.images import is_image
 from ..analysis.report.sheets.classification import classification_sheet
+from ..analysis.report.sheets.methods import methods_sheet
+from ..analysis.report.sheets.population import population_sheet
 from ..analysis.report.sheets.regions import regions_sheet
 from ..analysis.report.sheets.samples import samples_sheet
 from ..analysis.report.sheets.voxel import voxel_sheet
@@ -27,12 +29,14 @@ from .panels.data_panel import DataPanel
 from .panels.evaluation_panel import EvaluationPanel
 from .panels.layers_panel import LayersPanel
 from .panels.methods_panel import MethodsPanel
+from .panels.own_cuts import OwnCuts
 from .panels.sheet_panel import SheetPanel
 from .panels.top_voxels import TopVoxelsPanel
 from .panels.voxel_count import VoxelCount
+from .state.cell import on_change
 from .state.session import Session
 from .viewer.viewer import Viewer
-from .widgets.basics import having, icon, icon_button, label, row
+from .widgets.basics import having, icon, icon_button, label
 from .workflow import Workflow
 
 if TYPE_CHECKING:
@@ -58,7 +62,7 @@ class Workbench:
         window.pages.addWidget(self.viewer)
         self.data, self.count = DataPanel(session), VoxelCount(session)
         self.selectors, self.classifiers = MethodsPanel(session, "selectors"), MethodsPanel(session, "classifiers")
-        self.evaluation = EvaluationPanel(session)
+        self.evaluation = EvaluationPanel(session, lambda: self.chooser.one("Choose an image", files.IMAGES))
         self.top_voxels, self.layers = TopVoxelsPanel(session, jobs), LayersPanel(session.display)
         self.sheets = self._sheets()
         self.methods = _tabs({"Selectors": self.selectors, "Classifiers": self.classifiers, "Folds": self.evaluation})
@@ -81,6 +85,8 @@ class Workbench:
             "Voxel": (voxel_sheet, [session.cursor, session.k, session.pins, session.settings], [pin]),
             "Regions": (regions_sheet, [session.k], []),
             "Classification": (classification_sheet, [session.k], []),
+            "Population": (population_sheet, [session.k], []),
+            "Methods": (methods_sheet, [session.k], []),
             "Samples": (samples_sheet, [], []),
         }
         return {name: SheetPanel(name, make, session, self.window.jobs, *rest) for name, (make, *rest) in table.items()}
@@ -101,10 +107,11 @@ class Workbench:
         bar.addSeparator()
         self.count.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Preferred)
         bar.addWidget(self.count)
+        self.cuts = OwnCuts(self.session)
+        bar.addWidget(self.cuts)
         self.remark = label(role="muted")
-        self.remark.setIndent(12)
-        self.remark.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        bar.addWidget(row((self.remark, 1), into=(spacer := QWidget())))
+        self.window.statusBar().addPermanentWidget(self.remark)
+        bar.addWidget(spacer := QWidget())
         spacer.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         self.export_menu = QMenu("Export", self.window)
         self.export_menu.aboutToShow.connect(self._fill_export_menu)
@@ -118,9 +125,10 @@ class Workbench:
 
     def _connect(self) -> None:
         session, preferences = self.session, self.window.preferences
-        watched = (session.dataset, session.results, session.settings, session.k, session.more_counts, session.pins)
-        for cell in (*watched, preferences.radiological):
-            cell.changed.connect(self._follow_state)
+        on_change(
+            [session.dataset, session.results, session.settings, session.k, session.more_counts], self._follow_state
+        )
+        on_change([session.pins, session.estimate, preferences.radiological], self._follow_state)
         preferences.theme.changed.connect(self._change_theme)
         self.window.jobs.status_changed.connect(self._follow_jobs)
         self.data.source_edited.connect(self.workflow.edit_source)
@@ -141,7 +149,9 @@ class Workbench:
             self.docks.appear()
         self.export_button.setEnabled(has_data)
         self.commands.refresh()
-        self.remark.setText(self.session.staleness(counts_matter=False))
+        seconds = self.session.estimate.value
+        estimate = f" A run takes about {duration_text(seconds)}." if seconds > 5 else ""
+        self.remark.setText(self.session.staleness(counts_matter=False) + estimate)
         self.sheets["Classification"].stale.say(self.session.staleness(counts_matter=True))
 
     def _change_theme(self) -> None:

@@ -8,10 +8,13 @@ from ..analysis import run as engine
 from ..analysis.data.dataset import Dataset
 from ..analysis.data.load import with_atlas
 from ..analysis.data.source import Source
-from ..analysis.report.layers import Layer, data_layers, file_layer, result_layers, viewing_box
+from ..analysis.report.layers import Layer, Style, data_layers, file_layer, mask_layer, result_layers, viewing_box
+from ..analysis.report.sheets.methods import GRID_CELL, grid_cell
 from ..analysis.results.description import EXAMPLE, Analysis
 from ..analysis.results.results import Results
+from ..analysis.steps.work import Memory
 from .jobs import Jobs
+from .state.cell import on_change
 from .state.session import Session
 
 _WITHOUT_REST = Analysis().selectors
@@ -20,6 +23,10 @@ _WITHOUT_REST = Analysis().selectors
 class Workflow:
     def __init__(self, session: Session, jobs: Jobs, say: Callable[[str], None]) -> None:
         self.session, self.jobs, self._say = session, jobs, say
+        self._memory = Memory()
+        session.settings.changed.connect(self._recut)
+        on_change([session.choices, session.results], self._show_grid_cell)
+        on_change([session.dataset, session.settings, session.more_counts], self._estimate)
 
     def open_source(
         self, source: Source, settings: Analysis | None = None, then: Callable[[], None] = lambda: None
@@ -41,8 +48,9 @@ class Workflow:
 
     def _adopt(self, dataset: Dataset, layers: list[Layer], settings: Analysis | None) -> None:
         session = self.session
-        for key in ("run", "layer"):
+        for key in ("run", "layer", "cell", "estimate"):
             self.jobs.stop(key)
+        self._memory = Memory()
         session.display.reset(box := viewing_box(dataset.grid, layers))
         session.results.set(None)
         session.pins.set(())
@@ -89,6 +97,7 @@ class Workflow:
         session, results = self.session, self.session.results.value
         was_running = self.jobs.busy("run")
         self.jobs.stop("run")
+        self._memory = Memory()
         session.display.box = viewing_box(dataset.grid, layers)
         session.results.set(results and results.on(dataset))
         session.dataset.set(dataset)
@@ -102,6 +111,7 @@ class Workflow:
             self._say("Tick at least two conditions in the Data panel.")
             return
         layers: list[Layer] = []
+        memory = self._memory
 
         def with_layers(results: Results) -> tuple[Results, list[Layer]]:
             layers[:] = result_layers(results, layers)
@@ -109,7 +119,7 @@ class Workflow:
 
         def work() -> tuple[Results, list[Layer]]:
             return with_layers(
-                engine.run(description, dataset, lambda part: self.jobs.relay(self.show, with_layers(part)))
+                engine.run(description, dataset, lambda part: self.jobs.relay(self.show, with_layers(part)), memory)
             )
 
         self._say("")
@@ -117,12 +127,42 @@ class Workflow:
 
     def show(self, found: tuple[Results, list[Layer]]) -> None:
         results, layers = found
-        session, first = self.session, not self.session.display.group("results")
+        session, first = self.session, not any(layer.selection for layer in self.session.display.group("results"))
         session.results.set(results)
         if layers != session.display.group("results"):
             session.display.set_group("results", layers)
         if first and results.shown:
             session.go_to(next(iter(results.shown.values())).ranking.order[0])
+
+    def _recut(self) -> None:
+        """A threshold moves on the ranking that is already there."""
+        results, display = self.session.results.value, self.session.display
+        if (
+            results
+            and not self.jobs.busy("run")
+            and (recut := results.recut(self.session.settings.value)) is not results
+        ):
+            self.show((recut, result_layers(recut, display.group("results"))))
+
+    def _estimate(self) -> None:
+        self.session.estimate.set(0.0)
+        if (dataset := self.session.dataset.value) and dataset.conditions:
+            description = self.session.description()
+            # A design that cannot run has no estimate. Run says why.
+            self.jobs.start(
+                "estimate", lambda: engine.estimate(description, dataset), self.session.estimate.set, lambda _: None
+            )
+
+    def _show_grid_cell(self) -> None:
+        if GRID_CELL not in self.session.choices.value:
+            return
+        view = self.session.view()
+
+        def work() -> list[Layer]:
+            cell = grid_cell(view)
+            return [mask_layer(cell[0], view.dataset.grid, cell[1], "#ffe14d", Style(outline=True))] if cell else []
+
+        self.jobs.start("cell", work, lambda layers: self.session.display.set_group("cell", layers))
 
     def add_layer(self, path: Path) -> None:
         dataset, display = self.session.dataset.value, self.session.display

@@ -3,13 +3,21 @@
 from typing import Any
 
 from ..core.parameters import look_up
+from . import forest, gnb, knn, lda, logistic, pls, svm
 from .base import Classifier
-from .gnb import NaiveBayes
-from .knn import NearestNeighbours
-from .svm import LinearSvm
 
 CLASSIFIERS: dict[str, type[Classifier]] = {
-    method.name: method for method in (LinearSvm, NaiveBayes, NearestNeighbours)
+    method.name: method
+    for method in (
+        svm.LinearSvm,
+        svm.RbfSvm,
+        gnb.NaiveBayes,
+        knn.NearestNeighbours,
+        logistic.Logistic,
+        lda.ShrinkageLda,
+        pls.PartialLeastSquares,
+        forest.Forest,
+    )
 }
 
 

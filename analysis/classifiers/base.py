@@ -1,15 +1,16 @@
 """What a classifier is given, and what it gives back."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.parallel import CORES, spans, spread
+from ..core.parallel import ordered_sum, spans
 from ..core.parameters import Method
+from ..data.averaging import column_means
 from ..data.training import take
 
 _PIECE = 2048  # voxels at a time, so that a whole-brain classifier never copies the data
@@ -68,6 +69,27 @@ class Features:
             return matrix @ matrix.T
         return sum_of_products(self.piece, self.pieces)
 
+    @cached_property
+    def coordinates(self) -> Array:
+        """The samples in at most as many dimensions as there are training samples, with inner products kept.
+
+        A classifier that ignores rotations gives the same answer on these, however many voxels there are.
+        """
+        if self.n_features <= self.n_train:
+            return self.matrix.astype(float)
+        variances, axes = np.linalg.eigh(self.gram[: self.n_train, : self.n_train])
+        real = variances >= 1e-7 * variances[-1]
+        return self.gram[:, : self.n_train] @ (axes[:, real] / np.sqrt(variances[real].clip(1e-30)))
+
+    def of_voxels(self, voxels: Array, groups: Array | None = None) -> "Features":
+        """The same fold with some voxels only. With `groups`, each group's mean is one feature."""
+        if groups is not None:
+            means = column_means(take(self.values, np.concatenate([self.train, self.test]), voxels), groups)
+            train, test = np.split(np.arange(len(means)), [self.n_train])
+            return replace(self, values=means, train=train, test=test, known_gram=None)
+        whole = len(voxels) == self.values.shape[1]
+        return self if whole else replace(self, voxels=np.sort(voxels), known_gram=None)
+
     def squared_distances(self, samples: slice = slice(None)) -> Array:
         """From some samples to every training sample."""
         norms = self.gram.diagonal()
@@ -75,22 +97,22 @@ class Features:
 
 
 def sum_of_products(piece: Callable[[slice], Array], pieces: list[slice]) -> Array:
-    """The Gram matrix of a wide matrix that is given in pieces. They are added in order, whatever the cores."""
+    """The Gram matrix of a wide matrix that is given in pieces."""
 
     def product(columns: slice) -> Array:
         part = piece(columns)
         return part @ part.T
 
-    total: Array = np.zeros(())
-    for batch in spans(len(pieces), 2 * CORES):
-        for part in spread(product, pieces[batch]):
-            total = np.add(total, part, out=total if total.ndim else None, dtype=float)
-    return total
+    return ordered_sum(product, pieces)
 
 
 class Prediction(NamedTuple):
     labels: Array  # a class for each test sample
     scores: Array  # test samples x classes; higher is likelier
+
+    @classmethod
+    def highest(cls, scores: Array) -> "Prediction":
+        return cls(scores.argmax(axis=1), scores - scores.mean(axis=1, keepdims=True))
 
 
 @dataclass(repr=False, eq=False)
@@ -99,6 +121,10 @@ class Classifier(Method):
 
     def predict(self, features: Features) -> Prediction:
         raise NotImplementedError
+
+    def seconds(self, n_samples: int, n_voxels: int) -> float:
+        """Roughly what one fit takes on one core, for the estimate of the time left."""
+        return 3e-4 + n_samples**2 * (2e-8 + 2e-11 * n_voxels)
 
 
 def balanced_weights(y: Array, n_classes: int) -> Array:

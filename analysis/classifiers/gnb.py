@@ -49,4 +49,4 @@ class NaiveBayes(Classifier):
             return _misfit(take(values, test, voxels), fitted.mean[:, voxels].copy(), 1 / variance[:, voxels])
 
         scores = -0.5 * (sum(spread(misfit, features.pieces)) + np.log(variance).sum(axis=1))
-        return Prediction(scores.argmax(axis=1), scores - scores.mean(axis=1, keepdims=True))
+        return Prediction.highest(scores)

@@ -29,4 +29,4 @@ class NearestNeighbours(Classifier):
         closest = np.column_stack([distances[:, features.y == c].min(axis=1) for c in classes])
         # Less than half a vote: it settles ties and orders samples for ROC curves.
         scores = votes - 0.5 * closest / (closest.sum(axis=1, keepdims=True) + 1e-30)
-        return Prediction(scores.argmax(axis=1), scores)
+        return Prediction.highest(scores)

@@ -8,14 +8,14 @@ from ..core.parallel import kernel
 
 TOLERANCE = 1e-3  # as in LIBSVM
 _CELLS_BETWEEN_CHECKS = 100_000_000
-_INDEX_BITS = 16
-_INDEX_MASK = (1 << _INDEX_BITS) - 1
+_INDEX_BITS = 20
+INDEX_MASK = (1 << _INDEX_BITS) - 1
 
 
 @kernel
-def _tagged(positive: float, index: int) -> int:
+def tagged(positive: float, index: int) -> int:
     """A positive number with its index in the lowest bits. A maximum of these vectorises; an argmax does not."""
-    return (np.float64(positive).view(np.int64) & ~_INDEX_MASK) | index  # type: ignore[return-value]
+    return (np.float64(positive).view(np.int64) & ~INDEX_MASK) | index  # type: ignore[return-value]
 
 
 @kernel
@@ -34,14 +34,14 @@ def improve(
     for _ in range(max_steps):
         best = 0
         for t in range(n):
-            best = max(best, _tagged(slope[t] + lift, t) if beta[t] < high[t] else 0)
+            best = max(best, tagged(slope[t] + lift, t) if beta[t] < high[t] else 0)
         if best <= 0:
             lift = 1.0 + 2.0 * np.abs(slope).max()
             if (beta < high).any():
                 continue
             done = True
             break
-        i = best & _INDEX_MASK
+        i = best & INDEX_MASK
         top, row_i, curve_i = slope[i], gram[i], diagonal[i]
         best = 0
         violations = 0
@@ -49,12 +49,12 @@ def improve(
             gap = top - slope[t]
             movable = (beta[t] > low[t]) & (gap > 0)
             gain = gap * gap / max(curve_i + diagonal[t] - 2.0 * row_i[t], 1e-12)
-            best = max(best, _tagged(gain, t) if movable else 0)
+            best = max(best, tagged(gain, t) if movable else 0)
             violations += movable & (gap > tolerance)
         if violations == 0:
             done = True
             break
-        j = best & _INDEX_MASK
+        j = best & INDEX_MASK
         row_j = gram[j]
         room_i, room_j = high[i] - beta[i], beta[j] - low[j]
         step = min((top - slope[j]) / max(curve_i + diagonal[j] - 2.0 * row_i[j], 1e-12), room_i, room_j)

@@ -9,11 +9,16 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.parameters import about
 from .base import Classifier, Features, Prediction, balanced_weights
-from .smo import solve
+from .smo import TOLERANCE, solve
 
 
-def pair_machines(gram: Array, y: Array, n_classes: int, cost: float) -> tuple[Array, Array]:
-    """For each pair of classes, the samples' signed weights and the bias. Positive favours the first class."""
+def pair_machines(
+    gram: Array, y: Array, n_classes: int, cost: float, starts: Array | None = None, tolerance: float = TOLERANCE
+) -> tuple[Array, Array]:
+    """For each pair of classes, the samples' signed weights and the bias. Positive favours the first class.
+
+    `starts` are the weights of a similar problem, from which the solver gets there sooner.
+    """
     limits = cost * balanced_weights(y, n_classes)
     pairs = list(itertools.combinations(range(n_classes), 2))
     betas, biases = np.zeros((len(pairs), len(y))), np.zeros(len(pairs))
@@ -22,7 +27,10 @@ def pair_machines(gram: Array, y: Array, n_classes: int, cost: float) -> tuple[A
         sign = np.where(y[rows] == first, 1.0, -1.0)
         bound = sign * limits[rows]
         part = gram if len(rows) == len(y) else gram[rows][:, rows]
-        betas[index, rows], biases[index] = solve(part, sign, np.minimum(bound, 0), np.maximum(bound, 0))
+        start = None if starts is None else starts[index, rows]
+        betas[index, rows], biases[index] = solve(
+            part, sign, np.minimum(bound, 0), np.maximum(bound, 0), start, tolerance
+        )
     return betas, biases
 
 
@@ -56,3 +64,18 @@ class LinearSvm(Classifier):
         similarities, n = self.similarities(features), features.n_train
         betas, biases = pair_machines(similarities[:n], features.y, features.n_classes, self.C)
         return vote(similarities[n:] @ betas.T + biases, features.n_classes)
+
+
+@dataclass(repr=False, eq=False)
+class RbfSvm(LinearSvm):
+    """A support vector machine with a Gaussian kernel, for boundaries that are not flat."""
+
+    name = "svm-rbf"
+    title = "RBF SVM"
+    linear = False
+
+    gamma: Annotated[float | None, about("The kernel's sharpness; by default 1 over the total variance.", gt=0)] = None
+
+    def similarities(self, features: Features) -> Array:
+        total_variance = features.gram.diagonal()[: features.n_train].mean()
+        return np.exp(-(self.gamma or 1 / (total_variance or 1)) * features.squared_distances())

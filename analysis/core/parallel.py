@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 
 import joblib
 import numba
+import numpy as np
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller below finds it)
 from threadpoolctl import ThreadpoolController
 
@@ -93,6 +94,15 @@ def spread(work: Callable[[Item], Outcome], items: Sequence[Item], noun: str | N
     if failures:
         raise failures[0]
     return outcomes
+
+
+def ordered_sum(work: Callable[[Item], Any], items: Sequence[Item]) -> Any:
+    """The float64 sum of large arrays, made a few at a time and added in order, whatever the number of cores."""
+    total = None
+    for batch in spans(len(items), 2 * CORES):
+        for part in spread(work, items[batch]):
+            total = part.astype(float) if total is None else np.add(total, part, out=total)
+    return total
 
 
 def spans(count: int, size: int) -> list[slice]:

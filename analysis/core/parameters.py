@@ -17,6 +17,9 @@ def about(text: str, title: str | None = None, **limits: Any) -> Any:
     return Field(description=text, title=title, **limits)
 
 
+Seed = Annotated[int, about("The seed of the method's random choices; by default the analysis's.", "Seed", ge=0)]
+
+
 @dataclasses.dataclass(frozen=True)
 class Parameter:
     name: str

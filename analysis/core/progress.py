@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from typing import Any
 
 from .errors import Cancelled
 
@@ -88,6 +89,24 @@ def checkpoint() -> None:
     part = _current.get()
     if part and part.monitor._stop.is_set():
         raise Cancelled
+
+
+_listener: ContextVar[Callable[[Any], None] | None] = ContextVar("listener", default=None)
+
+
+@contextmanager
+def listening(listener: Callable[[Any], None] | None) -> Iterator[None]:
+    """Hear what a search inside the block has found so far. With None, nobody further out hears it either."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+def found_so_far(value: Any) -> None:
+    if listener := _listener.get():
+        listener(value)
 
 
 def expect(seconds: float) -> None:

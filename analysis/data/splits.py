@@ -1,6 +1,8 @@
 """Dividing samples into training and test data, and refusing designs that no division can answer."""
 
 import itertools
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +12,7 @@ from ..core.errors import InputError
 from .design import Design
 
 MAX_FOLDS = 10
+MAX_COMBINATIONS = 300
 GAP_SECONDS = 10.0  # the haemodynamic response links volumes that are closer than this
 _LEAST_TURNS = 3
 
@@ -63,6 +66,49 @@ def subject_folds(design: Design, seed: int) -> list[Fold]:
     n_folds = min(MAX_FOLDS, _units_per_class(design, "subject").min())
     fold = deal(design, design.subject, n_folds, seed)
     return [_leave_out(design, f"Fold {number + 1}", fold == number) for number in range(n_folds)]
+
+
+def subject_per_group_folds(design: Design, seed: int) -> list[Fold]:
+    """Rondina's split: one subject of each group at a time, and every subject once."""
+    fold = deal(design, design.subject, n_folds := _units_per_class(design, "subject").max(), seed)
+    return [_leave_out(design, f"Fold {number + 1}", fold == number) for number in range(n_folds)]
+
+
+def one_run(design: Design, name: str | None) -> list[Fold]:
+    """Pujara's first protocol. By default the last run is held out."""
+    folds = one_by_one(design, "run")
+    chosen = [fold for fold in folds if fold.name == f"Run {name}"] if name else folds[-1:]
+    if not chosen:
+        raise InputError(f"There is no run '{name}' to hold out. The runs are: {', '.join(design.run_names)}.")
+    if len(np.unique(design.codes[chosen[0].test])) < design.n_classes:
+        raise InputError(f"{chosen[0].name} lacks a class, so it cannot give a balanced accuracy. Hold out another.")
+    return chosen
+
+
+def block_per_class_folds(design: Design, seed: int, extra_gap: float) -> list[Fold]:
+    """Pujara's second protocol: one block of each class, in every combination or in a seeded sample of them."""
+    _units_per_class(design, "block")
+    blocks = [np.flatnonzero(held).tolist() for held in presence(design, design.block).T]
+    if math.prod(map(len, blocks)) <= MAX_COMBINATIONS:
+        combinations = set(itertools.product(*blocks))
+    else:
+        rng, combinations = np.random.default_rng(seed), set()
+        while len(combinations) < MAX_COMBINATIONS:
+            combinations.add(tuple(own[rng.integers(len(own))] for own in blocks))
+    return [
+        cut_out(design, f"Combination {number}", np.isin(design.block, held_out), extra_gap)
+        for number, held_out in enumerate(sorted(combinations), 1)
+    ]
+
+
+def voting_folds(design: Design, n_folds: int, seed: int) -> list[Array]:
+    """For each of Jin's folds, the samples that it keeps. They only perturb a selection, and measure nothing."""
+    units = (design.subject, design.run, design.block, np.arange(len(design.codes)))
+    enough = (unit for unit in units if presence(design, unit).sum(axis=0).min() >= min(n_folds, 4))
+    fold = deal(design, next(enough, units[-1]), n_folds, seed)
+    # Where there are few units, the folds come round again, so that there are always `n_folds` sets.
+    used = np.unique(fold[design.class_rows])
+    return [fold != used[number % len(used)] for number in range(n_folds)]
 
 
 def one_by_one(design: Design, unit: str) -> list[Fold]:
@@ -136,14 +182,30 @@ def refuse_unlearnable(design: Design, folds: list[Fold]) -> None:
             raise InputError(f"{fold.name} leaves no sample of '{design.classes[counts.argmin()]}' to learn from.")
 
 
-def make_folds(design: Design, scheme: str = "auto", seed: int = 0, extra_gap: float = 0.0) -> list[Fold]:
+def make_folds(
+    design: Design, scheme: str = "auto", seed: int = 0, extra_gap: float = 0.0, test_run: str | None = None
+) -> list[Fold]:
     """The folds of a design. `extra_gap` is the width in seconds of any smoothing in time."""
+    schemes: dict[str, dict[str, Callable[[], list[Fold]]]] = {
+        "subject": {
+            "auto": lambda: subject_folds(design, seed),
+            "each-subject": lambda: one_by_one(design, "subject"),
+            "subject-per-group": lambda: subject_per_group_folds(design, seed),
+        },
+        "run": {
+            "auto": lambda: one_by_one(design, "run"),
+            "one-run": lambda: one_run(design, test_run),
+            "block-per-class": lambda: block_per_class_folds(design, seed, extra_gap),
+        },
+        "block": {
+            "auto": lambda: stretch_folds(design, extra_gap),
+            "block-per-class": lambda: block_per_class_folds(design, seed, extra_gap),
+        },
+    }
     unit = split_unit(design)
-    if unit == "subject":
-        folds = one_by_one(design, unit) if scheme == "each-subject" else subject_folds(design, seed)
-    elif scheme == "each-subject":
-        raise InputError("Leaving out each subject needs several subjects, and the data has one.")
-    else:
-        folds = one_by_one(design, unit) if unit == "run" else stretch_folds(design, extra_gap)
+    if scheme not in schemes[unit]:
+        data = {"subject": "several subjects", "run": "one subject", "block": "a single run"}[unit]
+        raise InputError(f"The split '{scheme}' does not suit data of {data}. Choose from: {', '.join(schemes[unit])}.")
+    folds = schemes[unit][scheme]()
     refuse_unlearnable(design, folds)
     return folds

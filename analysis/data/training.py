@@ -9,11 +9,13 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..space.grid import Grid
+from .averaging import block_design, block_means
 from .cleaning import RunFit
 from .design import Design
 from .moments import Moments, moments
 
 Shared = TypeVar("Shared")
+_LEAST_BLOCKS = 3  # of each class, for block means to be of any use
 
 
 @dataclass(eq=False)
@@ -82,20 +84,44 @@ class Training:
         return self.shared("constant", compute)
 
     @property
-    def unscaled_means(self) -> Array:
-        """Each condition's mean in the input's units: after detrending, but before z-scoring."""
+    def unscaled(self) -> Moments:
+        """The moments in the input's units: after detrending, but before z-scoring."""
 
-        def compute() -> Array:
-            total = np.zeros_like(self.moments.mean)
+        def compute() -> Moments:
+            count = self.moments.count
+            total, squares = np.zeros((2, *self.moments.mean.shape))
             for fit in self.fits:
-                run = moments(self.values[fit.rows], self.design.codes[fit.rows], len(total))
-                total += np.nan_to_num(run.mean) * run.count[:, None] * fit.scale
-            return total / np.maximum(self.moments.count, 1)[:, None]
+                run = moments(self.values[fit.rows], self.design.codes[fit.rows], len(count))
+                for code in np.flatnonzero(run.count):
+                    size, mean = run.count[code], run.mean[code] * fit.scale
+                    total[code] += size * mean
+                    squares[code] += size * mean**2 + (size - 1) * run.variance[code] * fit.scale**2
+            mean = total / np.maximum(count, 1)[:, None]
+            return Moments(count, mean, (squares - total * mean).clip(0) / np.maximum(count - 1, 1)[:, None], True)
 
-        return self.shared("unscaled means", compute) if self.fits else self.moments.mean
+        return self.shared("unscaled", compute) if self.fits else self.moments
+
+    def of_blocks(self, means: Array | None = None) -> "Training":
+        """The same with each block's mean as one sample. `means` may give those, if they are known."""
+        block = self.design.block
+        fits = tuple(replace(fit, start=block[fit.start], stop=block[fit.stop - 1] + 1) for fit in self.fits)
+        means = block_means(self.values, self.design) if means is None else means
+        return Training(means, block_design(self.design), self.grid, self.regions, fits)
+
+    @property
+    def n_independent(self) -> int:
+        blocks = block_design(self.design)
+        enough = self.design.series and np.bincount(blocks.codes[blocks.class_rows]).min() >= _LEAST_BLOCKS
+        return len(blocks.class_rows if enough else self.rows)
+
+    def independent_samples(self) -> "Training":
+        """Block means for a time series, whose neighbouring volumes repeat one another. Maps stay as they are."""
+        return self if self.n_independent == len(self.rows) else self.shared("blocks", self.of_blocks)
 
     def matrix(self, voxels: Array | slice = slice(None)) -> Array:
-        """A copy of the classes' samples at some voxels."""
+        """The classes' samples at some voxels. Not to be changed: it is no copy if it need not be."""
+        if len(self.rows) == len(self.values) and isinstance(voxels, slice):
+            return self.values[:, voxels]
         return take(self.values, self.rows, voxels)
 
 

@@ -1,22 +1,38 @@
 """The one loop that gives every accuracy: choose voxels and train inside a fold, then predict what it held out."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..classifiers.base import Classifier, Features, Prediction
+from ..core import progress
 from ..core.arrays import Array, Table
 from ..core.parallel import spread
 from ..data.splits import Fold
 from ..data.training import Training
 from ..selectors.base import Selector
+from ..selectors.ranking import Ranking
 from .study import Study
 
-Key = tuple[Any, ...]
-# From training data to any number of named choices of voxels.
-Chooser = Callable[[Training], Mapping[Key, Array]]
+
+class Cut(NamedTuple):
+    """Names one choice of voxels."""
+
+    selector: str
+    k: int | None  # None if the selector cuts by a rule of its own
+    variant: tuple[tuple[str, Any], ...] = ()  # the settings of one of the selector's further cuts
+
+
+class Choice(NamedTuple):
+    cut: Cut
+    voxels: Array
+    groups: Array | None = None
+
+
+Chooser = Callable[[Training], Iterable[Choice]]
+Ranker = Callable[[Selector, Training, int], Ranking]
 
 
 class Outcome(NamedTuple):
@@ -24,7 +40,8 @@ class Outcome(NamedTuple):
 
     predicted: Array
     scores: Array
-    voxels: list[Array]  # for each fold
+    voxels: list[Array]  # for each fold; empty for the whole brain, and for variants, of which there are hundreds
+    sizes: list[int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,9 +56,8 @@ class HeldOut:
 
     @classmethod
     def of(cls, study: Study) -> "HeldOut":
-        folds = study.folds
-        row = np.concatenate([fold.test for fold in folds])
-        number = np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds])
+        folds, tested = study.folds, [study.tested(fold) for fold in study.folds]
+        row, number = np.concatenate(tested), np.repeat(np.arange(len(folds)), list(map(len, tested)))
         names = tuple(fold.name for fold in folds)
         return cls(names, number, row, study.design.codes[row], np.array([fold.seen for fold in folds]))
 
@@ -50,52 +66,63 @@ class HeldOut:
         return rows.assign(fold=np.array(self.fold_names)[self.fold])
 
 
-def top_voxels(selectors: Sequence[Selector], counts: Sequence[int]) -> Chooser:
-    """Each selector's best voxels at each count, keyed by (name, count). A cut of its own has the count None."""
+def fit_afresh(selector: Selector, training: Training, count: int) -> Ranking:
+    return selector.rank(training, count)
 
-    def choose(training: Training) -> dict[Key, Array]:
-        chosen: dict[Key, Array] = {}
-        for selector in selectors:
-            if selector.has_own_cut:
-                chosen[selector.name, None] = selector.passing(training)
-            else:
-                order = selector.rank(training, max(counts)).order
-                chosen |= {(selector.name, count): order[:count] for count in counts}
-        return chosen
+
+def fits_for(selector: Selector, counts: Sequence[int]) -> list[tuple[Selector, Sequence[int]]]:
+    """The fits that these counts need, each with the counts that it serves."""
+    return [(replace(selector, k=k), [k]) for k in counts] if selector.searches_k else [(selector, counts)]
+
+
+def top_voxels(
+    selectors: Sequence[Selector], counts: Sequence[int], rank: Ranker = fit_afresh, variants: bool = False
+) -> Chooser:
+    """Each selector's best voxels at each count."""
+    fits = [fit for selector in selectors for fit in fits_for(selector, counts)]
+
+    def choose(training: Training) -> Iterator[Choice]:
+        for selector, served in fits:
+            with progress.part(1 / len(fits)):
+                ranking = rank(selector, training, training.n_voxels if selector.has_own_cut else max(served))
+            groups = selector.groups(training)
+            sizes = {None: selector.own_count(ranking)} if selector.has_own_cut else {k: k for k in served}
+            for k, size in sizes.items():
+                voxels = ranking.order[:size]
+                yield Choice(Cut(selector.name, k), voxels, None if groups is None else groups[voxels])
+            for settings, voxels in selector.variants(ranking) if variants else ():
+                yield Choice(Cut(selector.name, None, tuple(settings.items())), voxels)
 
     return choose
 
 
-def _predict(classifier: Classifier, features: Features) -> Prediction:
+def predict(classifier: Classifier, features: Features) -> Prediction:
     if features.n_features:
         return classifier.predict(features)
     # With no voxel there is nothing to go on. Always giving one answer scores chance.
-    n_test = len(features.test)
-    return Prediction(np.zeros(n_test, np.intp), np.zeros((n_test, features.n_classes)))
+    return Prediction.highest(np.zeros((len(features.test), features.n_classes)))
 
 
 def cross_validate(
     study: Study, choose: Chooser, classifiers: Sequence[Classifier], noun: str | None = "fold"
-) -> dict[tuple[Key, str], Outcome]:
-    """Outcomes by (the choice's key, the classifier's name)."""
+) -> dict[tuple[Cut, int], Outcome]:
+    """Outcomes by the cut and the classifier's place in `classifiers`."""
 
-    def one_fold(fold: Fold) -> dict[tuple[Key, str], tuple[Prediction, Array]]:
+    def one_fold(fold: Fold) -> dict[tuple[Cut, int], tuple[Prediction, Array, int]]:
         training, everything = study.fold_data(fold)
         found = {}
-        for key, voxels in choose(training).items():
-            features = everything
-            if len(voxels) < training.n_voxels:
-                features = replace(everything, voxels=np.sort(voxels), known_gram=None)
-            for classifier in classifiers:
-                found[key, classifier.name] = (_predict(classifier, features), voxels)
+        for cut, voxels, groups in choose(training):
+            features = everything.of_voxels(voxels, groups)
+            kept = voxels[: 0 if cut.variant or len(voxels) == training.n_voxels else None].copy()
+            for index, classifier in enumerate(classifiers):
+                progress.checkpoint()
+                found[cut, index] = (predict(classifier, features), kept, len(voxels))
         return found
 
     folds = spread(one_fold, study.folds, noun)
-    return {
-        key: Outcome(
-            np.concatenate([fold[key][0].labels for fold in folds]),
-            np.concatenate([fold[key][0].scores for fold in folds]),
-            [fold[key][1] for fold in folds],
-        )
-        for key in folds[0]
-    }
+    outcomes = {}
+    for key in folds[0]:
+        predictions, voxels, sizes = zip(*(fold[key] for fold in folds), strict=True)
+        labels, scores = (np.concatenate(part) for part in zip(*predictions, strict=True))
+        outcomes[key] = Outcome(labels, scores, list(voxels), list(sizes))
+    return outcomes

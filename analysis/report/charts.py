@@ -1,7 +1,7 @@
 """Charts and tables as plain data. The window, the report and the TSV export all draw on these."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -90,8 +90,20 @@ class Chart:
     y_ticks: dict[float, str] | None = None
     x_range: Limits | None = None
     y_range: Limits | None = None
+    log_y: bool = False
     sideways: bool = False  # x runs down the page, which leaves room for long names
     width: int = 2  # its share of the row
+
+    @cached_property
+    def drawn(self) -> list[Series]:
+        """The series in the coordinates of the axes. On a logarithmic axis, 0 is drawn a little below 1."""
+        if not self.log_y:
+            return self.series
+        return [replace(series, y=np.log10(np.where(series.y == 0, 0.7, series.y))) for series in self.series]
+
+    @cached_property
+    def y_marks(self) -> dict[float, str] | None:
+        return {power: f"{10**power:,}" for power in range(int(self.limits[1][1]) + 1)} if self.log_y else self.y_ticks
 
     def legend(self) -> dict[str, str]:
         marks: list[Series | Bands] = [*self.series, *self.bands]
@@ -106,7 +118,7 @@ class Chart:
         xs: list[Any] = [edge for band in self.bands for edge in (band.start, band.stop)]
         xs += [[level.value] for level in self.levels if level.on_x]
         ys: list[Any] = [[level.value] for level in self.levels if not level.on_x]
-        for series in self.series:
+        for series in self.drawn:
             half, error = series.size / 2 * (series.kind == "bars"), 0 if series.error is None else series.error
             xs += [series.x - half, series.x + half]
             ys += [series.y - error, series.y + error]
@@ -124,7 +136,7 @@ class Chart:
         """Everything that the chart draws, as one table."""
 
         def named(values: Array, ticks: dict[float, str] | None, nearest: bool = False) -> Any:
-            return [ticks.get(round(v) if nearest else v, v) for v in values] if ticks else values
+            return [ticks.get(v, ticks.get(round(v), v) if nearest else v) for v in values] if ticks else values
 
         if self.cells:
             rows, columns = np.indices(self.cells.values.shape).reshape(2, -1)

@@ -37,6 +37,7 @@ TWO_SIDED = "blue-red"
 
 
 def selector_colour(name: str) -> str:
+    name = name.partition("_k")[0]
     others = [other for other in SELECTORS if other not in _SELECTOR_COLOURS]
     return _SPARE[others.index(name) % len(_SPARE)] if name in others else _SELECTOR_COLOURS.get(name, ACCENT)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -44,13 +43,12 @@ class Layer:
     style: Style  # the default; the analyst's changes are kept apart from the layer
     colour: str = ACCENT
     selection: Selection | None = None
+    projections: tuple[Array, ...] = ()  # the volume seen through along each axis, for the glass brain
 
     def count(self, k: int) -> int:
         return self.selection.count(k) if self.selection else 1
 
-    @cached_property
-    def projections(self) -> list[Array]:
-        """The volume seen through, along each axis, for the glass brain."""
+    def _project(self) -> list[Array]:
         data = np.nan_to_num(self.volume.data)
         if self.kind == "anatomy":
             views = [data.mean(axis=axis) for axis in range(3)]
@@ -64,8 +62,8 @@ class Layer:
 
     def ready(self) -> "Layer":
         """Work out now what drawing will ask for, so that the GUI thread never has to."""
-        _ = self.projections, self.volume.filled_box
-        return self
+        _ = self.volume.filled_box
+        return replace(self, projections=tuple(self._project()))
 
     def reading(self, ijk: Index) -> str:
         value = self.volume.value_at(ijk)
@@ -172,6 +170,11 @@ def result_layers(results: Results, made: Sequence[Layer] = ()) -> list[Layer]:
             layers[f"{title}: score"] = map_layer(f"{title}: score", Placed(scores))
             ranks = Placed(grid.volume(selection.ranking.ranks, _UNRANKED))
             layers[title] = Layer(title, "mask", ranks, Style(), selector_colour(name), selection).ready()
+        elif layers[title].selection is not selection:
+            layers[title] = replace(layers[title], selection=selection)
+    if (t_map := results.t_map) and "t-map" not in layers:
+        limits = (t_map.threshold, max(float(np.abs(t_map.values).max()), 1.5 * t_map.threshold))
+        layers["t-map"] = map_layer("t-map", Placed(grid.volume(t_map.values)), limits=limits)
     return list(layers.values())
 
 

@@ -1,5 +1,6 @@
 """Everything that decides a result. The window and the command line both build one of these."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -11,6 +12,16 @@ from ..evaluation.protocol import Protocol
 BASELINE = "none"
 
 
+class Reporting(Settings):
+    """How the selections are described. Nothing here changes a selection or an accuracy."""
+
+    least_cluster: Annotated[int, about("The fewest voxels that the cluster table lists.", ge=1)] = 2
+    t_map: Annotated[Path | None, about("A t-map to compare with; for two classes one is computed.", "t-map")] = None
+    t_threshold: Annotated[
+        float | None, about("The least |t| that counts; by default p < 0.001, uncorrected.", "Least |t|", gt=0)
+    ] = None
+
+
 class Analysis(Settings):
     data: Source = Source()
     classes: Annotated[tuple[str, ...], about("The conditions to tell apart; by default all but rest.")] = ()
@@ -20,6 +31,7 @@ class Analysis(Settings):
     classifiers: Annotated[tuple[str, ...], about("Classifiers.", min_length=1)] = ("svm",)
     parameters: dict[str, dict[str, Any]] = Field(default_factory=dict)  # by method, then by parameter
     protocol: Protocol = Protocol()
+    reporting: Reporting = Reporting()
 
 
 EXAMPLE = Analysis(

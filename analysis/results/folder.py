@@ -16,7 +16,6 @@ from ..files.images import write_image
 from ..files.safe_writing import finish_interrupted, new_file, new_folder, refuse_input
 from ..files.tables import write_table
 from . import tables
-from .description import BASELINE
 from .description_file import FILE_NAME, description_text
 from .results import Results
 
@@ -45,10 +44,21 @@ def result_files(results: Results) -> Files:
     grid = results.dataset.grid
     yield FILE_NAME, partial(description_text, results.analysis, results.dataset.checksums)
     for selection, k in results.cuts():
-        if selection.selector != BASELINE or BASELINE in results.analysis.selectors:
+        if selection.selector in results.analysis.selectors:
             stem = f"{selection.selector}_k{k}"
             yield f"masks/{stem}.nii.gz", partial(grid.mask_image, selection.voxels(k))
             yield f"tables/{stem}_voxels.tsv", partial(tables.voxel_table, results, selection, k)
+            yield f"tables/{stem}_clusters.tsv", partial(tables.cluster_table, results, selection, k)
+    for name, curves in results.curves.items():
+        yield f"tables/{name}_curves.tsv", curves.copy
+    if "scors" in results.selections:
+        yield "tables/scors_survival.tsv", partial(tables.survival_table, results.selections["scors"])
+    if results.t_map:
+        yield "maps/t_map.nii.gz", partial(grid.map_image, results.t_map.values)
+        yield (
+            "tables/t_map_overlap.tsv",
+            lambda: pd.concat([tables.t_overlap_table(results, k) for k in results.analysis.k]),
+        )
     for name, selection in results.shown.items():
         yield f"maps/{name}_scores.nii.gz", partial(grid.map_image, selection.ranking.finite_scores)
     yield "tables/regions.tsv", partial(tables.region_table, results, results.analysis.k)

@@ -13,7 +13,14 @@ METHODS: dict[str, Any] = {**selectors.SELECTORS, **classifiers.CLASSIFIERS}
 
 
 def title_of(name: str) -> str:
-    return METHODS[name].title if name in METHODS else name
+    """Also for the name of one of several searches, such as ga-jh_k20."""
+    method, _, count = name.partition("_k")
+    return METHODS[method].title + f" ({count})" * bool(count) if method in METHODS else name
+
+
+def cut_parameters(analysis: Analysis) -> dict[str, str]:
+    """For each chosen selector that has one, the parameter that cuts its ranking without a new fit."""
+    return {name: cut for name in analysis.selectors if name in METHODS and (cut := METHODS[name].cut)}
 
 
 def _values(analysis: Analysis, name: str) -> dict[str, Any]:
@@ -22,7 +29,10 @@ def _values(analysis: Analysis, name: str) -> dict[str, Any]:
 
 
 def selector_of(analysis: Analysis, name: str) -> Selector:
-    return selectors.create(name, **_values(analysis, name), k=max(analysis.k))
+    selector = selectors.create(name, **_values(analysis, name), k=max(analysis.k))
+    if members := getattr(selector, "members", ()):
+        selector.set_params(member_parameters={member: analysis.parameters.get(member, {}) for member in members})
+    return selector
 
 
 def selectors_of(analysis: Analysis) -> list[Selector]:
@@ -45,12 +55,13 @@ def check_parameters(analysis: Analysis) -> None:
 def spelt_out(analysis: Analysis) -> Analysis:
     """The description with the defaults of its methods written in, so that it outlives a change of default."""
     check_parameters(analysis)
-    parameters = {}
-    for method in [*selectors_of(analysis), *classifiers_of(analysis)]:
+    parameters, chosen = {}, selectors_of(analysis)
+    members = [selector_of(analysis, name) for selector in chosen for name in getattr(selector, "members", ())]
+    for method in [*chosen, *members, *classifiers_of(analysis)]:
         values = {key: getattr(method, key) for key in parameters_of(type(method))}
         # A seed that was not set follows the analysis's own.
         if "random_state" not in analysis.parameters.get(method.name, {}):
             values.pop("random_state", None)
-        if values := {key: value for key, value in values.items() if value is not None}:
+        if values := {key: list(v) if isinstance(v, tuple) else v for key, v in values.items() if v is not None}:
             parameters[method.name] = values
     return analysis.but(parameters=parameters, k=sorted(set(analysis.k)))

@@ -3,12 +3,15 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from ..core.arrays import Array
+from ..core.arrays import Array, Table
 from ..data.dataset import Dataset
 from ..data.design import Design
 from ..evaluation.cross_validation import HeldOut
+from ..evaluation.t_map import TMap
+from ..selectors import SELECTORS
 from ..selectors.ranking import Ranking
-from .description import BASELINE, Analysis
+from .description import Analysis
+from .methods import cut_parameters, selector_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +20,7 @@ class Selection:
 
     selector: str
     ranking: Ranking
-    own_count: int | None = None  # set if the selector cuts by a rule of its own
+    own_count: int | None = None  # set if the selector cuts by a rule of its own, or searched for one count
 
     def count(self, k: int) -> int:
         return min(k, len(self.ranking.order)) if self.own_count is None else self.own_count
@@ -40,6 +43,14 @@ class Evaluation:
 
 
 @dataclass(frozen=True, eq=False)
+class Population:
+    """Conditions x voxels, in the input's units: after detrending, before z-scoring."""
+
+    mean: Array
+    deviation: Array
+
+
+@dataclass(frozen=True, eq=False)
 class Results:
     analysis: Analysis
     dataset: Dataset
@@ -48,6 +59,10 @@ class Results:
     notices: tuple[str, ...] = ()
     selections: dict[str, Selection] = field(default_factory=dict)
     evaluations: tuple[Evaluation, ...] = ()
+    curves: dict[str, Table] = field(default_factory=dict)  # by selector: the accuracy of its further cuts
+    population: Population | None = None
+    t_map: TMap | None = None
+    search: tuple[str, Array] | None = None  # while a genetic search runs: its name, and its bounds so far
     complete: bool = False
 
     @property
@@ -56,13 +71,36 @@ class Results:
 
     @cached_property
     def shown(self) -> dict[str, Selection]:
-        """The selections that have a map: all but the baseline."""
-        return {name: selection for name, selection in self.selections.items() if name != BASELINE}
+        """The selections that have a map: all but the baselines."""
+        return {name: found for name, found in self.selections.items() if not SELECTORS[found.selector].baseline}
+
+    def at(self, k: int) -> dict[str, Selection]:
+        """One shown selection for each selector. Of searches for several counts, the one nearest to k."""
+        nearest_last = sorted(self.shown.values(), key=lambda found: -abs(found.count(k) - k))
+        chosen = {found.selector: found for found in nearest_last}
+        return {found.selector: chosen[found.selector] for found in self.shown.values()}
 
     def on(self, dataset: Dataset) -> "Results":
-        """The same results, on the same voxels under another atlas."""
+        """The same results, on the same voxels under another atlas. Those that used the atlas go out of date."""
         notices = (*dataset.notices, *(notice for notice in self.notices if notice not in self.dataset.notices))
-        return replace(self, dataset=dataset, analysis=self.analysis.but(data=dataset.source), notices=notices)
+        used = any(SELECTORS[found.selector].uses_atlas for found in self.selections.values())
+        analysis = self.analysis if used else self.analysis.but(data=dataset.source)
+        return replace(self, dataset=dataset, analysis=analysis, notices=notices)
+
+    def recut(self, wanted: Analysis) -> "Results":
+        """The results under the thresholds of `wanted`, with no refit. Accuracies that no longer hold are dropped."""
+        results = self
+        for name, cut in cut_parameters(self.analysis).items():
+            own, value = self.analysis.parameters[name], wanted.parameters.get(name, {}).get(cut)
+            if name in self.selections and value != own.get(cut):
+                values = {key: each for key, each in (own | {cut: value}).items() if each is not None}
+                analysis = results.analysis.but(parameters=results.analysis.parameters | {name: values})
+                selector, ranking = selector_of(analysis, name), self.selections[name].ranking
+                selection = Selection(name, ranking, selector.own_count(ranking) if selector.has_own_cut else None)
+                kept = tuple(found for found in results.evaluations if found.selector != name)
+                selections = results.selections | {name: selection}
+                results = replace(results, analysis=analysis, selections=selections, evaluations=kept, complete=False)
+        return results
 
     def cuts(self) -> list[tuple[Selection, int]]:
         """Every selection with each count that was asked of it."""

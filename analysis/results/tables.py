@@ -10,6 +10,7 @@ from ..core.arrays import Array
 from ..core.parallel import spans
 from ..evaluation import metrics
 from ..space.atlas import UNLABELLED
+from ..space.clusters import cluster_numbers
 from .results import Evaluation, Results, Selection
 
 
@@ -53,7 +54,7 @@ def region_table(results: Results, counts: Sequence[int]) -> pd.DataFrame:
     columns = ["selector", "k", "region", "count", "shared", "region_voxels", "share_of_region", "enrichment"]
     rows = []
     for k in counts:
-        chosen = {name: selection.voxels(k) for name, selection in results.shown.items()}
+        chosen = {name: selection.voxels(k) for name, selection in results.at(k).items()}
         times = np.bincount(np.concatenate([*chosen.values(), np.empty(0, np.intp)]), minlength=dataset.n_voxels)
         for name, voxels in chosen.items():
             found = np.bincount(region[voxels], minlength=len(names))
@@ -69,13 +70,36 @@ def region_table(results: Results, counts: Sequence[int]) -> pd.DataFrame:
 
 def overlap_table(results: Results, k: int) -> pd.DataFrame:
     """For each two selectors, the voxels that they share, beside what two random choices would."""
-    chosen = [(name, selection.voxels(k)) for name, selection in results.shown.items()]
+    chosen = [(name, selection.voxels(k)) for name, selection in results.at(k).items()]
     rows = [
         (first, second, k, len(np.intersect1d(a, b)), len(a) * len(b) / results.dataset.n_voxels)
         for index, (first, a) in enumerate(chosen)
         for second, b in chosen[index + 1 :]
     ]
     return pd.DataFrame(rows, columns=["selector", "other", "k", "shared", "by_chance"])
+
+
+def cluster_table(results: Results, selection: Selection, k: int) -> pd.DataFrame:
+    """Clusters from the largest on, each with its best voxel. The index is that voxel's column."""
+    grid, voxels = results.dataset.grid, selection.voxels(k)
+    _, first, size = np.unique(cluster_numbers(grid, voxels), return_index=True, return_counts=True)
+    listed = [at for at in np.lexsort((first, -size)) if size[at] >= results.analysis.reporting.least_cluster]
+    peaks, size = voxels[first[listed]], size[listed]
+    sizes = {"voxels": size, "mm3": size * abs(np.linalg.det(grid.affine))}
+    peak = {**place_columns(results, peaks), "score": selection.ranking.finite_scores[peaks], "rank": first[listed] + 1}
+    return pd.DataFrame(sizes | peak, index=peaks)
+
+
+def t_overlap_table(results: Results, k: int) -> pd.DataFrame:
+    """How much of each selection lies where the t-map passes its threshold."""
+    assert results.t_map
+    passing, rows = results.t_map.passing, []
+    for selection in results.at(k).values():
+        voxels = selection.voxels(k)
+        rows.append(
+            (selection.selector, len(voxels), passing[voxels].sum(), len(voxels) * passing.mean(), passing.sum())
+        )
+    return pd.DataFrame(rows, columns=["selector", "k", "in_t_map", "by_chance", "t_map_voxels"])
 
 
 def confusion_of(results: Results, evaluation: Evaluation) -> Array:
@@ -117,6 +141,34 @@ def prediction_table(results: Results) -> pd.DataFrame:
     return pd.concat([results.held_out.table(results.dataset.samples), pd.DataFrame(columns)], axis=1)
 
 
+def survival_table(selection: Selection) -> pd.DataFrame:
+    """For SCoRS: how many voxels pass each threshold, and how many do when the labels are shuffled."""
+    thresholds, ranking = np.arange(1, 21) / 20, selection.ranking
+    real, chance = ((rates >= thresholds[:, None]).sum(axis=1) for rates in (ranking.scores, ranking.details["chance"]))
+    return pd.DataFrame({"threshold": thresholds, "voxels": real, "by_chance": chance})
+
+
+def scors_facts(selection: Selection, k: int) -> dict[str, Any]:
+    """The lowest survival rate that is selected, how many voxels reach it by chance, and the false-positive test."""
+    details, voxels = selection.ranking.details, selection.voxels(k)
+    least = float(selection.ranking.finite_scores[voxels].min(initial=1))
+    facts: dict[str, Any] = {
+        "voxels": len(voxels),
+        "least_rate": least,
+        "by_chance": int((details["chance"] >= least).sum()),
+    }
+    if "false_positives" in details:
+        returned, shuffled, out_of = details["false_positives"].tolist()
+        rate = returned / shuffled if shuffled else None
+        facts |= {"false_positive_rate": rate, "shuffled_voxels": shuffled, "shuffled_out_of": out_of}
+    return facts
+
+
+def _scors_summary(results: Results) -> dict[str, Any]:
+    found = results.selections.get("scors")
+    return {"scors": scors_facts(found, max(results.analysis.k))} if found else {}
+
+
 def summary(results: Results) -> dict[str, Any]:
     design = results.design
 
@@ -137,6 +189,7 @@ def summary(results: Results) -> dict[str, Any]:
         "rest": design.rest,
         "simulated": results.analysis.data.simulation is not None,
         "folds": list(results.held_out.fold_names),
+        **_scors_summary(results),
         "notices": list(results.notices),
         "results": [entry(evaluation) for evaluation in results.evaluations],
     }

@@ -3,7 +3,21 @@
 from typing import Any
 
 from ..core.parameters import look_up
-from . import activity, anova, discriminability, fisher, layered, none, three_way
+from . import (
+    activity,
+    anova,
+    discriminability,
+    ensemble,
+    fisher,
+    genetic,
+    layered,
+    none,
+    relief_f,
+    rfe,
+    roi_activity,
+    scors,
+    three_way,
+)
 from .base import Selector
 
 SELECTORS: dict[str, type[Selector]] = {
@@ -16,7 +30,16 @@ SELECTORS: dict[str, type[Selector]] = {
         three_way.TemporalThreeWay,
         layered.ActivityFirst,
         layered.DiscriminabilityFirst,
+        roi_activity.RoiActivity,
+        roi_activity.RoiActivityMean,
         fisher.Fisher,
+        relief_f.ReliefF,
+        genetic.RadiusMarginSearch,
+        genetic.JaakkolaHausslerSearch,
+        ensemble.Ensemble,
+        none.CoarseVoxels,
+        scors.Scors,
+        rfe.RecursiveElimination,
         anova.Anova,
         none.AllVoxels,
     )

@@ -41,10 +41,10 @@ class Activity(Selector):
         return []
 
     def statistics(self, training: Training) -> Array:
-        self.check(training)
+        Activity.check(self, training)  # A fold may have lost all its rest.
         classes = training.design.classes
         tested = slice(len(classes)) if self.only_class is None else [classes.index(self.only_class)]
-        means = training.unscaled_means if self.plain_difference else training.moments.mean
+        means = training.unscaled.mean if self.plain_difference else training.moments.mean
         statistic = means[tested] - (0 if self.against_zero else means[-1])
         if not self.plain_difference:
             deviation = np.sqrt(training.moments.variance)

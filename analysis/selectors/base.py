@@ -1,7 +1,8 @@
 """What every selector shares: the cut at k, and scikit-learn's interface."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..core.arrays import Array
 from ..core.errors import InputError
-from ..core.parameters import Method, about
+from ..core.parameters import Method
+from ..data.averaging import column_means
 from ..data.design import make_design
 from ..data.source import REST
 from ..data.training import Training
@@ -25,6 +27,11 @@ class Selector(Method, SelectorMixin, BaseEstimator):
     """A way to rank voxels. A method defines `statistics`, or `rank` if it does more than sort them."""
 
     study: ClassVar[str] = "Common"  # the heading that it is listed under
+    cut: ClassVar[str | None] = None  # the parameter that, when it is set, cuts the ranking instead of k
+    slow: ClassVar[bool] = False  # whether its rankings are worth remembering from one run to the next
+    searches_k: ClassVar[bool] = False  # whether each count needs a fit of its own
+    uses_atlas: ClassVar[bool] = False
+    baseline: ClassVar[bool] = False  # whether it keeps every voxel, and so has no map
 
     k: int = 50
     rest: str | None = REST
@@ -44,22 +51,36 @@ class Selector(Method, SelectorMixin, BaseEstimator):
         """Raise `InputError` if the method cannot run on this data. Return what the analyst should be told."""
         return []
 
-    def seconds(self, n_samples: int, n_voxels: int, n_classes: int) -> float:
+    def prepared(self, training: Training) -> "Selector":
+        """The selector to use in every fold. It may take sizes from all the data, but never values."""
+        return self
+
+    def seconds(self, training: Training) -> float:
         """Roughly what one fit takes on one core, for the estimate of the time left."""
-        return 2e-8 * n_voxels * n_classes
+        return 2e-8 * training.n_voxels * training.design.n_classes
 
     @property
     def has_own_cut(self) -> bool:
         """Whether the selector has been given a cut of its own, to use instead of k."""
-        return False
+        return self.baseline or (self.cut is not None and getattr(self, self.cut) is not None)
 
     def own_count(self, ranking: Ranking) -> int:
         """How many voxels pass that cut."""
-        raise NotImplementedError
+        if self.cut is None:
+            return len(ranking.scores)
+        return int(np.count_nonzero(ranking.scores >= getattr(self, self.cut)))
 
-    def passing(self, training: Training) -> Array:
-        ranking = self.rank(training, training.n_voxels)
-        return ranking.order[: self.own_count(ranking)]
+    def groups(self, training: Training) -> Array | None:
+        """For a method that averages voxels into features, each voxel's group."""
+        return None
+
+    def variants(self, ranking: Ranking) -> Iterator[tuple[dict[str, Any], Array]]:
+        """Further cuts whose accuracy the method's paper plots: (its settings, the voxels)."""
+        return iter(())
+
+    def describe(self, training: Training, ranking: Ranking) -> dict[str, Array]:
+        """Details that are worth their cost once, on all the data, but not in every fold."""
+        return {}
 
     def fit(
         self,
@@ -82,7 +103,20 @@ class Selector(Method, SelectorMixin, BaseEstimator):
         ranking = self.rank(training, training.n_voxels)
         self.scores_, self.ranking_, self.details_ = ranking.finite_scores, ranking.ranks, ranking.details
         self.n_selected_ = self.own_count(ranking) if self.has_own_cut else self.k
+        self.groups_ = self.groups(training)
         return self
+
+    def transform(self, X: Any) -> Array:
+        chosen = super().transform(X)
+        if self.groups_ is None:
+            return chosen
+        return column_means(np.asarray(chosen, float), self.groups_[self.get_support()])
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        names = super().get_feature_names_out(input_features)
+        if self.groups_ is None:
+            return names
+        return np.array([f"group{group}" for group in np.unique(self.groups_[self.get_support()])], object)
 
     def _training(self, X: Any, y: Any, samples: Any, grid: Any, regions: Any) -> Training:
         X, y = validate_data(self, X, y, dtype=(np.float32, np.float64), ensure_min_samples=2, ensure_all_finite=False)
@@ -117,6 +151,3 @@ class Selector(Method, SelectorMixin, BaseEstimator):
         tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-
-Seed = Annotated[int, about("The seed of the method's random choices.", "Seed", ge=0)]

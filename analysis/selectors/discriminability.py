@@ -38,7 +38,7 @@ class Discriminability(Selector):
 
     def statistics(self, training: Training) -> Array:
         if self.plain_difference:
-            means = training.unscaled_means[: training.design.n_classes]
+            means = training.unscaled.mean[: training.design.n_classes]
             return np.array([np.abs(a - b) for a, b in itertools.combinations(means, 2)])
         statistic = squared_separation(training.class_moments.mean, training.class_moments.variance)
         np.sqrt(statistic, out=statistic)

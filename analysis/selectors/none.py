@@ -1,10 +1,13 @@
-"""The baseline."""
+"""The baselines, which keep every voxel."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
 from ..core.arrays import Array
+from ..core.errors import InputError
+from ..core.parameters import about
 from ..data.training import Training
 from .base import Selector
 from .ranking import Ranking
@@ -16,16 +19,28 @@ class AllVoxels(Selector):
 
     name = "none"
     title = "All voxels"
+    baseline = True
 
-    def statistics(self, training: Training) -> Array:
-        return np.zeros(training.n_voxels)
+    def rank(self, training: Training, count: int) -> Ranking:
+        return Ranking(np.zeros(training.n_voxels), np.arange(training.n_voxels))
 
-    @property
-    def has_own_cut(self) -> bool:
-        return True
 
-    def own_count(self, ranking: Ranking) -> int:
-        return len(ranking.scores)
+@dataclass(repr=False, eq=False)
+class CoarseVoxels(AllVoxels):
+    """Jin's other baseline: no selection, but the voxels are averaged into large cubes."""
 
-    def passing(self, training: Training) -> Array:
-        return np.arange(training.n_voxels)
+    name = "coarse"
+    title = "Coarse voxels"
+    study = "Jin 2009"
+
+    size: Annotated[float, about("The side of a cube, in mm.", ge=2, le=100)] = 16.0
+
+    def check(self, training: Training) -> list[str]:
+        if training.grid is None:
+            raise InputError("Averaging into cubes needs to know where the voxels are: pass grid= to fit.")
+        return []
+
+    def groups(self, training: Training) -> Array:
+        assert training.grid
+        cubes = (training.grid.ijk * training.grid.voxel_size / self.size + 1e-6).astype(int)
+        return np.ravel_multi_index(tuple(cubes.T), cubes.max(axis=0) + 1)

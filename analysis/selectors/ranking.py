@@ -60,3 +60,10 @@ def take_turns(statistics: Sequence[Array] | Array, count: int) -> Ranking:
         return Ranking(statistics[0], best_first(statistics[0], count))
     turns = np.column_stack([best_first(statistic, count) for statistic in statistics])
     return Ranking(np.fmax.reduce(statistics, axis=0), without_repeats(turns.ravel())[:count])
+
+
+def by_score(scores: Array, count: int, constant: Array, tie_break: Array | float = 0.0) -> Ranking:
+    """A plain ranking with the constant voxels last. `tie_break`, from 0 to 1, orders equal scores."""
+    scores = scores.astype(float)
+    scores[constant] = np.nan
+    return Ranking(scores, best_first(scores + 1e-9 * tie_break, count))

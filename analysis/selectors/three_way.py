@@ -69,8 +69,8 @@ class ThreeWay(Selector):
     def check(self, training: Training) -> list[str]:
         return [] if training.has_rest else [f"There is no rest, so {self.name} tells only the classes apart."]
 
-    def seconds(self, n_samples: int, n_voxels: int, n_classes: int) -> float:
-        return 1.5e-10 * n_samples * n_voxels * (n_classes + 2)
+    def seconds(self, training: Training) -> float:
+        return 1.5e-10 * len(training.rows) * training.n_voxels * (training.design.n_classes + 2)
 
     def statistics(self, training: Training) -> Array:
         conditions = training.moments if training.has_rest else training.class_moments

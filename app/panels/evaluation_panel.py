@@ -1,15 +1,18 @@
-"""How accuracy is measured: the folds, and further voxel counts to compare."""
+"""How accuracy is measured and the selections are described."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
 from ...analysis.core.errors import InputError
 from ...analysis.core.parameters import parameters_of
 from ...analysis.evaluation.protocol import Protocol
-from ...analysis.results.description import Analysis
+from ...analysis.results.description import Analysis, Reporting
+from ..state.cell import on_change
 from ..state.session import Session
-from ..widgets.basics import Banner, column, scrolling
+from ..widgets.basics import Banner, column, label, scrolling
 from ..widgets.form import Form
 
 _MORE_COUNTS = replace(
@@ -18,26 +21,32 @@ _MORE_COUNTS = replace(
 
 
 class EvaluationPanel(QWidget):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, choose_file: Callable[[], Path | None]) -> None:
         super().__init__()
         self.session = session
-        self.form = Form([*parameters_of(Protocol).values(), _MORE_COUNTS])
+        self.form = Form([_MORE_COUNTS, *parameters_of(Protocol).values()])
+        self.reporting = Form(parameters_of(Reporting).values(), choose_file=choose_file)
         self.problem = Banner("error", closable=False)
-        column(scrolling(column(self.problem, self.form, None, margin=8)), into=self)
+        parts = (self.problem, self.form, label("Describing the selections", "heading"), self.reporting, None)
+        column(scrolling(column(*parts, margin=8)), into=self)
         self.form.changed.connect(self._edited)
-        session.settings.changed.connect(self._show)
-        session.more_counts.changed.connect(self._show)
+        self.reporting.changed.connect(self._edited)
+        on_change([session.settings, session.more_counts], self._show)
 
     def _show(self) -> None:
-        self.form.show_values({**dict(self.session.settings.value.protocol), "k": self.session.more_counts.value})
+        settings = self.session.settings.value
+        self.form.show_values({**dict(settings.protocol), "k": self.session.more_counts.value})
+        self.reporting.show_values(dict(settings.reporting))
 
     def _edited(self) -> None:
         values = self.form.values()
         try:
-            checked = Analysis.checked({"k": (1, *values.pop("k")), "protocol": values})
+            checked = Analysis.checked(
+                {"k": (1, *values.pop("k")), "protocol": values, "reporting": self.reporting.values()}
+            )
         except InputError as error:
             self.problem.say(str(error))
             return
         self.problem.say("")
         self.session.more_counts.set(checked.k[1:])
-        self.session.edit(protocol=checked.protocol)
+        self.session.edit(protocol=checked.protocol, reporting=checked.reporting)

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from ...analysis.report.view import Empty, View
 from ..jobs import Jobs
-from ..state.cell import Cell
+from ..state.cell import Cell, on_change
 from ..state.session import Session
 
 
@@ -19,9 +19,7 @@ class LivePanel(QWidget):
         super().__init__()
         self.name, self.session, self.jobs = name, session, jobs
         self._owed = True
-        cells: list[Cell[Any]] = [session.dataset, session.results, session.choices, *follows]
-        for cell in cells:
-            cell.changed.connect(self.refresh)
+        on_change([session.dataset, session.results, session.choices, *follows], self.refresh)
 
     def recipe(self) -> Callable[[View], Any]:
         """The function that makes the content. It runs in another thread, so it must not touch widgets."""

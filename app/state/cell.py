@@ -1,6 +1,7 @@
 """A value that announces its changes."""
 
-from typing import Generic, TypeVar
+from collections.abc import Callable, Iterable
+from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
@@ -18,3 +19,8 @@ class Cell(QObject, Generic[Value]):
         if value != self.value:
             self.value = value
             self.changed.emit()
+
+
+def on_change(cells: Iterable[Cell[Any]], receiver: Callable[[], object]) -> None:
+    for cell in cells:
+        cell.changed.connect(receiver)

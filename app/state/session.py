@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...analysis.data.dataset import Dataset
+from ...analysis.report.layers import Layer, Style
 from ...analysis.report.view import View
 from ...analysis.results.description import Analysis
 from ...analysis.results.methods import spelt_out
@@ -22,6 +23,7 @@ class Session:
         self.k: Cell[int] = Cell(Analysis().k[0])
         self.more_counts: Cell[tuple[int, ...]] = Cell(())
         self.results: Cell[Results | None] = Cell(None)
+        self.estimate: Cell[float] = Cell(0.0)  # the seconds that Run would take
         self.cursor: Cell[Index] = Cell((0, 0, 0))
         self.pins: Cell[tuple[int, ...]] = Cell(())
         self.choices: Cell[Mapping[str, str]] = Cell({})  # of the panels' drop-down lists, by their names
@@ -42,6 +44,11 @@ class Session:
         if dataset and (voxel := int(dataset.grid.columns[self.cursor.value])) >= 0:
             self.pins.set(tuple(pin for pin in pins if pin != voxel) if voxel in pins else (*pins, voxel)[-MOST_PINS:])
 
+    def visible_layers(self) -> list[tuple[Layer, Style]]:
+        """From the bottom up. Of one selector's searches for several counts, only the nearest shows."""
+        nearest = list(self.results.value.at(self.k.value).values()) if self.results.value else []
+        return [(layer, style) for layer, style in self.display.visible() if layer.selection in (None, *nearest)]
+
     def description(self) -> Analysis:
         assert self.dataset.value
         return self.settings.value.but(data=self.dataset.value.source, k=(self.k.value, *self.more_counts.value))
@@ -54,6 +61,8 @@ class Session:
         wanted = spelt_out(self.description())
         if wanted.but(k=results.analysis.k) != results.analysis:
             return "Out of date: the settings have changed. Press Run."
+        if counts_matter and not results.complete:
+            return "Not every accuracy is in. If nothing is running, press Run."
         if counts_matter and not set(wanted.k) <= set(results.analysis.k):
             return "Out of date: the voxel count has changed. Press Run."
         return ""

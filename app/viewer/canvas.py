@@ -58,7 +58,7 @@ class Canvas(QWidget):
         dataset = self.session.dataset.value
         if dataset is None:
             return None
-        scene = Scene(dataset.grid, self.session.display.visible(), self.session.k.value)
+        scene = Scene(dataset.grid, self.session.visible_layers(), self.session.k.value)
         notes = ["simulated data"] * bool(dataset.source.simulation) + ["selected on all the data"] * bool(
             scene.selected
         )

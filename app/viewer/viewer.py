@@ -100,5 +100,5 @@ class Viewer(QWidget):
                 box.setValue(value + 0.0)
         self.region.setText(dataset.regions.names[dataset.regions.volume[ijk]] if dataset.regions else "")
         self.region.setVisible(bool(dataset.regions))
-        layers = [layer for layer, _ in reversed(self.session.display.visible()) if layer.kind != "atlas"]
+        layers = [layer for layer, _ in reversed(self.session.visible_layers()) if layer.kind != "atlas"]
         self.values.setText("   ".join(f"{layer.name} {layer.reading(ijk)}" for layer in layers))

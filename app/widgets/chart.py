@@ -52,7 +52,7 @@ class ChartView(QWidget):
             chart.x_label,
             chart.y_label,
             chart.x_ticks,
-            chart.y_ticks,
+            chart.y_marks,
             chart.sideways,
         )
         if (dress, _widest_number(chart), theme.current) != self._dressed:
@@ -78,10 +78,10 @@ class ChartView(QWidget):
         self.plot.setMouseEnabled(x=bool(chart.bands), y=False)
         sides = ("left", "bottom") if chart.sideways else ("bottom", "left")
         for side, text, ticks in zip(
-            sides, (chart.x_label, chart.y_label), (chart.x_ticks, chart.y_ticks), strict=True
+            sides, (chart.x_label, chart.y_label), (chart.x_ticks, chart.y_marks), strict=True
         ):
             self._dress_axis(side, text, ticks)
-        rows = chart.x_ticks if chart.sideways else chart.y_ticks if chart.cells else None
+        rows = chart.x_ticks if chart.sideways else chart.y_marks if chart.cells else None
         bars = len({series.name for series in chart.series if series.kind == "bars"} - {""})
         self.plot.setMinimumHeight(50 + len(rows or ()) * max(QFontMetrics(self._font).height() + 1, 7 * bars))
 

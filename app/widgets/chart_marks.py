@@ -56,7 +56,7 @@ class Marks(pg.GraphicsObject):
         if self.chart.cells:
             self._cells(painter, self.chart.cells)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        for series in self.chart.series:
+        for series in self.chart.drawn:
             self._series(painter, series)
         for number, level in enumerate(self.chart.levels):
             self._level(painter, level, frame, number)
@@ -91,8 +91,7 @@ class Marks(pg.GraphicsObject):
             strength = min(max((value - cells.low) / ((cells.high - cells.low) or 1), 0), 1)
             painter.fillRect(box, theme.colour("accent", 0.07 + 0.93 * strength))
             if cells.marked is not None and cells.marked[row, column]:
-                painter.setPen(_pen(theme.colour("#E69F00"), 1.5))
-                painter.drawRect(box.adjusted(1, 1, -1, -1))
+                painter.fillRect(QRectF(box.left(), box.top(), 4, box.height()), theme.colour("#E69F00"))
             text = cells.text[row][column] if cells.text else ""
             if (
                 box.width() > painter.fontMetrics().horizontalAdvance(text)
@@ -125,7 +124,7 @@ class Marks(pg.GraphicsObject):
             inside = 0 <= row < len(cells.targets) and 0 <= column < len(cells.targets[0])
             return cells.targets[row][column] if inside else None
         best: tuple[float, Target | None] = (_REACH, None)
-        for series in reversed(self.chart.series):
+        for series in reversed(self.chart.drawn):
             if series.targets is None or not len(series.x):
                 continue
             if series.kind == "bars":

@@ -1,13 +1,14 @@
 """A form made from declared parameters."""
 
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QLocale, Signal
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QFormLayout, QLineEdit, QWidget
 
 from ...analysis.core.parameters import Parameter
-from .basics import column, drop_down, label, literal, offer, silently, tip
+from .basics import column, drop_down, icon_button, label, literal, offer, row, silently, tip
 
 AUTOMATIC = "automatic"
 _LARGE = 1e9
@@ -39,6 +40,19 @@ class Number(QDoubleSpinBox):
 
 
 Field = tuple[QWidget, Callable[[], Any], Callable[[Any], Any]]  # the widget, how to read it, how to set it
+
+
+def _file_field(choose: Callable[[], Path | None], changed: Callable[..., None]) -> Field:
+    line = QLineEdit(placeholderText=AUTOMATIC, clearButtonEnabled=True)
+    line.editingFinished.connect(changed)
+
+    def browse() -> None:
+        if path := choose():
+            line.setText(str(path))
+            changed()
+
+    widget = row((line, 1), icon_button("folder-open-outline", "Choose a file", browse), spacing=2)
+    return widget, lambda: line.text() or None, lambda value: line.setText(str(value or ""))
 
 
 def _field(parameter: Parameter, suggestions: list[str], changed: Callable[..., None]) -> Field:
@@ -86,7 +100,11 @@ class Form(QWidget):
     changed = Signal()
 
     def __init__(
-        self, parameters: Iterable[Parameter], suggestions: Mapping[str, list[str]] | None = None, explain: bool = False
+        self,
+        parameters: Iterable[Parameter],
+        suggestions: Mapping[str, list[str]] | None = None,
+        explain: bool = False,
+        choose_file: Callable[[], Path | None] = lambda: None,
     ) -> None:
         """`suggestions` turn text fields into lists. With `explain`, the help is written under each field."""
         super().__init__()
@@ -94,7 +112,10 @@ class Form(QWidget):
         layout = QFormLayout(self, fieldGrowthPolicy=QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         layout.setContentsMargins(0, 0, 0, 0)
         for parameter in parameters:
-            field = _field(parameter, (suggestions or {}).get(parameter.name, []), lambda *_: self.changed.emit())
+            if parameter.kind is Path:
+                field = _file_field(choose_file, self._changed)
+            else:
+                field = _field(parameter, (suggestions or {}).get(parameter.name, []), self._changed)
             self.fields[parameter.name], title = field, label(parameter.title)
             for widget in (title, field[0]):
                 widget.setToolTip(tip(parameter.help))
@@ -102,6 +123,9 @@ class Form(QWidget):
             if explain:
                 layout.addRow("", label(parameter.help, "muted", wrap=True))
             self.show_values({parameter.name: parameter.default})
+
+    def _changed(self, *_: object) -> None:
+        self.changed.emit()
 
     def values(self) -> dict[str, Any]:
         return {name: read() for name, (_, read, _) in self.fields.items()}

@@ -2,8 +2,11 @@ import numpy as np
 import pytest
 from making import planted
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.covariance import ledoit_wolf
+from sklearn.cross_decomposition import PLSRegression
+from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
@@ -51,3 +54,35 @@ def test_nearest_neighbours_and_the_nearest_breaks_a_tie(neighbours, oracle):
     features, X, y, test = fold()
     expected = KNeighborsClassifier(oracle).fit(X, y).predict(test)
     assert_array_equal(classifiers.create("knn", n_neighbors=neighbours).predict(features).labels, expected)
+
+
+@pytest.mark.parametrize("p", [20, 3000])
+@pytest.mark.parametrize("classes", ["ab", "abc"])
+def test_the_other_classifiers_against_scikit_learn(classes, p):
+    features, X, y, test = fold(classes, p, standardise=True)
+
+    def ours(name):
+        return classifiers.create(name).predict(features)
+
+    assert (
+        ours("svm-rbf").labels == SVC(class_weight="balanced", break_ties=True).fit(X, y).predict(test)
+    ).mean() > 0.95
+    assert (
+        ours("logistic").labels == LogisticRegression(class_weight="balanced").fit(X, y).predict(test)
+    ).mean() > 0.95
+
+    means = np.array([X[y == c].mean(axis=0) for c in range(len(classes))])
+    weights = np.linalg.solve(ledoit_wolf(X - means[y], assume_centered=True)[0], means.T)
+    expected = test @ weights - 0.5 * np.sum(means.T * weights, axis=0)
+    assert_allclose(ours("lda").scores, expected - expected.mean(axis=1)[:, None], atol=2e-3)
+
+    pls = PLSRegression(5, scale=False, tol=1e-14, max_iter=5000).fit(X, np.eye(len(classes))[y])
+    nearest = NearestCentroid().fit(pls.predict(X), y).predict(pls.predict(test))
+    assert_array_equal(ours("pls").labels, nearest)
+
+
+def test_the_forest_learns_and_follows_its_seed():
+    features, *_ = fold()
+    first, second = (classifiers.create("forest", n_trees=50, random_state=1).predict(features) for _ in range(2))
+    assert_array_equal(first.scores, second.scores)
+    assert (first.labels == np.arange(150, 200) % 2).mean() > 0.6

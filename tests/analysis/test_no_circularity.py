@@ -21,7 +21,14 @@ from voxelsieve.analysis.results.description import Analysis
 from voxelsieve.analysis.run import make_study, open_data
 from voxelsieve.analysis.selectors import SELECTORS
 
-QUICK = {}  # settings that keep the slow searches short
+SHORT_SEARCH = {"population": 8, "generations": 4}
+QUICK = {
+    "ga-r2w2": SHORT_SEARCH,
+    "ga-jh": SHORT_SEARCH,
+    "ensemble": {"members": ("fisher", "relief-f"), "folds": 3, "set_size": 10},
+    "scors": {"iterations": 20},
+    "rfe": {"step": 0.4},
+}
 
 
 def similar_maps(rng, folder):

@@ -19,7 +19,7 @@ from voxelsieve.analysis.core.errors import InputError
 from voxelsieve.analysis.data.moments import moments
 from voxelsieve.analysis.selectors.ranking import best_first
 
-RANKING = [name for name in selectors.SELECTORS if name != "none"]
+RANKING = [name for name, method in selectors.SELECTORS.items() if not method.baseline]
 
 
 @pytest.fixture(params=["ab", "abcd"])
@@ -80,7 +80,9 @@ def test_a_large_baseline_costs_no_precision():
 
 def fit(name, X, y, k=5):
     grid, regions = np.ones((X.shape[1] // 20, 5, 4), bool), np.ones(X.shape[1], int)
-    return selectors.create(name, k=k).fit(X, y, grid=grid, regions=regions)
+    return selectors.create(name, k=k, **({"set_size": 5, "folds": 3} if name == "ensemble" else {})).fit(
+        X, y, grid=grid, regions=regions
+    )
 
 
 @pytest.mark.parametrize("name", RANKING)

@@ -32,7 +32,7 @@ def timed(work, budget=1.5):
         start = time.perf_counter()
         outcome = work()
         times.append(time.perf_counter() - start)
-        if times[0] > 15:
+        if times[0] > 5:
             break
     return min(times), outcome
 

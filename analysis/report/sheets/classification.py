@@ -11,7 +11,7 @@ from ...results.methods import title_of
 from ...results.results import Evaluation, Results
 from ..charts import Cells, Chart, Level, Listing, Series, Sheet, ticks
 from ..colours import selector_colour
-from ..view import View
+from ..view import Empty, View
 
 ACCURACY = "Balanced accuracy (%)"
 Items = list[Chart | Listing]
@@ -87,7 +87,36 @@ def _folds(view: View, results: Results, chosen: Evaluation) -> Items:
     return [chart, Listing("Folds", pd.DataFrame(table), formats={"Score": ".1%"})]
 
 
-PAGES: dict[str, Callable[[View, Results, Evaluation], Items]] = {"Summary": _summary, "Folds": _folds}
+def _table(view: View, results: Results, chosen: Evaluation) -> Items:
+    """Selectors by classifiers, as in Pujara's Tables 7 to 9."""
+    rows: dict[tuple[str, int], dict[str, float]] = {}
+    for found in results.evaluations:
+        rows.setdefault((title_of(found.selector), found.k), {})[title_of(found.classifier)] = found.balanced_accuracy
+    table = pd.DataFrame([{"Selector": name, "Voxels": k} | scores for (name, k), scores in rows.items()])
+    return [Listing("Balanced accuracy", table, formats=dict.fromkeys(table.columns[2:], ".1%"))]
+
+
+def _by_count(view: View, results: Results, chosen: Evaluation) -> Items:
+    counts = results.analysis.k
+    if len(counts) < 2:
+        raise Empty("To compare voxel counts, add some under Folds ▸ More counts, such as 10, 100, 500, and press Run.")
+    series = []
+    for name in results.at(view.k):
+        own = [e for e in results.evaluations if (e.selector, e.classifier) == (name, chosen.classifier) and e.k]
+        x, y = np.log10([e.k for e in own]), [100 * e.balanced_accuracy for e in own]
+        targets = [{"Result": name_of(results, e)} for e in own]
+        series += [Series("line", title_of(name), x, y, selector_colour(name))]
+        series += [Series("points", "", x, y, selector_colour(name), targets=targets)]
+    marks, levels = {float(np.log10(k)): f"{k:,}" for k in counts}, reference_levels(results, chosen.classifier)
+    return [Chart("Accuracy against the voxel count", "Voxels", ACCURACY, series, levels=levels, x_ticks=marks)]
+
+
+PAGES: dict[str, Callable[[View, Results, Evaluation], Items]] = {
+    "Summary": _summary,
+    "Folds": _folds,
+    "Table": _table,
+    "By voxel count": _by_count,
+}
 
 
 def classification_sheet(view: View) -> Sheet:

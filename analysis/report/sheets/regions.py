@@ -5,9 +5,9 @@ import numpy as np
 from ...results import tables
 from ...results.methods import title_of
 from ...results.results import Results
-from ..charts import Cells, Chart, Listing, Series, Sheet, ticks
-from ..colours import selector_colour
-from ..view import View
+from ..charts import Cells, Chart, Level, Listing, Series, Sheet, ticks
+from ..colours import NEUTRAL, selector_colour
+from ..view import Empty, View
 
 _MEASURES = {
     "Voxel count": ("count", "Selected voxels", 1),
@@ -15,6 +15,8 @@ _MEASURES = {
     "Enrichment": ("enrichment", "Times as many as by chance", 1),
 }
 _MOST_REGIONS = 40
+_MOST_POINTS = 3000
+_DESCRIPTIVE = "Descriptive: selected on all the data."
 
 
 def region_chart(view: View, results: Results) -> Chart:
@@ -22,8 +24,8 @@ def region_chart(view: View, results: Results) -> Chart:
     table = tables.region_table(results, [view.k])
     totals = table.groupby("region")[column].sum().sort_values(ascending=False, kind="stable")
     regions = totals.index[:_MOST_REGIONS]
-    width, series, shared = 0.84 / len(results.shown), [], []
-    for index, (name, selection) in enumerate(results.shown.items()):
+    width, series, shared = 0.84 / len(results.at(view.k)), [], []
+    for index, (name, selection) in enumerate(results.at(view.k).items()):
         own = table[(table["selector"] == name) & table["region"].isin(regions)]
         x = regions.get_indexer(own["region"]) - 0.42 + (index + 0.5) * width
         voxels = selection.voxels(view.k)
@@ -39,8 +41,8 @@ def region_chart(view: View, results: Results) -> Chart:
 
 
 def overlap_chart(results: Results, k: int) -> Chart:
-    names = list(results.shown)
-    sizes = np.array([selection.count(k) for selection in results.shown.values()])
+    names = list(results.at(k))
+    sizes = np.array([selection.count(k) for selection in results.at(k).values()])
     shared, chance = np.diag(sizes), np.zeros((len(names), len(names)))
     for row in tables.overlap_table(results, k).itertuples():
         a, b = names.index(row.selector), names.index(row.other)
@@ -59,14 +61,68 @@ def overlap_chart(results: Results, k: int) -> Chart:
     )
 
 
+def _clusters(view: View, results: Results) -> Sheet:
+    selection, least = view.selection(), results.analysis.reporting.least_cluster
+    table = tables.cluster_table(results, selection, view.k)
+    table.columns = ["Voxels", "mm³", "Peak x", "y", "z", "Region", "Score", "Rank"]
+    formats = {"mm³": ",.0f"} | dict.fromkeys(table.columns[2:5], ".1f")
+    listing = Listing(f"Clusters of at least {least} voxels", table, targets=table.index.to_numpy(), formats=formats)
+    headline = f"{len(table)} clusters hold {table['Voxels'].sum()} of the {selection.count(view.k)} voxels"
+    return Sheet(headline, [listing], _DESCRIPTIVE + " Voxels touch by a face or an edge. Click a row to go there.")
+
+
+def _t_overlap(view: View, results: Results) -> Sheet:
+    if results.t_map is None:
+        raise Empty("A t-map is computed when two conditions are ticked. Or choose your own under Folds ▸ t-map.")
+    table = tables.t_overlap_table(results, view.k)
+    series = [
+        Series("bars", "", [index], [100 * row.in_t_map / max(row.k, 1)], selector_colour(row.selector), size=0.7)
+        for index, row in enumerate(table.itertuples())
+    ]
+    names = [title_of(name) for name in table["selector"]]
+    chance = Level("chance", 100 * results.t_map.passing.mean())
+    chart = Chart(
+        "Selected voxels inside the t-map", "", "%", series, levels=[chance], x_ticks=ticks(names), sideways=True
+    )
+    chart.y_range = (0, 105)
+    listing = table.assign(selector=names).set_axis(
+        ["Selector", "Voxels", "In the t-map", "By chance", "The t-map's"], axis=1
+    )
+    note = "The t-map is among the layers." + " It comes from the same data, so overlap is no confirmation." * (
+        not results.analysis.reporting.t_map
+    )
+    return Sheet(
+        f"{results.t_map.name}, |t| ≥ {results.t_map.threshold:.2f}", [chart, Listing("Overlap", listing)], note
+    )
+
+
+def _scatter(view: View, results: Results) -> Sheet:
+    first, second = view.selection("Across"), view.selection("Up", default=1)
+    x, y = first.ranking.finite_scores, second.ranking.finite_scores
+    # The bulk is thinned, as most of it would be hidden; the extremes of both scores are all drawn.
+    tops = [found.ranking.order[:_MOST_POINTS] for found in (first, second)]
+    bulk = np.unique(np.concatenate([np.arange(0, len(x), len(x) // _MOST_POINTS + 1), *tops]))
+    series = [Series("points", "", x[bulk], y[bulk], NEUTRAL, size=2.5, opacity=0.5, targets=bulk)]
+    for found, size in ((first, 8), (second, 4.5)):
+        voxels, name = found.voxels(view.k)[:_MOST_POINTS], found.selector
+        series.append(
+            Series("points", title_of(name), x[voxels], y[voxels], selector_colour(name), size=size, targets=voxels)
+        )
+    chart = Chart("Scores", title_of(first.selector), title_of(second.selector), series)
+    return Sheet("One score against another", [chart], _DESCRIPTIVE + " Click a dot to go to its voxel.")
+
+
 def regions_sheet(view: View) -> Sheet:
+    pages = {"Regions": _regions, "Clusters": _clusters, "t-map": _t_overlap, "Scores": _scatter}
     results = view.need_selections()
+    return view.choose("View", pages)(view, results)
+
+
+def _regions(view: View, results: Results) -> Sheet:
     items: list[Chart | Listing] = [region_chart(view, results)]
-    if len(results.shown) > 1:
+    if len(results.at(view.k)) > 1:
         items.append(overlap_chart(results, view.k))
     regions = results.dataset.regions
     if regions is None:
         return Sheet("No atlas: choose one in the Data panel to name the regions", items)
-    return Sheet(
-        f"Regions of {regions.atlas}", items, "Descriptive: selected on all the data. Click a bar to go there."
-    )
+    return Sheet(f"Regions of {regions.atlas}", items, _DESCRIPTIVE + " Click a bar to go there.")

@@ -8,11 +8,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from making import MARKER, MARKER_MM, REFERENCE_SELECTORS, REFERENCES, SHAPE, event_runs, labelled_runs, save_image
+from PySide6.QtCore import QPointF
 from PySide6.QtGui import QImage
 
 from voxelsieve.analysis.core import progress
 from voxelsieve.analysis.core.errors import InputError
+from voxelsieve.analysis.report.charts import Chart
 from voxelsieve.analysis.selectors.anova import Anova
+from voxelsieve.analysis.selectors.scors import Scors
 from voxelsieve.app import launch
 from voxelsieve.app.dialogs.import_dialog import ImportDialog
 
@@ -150,3 +153,42 @@ def test_a_missing_system_library_gives_the_install_line(monkeypatch):
     monkeypatch.setattr(launch.ctypes, "CDLL", missing)
     with pytest.raises(InputError, match=r"(?s)libxcb-cursor\.so\.0.*apt-get install"):
         launch.check_qt()
+
+
+def test_the_papers_methods_in_the_window(analyst, tmp_path, monkeypatch):
+    parameters = {
+        "scors": {"grid": True, "grid_step": 5, "false_positive_test": True},
+        "ga-jh": {"generations": 5},
+        "ensemble": {"members": ["fisher", "anova"]},
+    }
+    analyst.open(labelled_runs(tmp_path), k=5, selectors=["scors", "ga-jh", "ensemble"], parameters=parameters)
+    searches = []
+    analyst.session.results.changed.connect(lambda: searches.append(analyst.results.search))
+    analyst.run()
+    assert [len(search[1]) for search in searches if search] == [1, 2, 3, 4, 5]
+    assert len(analyst.sheet("Methods", Method="Ensemble").sheet.items) == 5
+    assert "False-positive test" in analyst.sheet("Methods", Method="SCoRS").sheet.note
+
+    plot = analyst.sheet("Methods", Method="SCoRS's grid").slots[0].view.plot
+    analyst.click(plot.viewport(), plot.mapFromScene(plot.getViewBox().mapViewToScene(QPointF(4, 6))))
+    assert analyst.session.display.group("cell")[0].name.endswith("I = 45, T = 0.5")
+
+    monkeypatch.setattr(Scors, "rank", None)
+    analyst.bench.cuts.sliders["scors"][0].setValue(20)
+    selection = analyst.results.shown["scors"]
+    assert selection.count(5) == (selection.ranking.scores >= 0.5).sum() != 5
+    analyst.run()
+    assert analyst.results.evaluation("scors").k == selection.count(5)
+
+
+def test_every_page_of_every_panel_has_content(analyst, tmp_path):
+    analyst.open(labelled_runs(tmp_path, code=4), k=5)
+    analyst.session.more_counts.set((2, 20))
+    analyst.run()
+    for name in analyst.bench.sheets.keys() - {"Methods"}:
+        panel = analyst.sheet(name)
+        for choice, box in list(panel.lists.items())[:1]:
+            for text in [box.itemText(index) for index in range(box.count())]:
+                analyst.pick(panel.lists[choice], text)
+                assert panel.sheet.items, (name, text, panel.sheet.headline)
+                assert all(len(item.numbers()) for item in panel.sheet.items if isinstance(item, Chart))

@@ -1,0 +1,27 @@
+"""Logistic regression."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from ..core.parameters import about
+from .base import Classifier, Features, Prediction
+
+
+@dataclass(repr=False, eq=False)
+class Logistic(Classifier):
+    """Logistic regression with a ridge penalty and balanced class weights."""
+
+    name = "logistic"
+    title = "Logistic regression"
+    linear = True
+
+    C: Annotated[float, about("The inverse of the penalty's strength.", "C", gt=0, le=1e6)] = 1.0
+
+    def predict(self, features: Features) -> Prediction:
+        train, test = np.split(features.coordinates, [features.n_train])
+        model = LogisticRegression(C=self.C, class_weight="balanced", max_iter=2000).fit(train, features.y)
+        scores = model.decision_function(test)
+        return Prediction.highest(scores if scores.ndim == 2 else np.column_stack([-scores, scores]))

@@ -1,0 +1,180 @@
+"""What the searching selectors have to show: Jin's Figures 1 and 2, the genetic search, and Rondina's grid."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...core.arrays import Array
+from ...results import tables
+from ...results.methods import title_of
+from ...results.results import Results, Selection
+from ...selectors.ensemble import SHARED_SETS, Ensemble
+from ...selectors.scors import GRID_THRESHOLDS
+from ..charts import Cells, Chart, Level, Listing, Series, Sheet, ticks
+from ..colours import NEUTRAL, nth_colour, selector_colour
+from ..view import Empty, View
+from .classification import baseline_of
+
+_MEASURES = {"balanced_accuracy": "Accuracy", "sensitivity": "Sensitivity", "specificity": "Specificity", "ppv": "PPV"}
+_GRID_AXES = {"subspace": "Subspace", "iterations": "Iterations", "threshold": "Threshold"}
+GRID_CELL = "Grid cell"
+
+
+def _of_classifier(view: View, curves: pd.DataFrame) -> tuple[str, pd.DataFrame]:
+    name = view.choose("Classifier", {title_of(name): name for name in curves["classifier"].unique()})
+    return name, curves[curves["classifier"] == name]
+
+
+def _search(name: str, bounds: Array) -> Sheet:
+    line = Series("line", "", np.arange(1, len(bounds) + 1), bounds, selector_colour(name))
+    note = "The search's own target, on the data that it searched. It is not an accuracy."
+    return Sheet(
+        f"{title_of(name)}: bound {bounds[-1]:.4g}",
+        [Chart("The best bound so far", "Generation", "Bound", [line])],
+        note,
+    )
+
+
+def _vote(view: View, results: Results, selection: Selection) -> Sheet:
+    def lines(table: pd.DataFrame, column: str, factor: int, named: bool) -> list[Series]:
+        return [
+            Series(kind, title_of(member) * named, rows["votes"], factor * rows[column], selector_colour(member))
+            for member, rows in table.groupby("member", sort=False)
+            for kind in ("line", "points")
+        ]
+
+    shared = pd.DataFrame(
+        [settings | {"voxels": len(voxels)} for settings, voxels in Ensemble().variants(selection.ranking)]
+    )
+    marks = {float(votes): str(votes) for votes in SHARED_SETS}
+    items: list[Chart | Listing] = [
+        Chart("Voxels", "Sets that share them", "", lines(shared, "voxels", 1, True), x_ticks=marks, width=4)
+    ]
+    if selection.selector in results.curves:
+        _, curves = _of_classifier(view, results.curves[selection.selector])
+        for column, title in _MEASURES.items():
+            chance = [Level("chance", 100 * results.chance)] * (column == "balanced_accuracy")
+            chart = Chart(f"{title} (%)", "Sets", "", lines(curves, column, 100, False), levels=chance, x_ticks=marks)
+            chart.y_range = (0, 105)
+            items.append(chart)
+    positive = (
+        f"'{results.design.classes[0]}' counts as positive."
+        if results.design.n_classes == 2
+        else "Means over the classes."
+    )
+    return Sheet(
+        "The vote", items, f"Counts are from all the data; for the measures, the vote ran inside each fold. {positive}"
+    )
+
+
+def _survival(view: View, selection: Selection) -> Sheet:
+    table, facts = tables.survival_table(selection), tables.scors_facts(selection, view.k)
+    series = [
+        Series("line", "real labels", table["threshold"], table["voxels"], selector_colour("scors")),
+        Series("dashes", "shuffled labels", table["threshold"], table["by_chance"], NEUTRAL),
+    ]
+    level = Level("selected", facts["least_rate"], "text", on_x=True)
+    chart = Chart("Voxels that pass", "Threshold", "Voxels", series, levels=[level], log_y=True)
+    headline = "{voxels:,} voxels survive at least {least_rate:.0%} of draws; {by_chance:,} do so by chance".format(
+        **facts
+    )
+    note = "Tick the false-positive test or the grid in SCoRS's settings for more."
+    if facts.get("false_positive_rate") is not None:
+        note = (
+            "False-positive test: of {shuffled_out_of:,} selected voxels {shuffled_voxels} were shuffled, and "
+            "{false_positive_rate:.1%} of those were chosen again. That is a rate for a null voxel, not the "
+            "false share of the selection."
+        ).format(**facts)
+    return Sheet(headline, [chart], note)
+
+
+def grid_cell(view: View) -> tuple[str, Array] | None:
+    """The name and the voxels of the cell of SCoRS's grid that was last clicked."""
+    selection = view.results.selections.get("scors") if view.results else None
+    if not selection or "passed" not in (grid := selection.ranking.details) or GRID_CELL not in view.chosen:
+        return None
+    s, i, t = map(int, view.chosen[GRID_CELL].split())
+    name = f"SCoRS, S = {grid['subspaces'][s]:,}, I = {grid['iterations'][i]:,}, T = {GRID_THRESHOLDS[t]:g}"
+    return name, np.flatnonzero(grid["passed"][s, i] > t)
+
+
+def _grid(view: View, results: Results, selection: Selection) -> Sheet:
+    grid = selection.ranking.details
+    classifier, curves = _of_classifier(view, results.curves["scors"])
+    accuracy = np.full((9, 9, 9), np.nan)
+    accuracy[grid["usable"]] = 100 * curves["balanced_accuracy"].to_numpy().reshape(-1, 9, 9)
+    values = [
+        [f"{value:,}" for value in axis.tolist()] for axis in (grid["subspaces"], grid["iterations"], GRID_THRESHOLDS)
+    ]
+    titles = list(_GRID_AXES.values())
+    fixed = titles.index(view.choose("Fix", titles, "Iterations"))
+    at = view.choose(
+        "at", {value: index for index, value in enumerate(values[fixed])}, values[fixed][-1 if fixed == 1 else 4]
+    )
+    down, across = (axis for axis in range(3) if axis != fixed)
+    cut: Any = (*[slice(None)] * fixed, at)
+    plane, places = accuracy[cut], np.indices((9, 9, 9)).transpose(1, 2, 3, 0)[cut]
+    baseline = baseline_of(results, classifier)
+    whole_brain = 100 * baseline.balanced_accuracy if baseline else np.inf
+    cells = Cells(
+        plane,
+        100 * results.chance,
+        100,
+        [[f"{value:.0f}" for value in row] for row in plane],
+        marked=plane > whole_brain,
+    )
+    cells.targets = [[{GRID_CELL: " ".join(map(str, place))} for place in row] for row in places]
+    heat = Chart(
+        f"Accuracy (%); orange marks those above the whole brain's {whole_brain:.0f}",
+        titles[across],
+        titles[down],
+        cells=cells,
+        width=3,
+    )
+    heat.x_ticks, heat.y_ticks = ticks(values[across]), ticks(values[down])
+    kept = _kept_chart(grid, values, fixed, at)
+    cell = grid_cell(view)
+    headline = (
+        f"{cell[0]}: {len(cell[1]):,} voxels, outlined on the slices" if cell else "Click a cell to see its voxels"
+    )
+    note = "The best cell's accuracy is optimistic: never report it. Hatched cells have S < n, S > p, or no voxels."
+    return Sheet(headline, [heat, kept], note)
+
+
+def _kept_chart(grid: dict[str, Array], values: list[list[str]], fixed: int, at: int) -> Chart:
+    """Voxels kept against the threshold: a line for each number of iterations of one subspace, or for each subspace."""
+    pairs = [(at, i) for i in range(9)] if fixed == 0 else [(s, at if fixed == 1 else 8) for s in range(9)]
+    series = []
+    for number, (s, i) in enumerate(pairs):
+        if grid["usable"][s]:
+            counts = np.bincount(grid["passed"][s, i], minlength=10)[::-1].cumsum()[::-1][1:]
+            series.append(
+                Series(
+                    "line", values[1][i] if fixed == 0 else values[0][s], GRID_THRESHOLDS, counts, nth_colour(number)
+                )
+            )
+    return Chart(
+        f"Voxels kept, by {'iterations' if fixed == 0 else 'subspace'}", "Threshold", "Voxels", series, log_y=True
+    )
+
+
+def methods_sheet(view: View) -> Sheet:
+    results = view.results
+    if results and results.search:
+        return _search(*results.search)
+    pages = {}
+    for name, selection in (results.shown if results else {}).items():
+        if selection.ranking.details:
+            pages[title_of(name)] = name, False
+        if "passed" in selection.ranking.details and results and name in results.curves:
+            pages["SCoRS's grid"] = name, True
+    if not results or not pages:
+        raise Empty("Run SCoRS, a genetic search or the ensemble vote to see how it went.")
+    name, as_grid = view.choose("Method", pages)
+    selection = results.selections[name]
+    if "bounds" in (details := selection.ranking.details):
+        return _search(name, details["bounds"])
+    if "sets" in details:
+        return _vote(view, results, selection)
+    return _grid(view, results, selection) if as_grid else _survival(view, selection)

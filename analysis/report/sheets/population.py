@@ -1,0 +1,85 @@
+"""All the voxels at once, with the selected ones marked, as in Pujara's Figures 9 to 12 and 17."""
+
+import itertools
+
+import numpy as np
+
+from ...core.arrays import Array
+from ...results.methods import title_of
+from ...results.results import Population, Results
+from ..charts import Chart, Listing, Series, Sheet
+from ..colours import NEUTRAL, condition_colours, selector_colour
+from ..view import Empty, View
+
+_BINS = 70
+_MOST_MARKS = 2000
+
+
+def _histogram(view: View, results: Results, title: str, curves: dict[str, tuple[Array, str]], marked: Array) -> Chart:
+    """Counts on a logarithmic axis, where the few large values show. Under it, a mark for each selected voxel."""
+    edges = np.histogram_bin_edges(
+        [reduce(values) for values, _ in curves.values() for reduce in (np.min, np.max)], _BINS
+    )
+    centres, series = (edges[1:] + edges[:-1]) / 2, []
+    for name, (values, colour) in curves.items():
+        counts = np.histogram(values, _BINS, (edges[0], edges[-1]))[0]
+        series.append(Series("steps", name, centres, counts, colour, size=1.3))
+    for row, (name, selection) in enumerate(results.shown.items(), 1):
+        voxels = selection.voxels(view.k)[:_MOST_MARKS]
+        marks = Series("points", "", marked[voxels], np.full(len(voxels), 0.5**row), selector_colour(name), size=4)
+        marks.targets = voxels
+        series.append(marks)
+    return Chart(title, "Input units", "Voxels", series, log_y=True)
+
+
+def _contrasts(results: Results) -> dict[str, tuple[int, int]]:
+    names, n_classes = results.design.conditions, results.design.n_classes
+    pairs = [(c, n_classes) for c in range(n_classes) if results.design.rest]
+    return {f"{names[a]} − {names[b]}": (a, b) for a, b in [*pairs, *itertools.combinations(range(n_classes), 2)]}
+
+
+def _signal_to_noise(view: View, results: Results, population: Population) -> Chart:
+    series = []
+    for name, selection in results.shown.items():
+        voxels = selection.voxels(view.k)[:_MOST_MARKS]
+        noise = np.sqrt((population.deviation[:, voxels] ** 2).mean(axis=0))
+        ratio = np.ptp(population.mean[:, voxels], axis=0) / np.where(noise > 0, noise, np.nan)
+        ranks = np.arange(1, len(voxels) + 1)
+        series.append(Series("points", title_of(name), ranks, ratio, selector_colour(name), size=5, targets=voxels))
+    return Chart("Signal to noise", "Rank", "Range of the means / SD", series)
+
+
+def population_sheet(view: View) -> Sheet:
+    results = view.need_selections()
+    if (population := results.population) is None:
+        raise Empty("Press Run.")
+    names, colours = results.design.conditions, condition_colours(results.dataset)
+    page = view.choose("Plot", ["Means and SDs", "Differences", "Signal to noise"])
+    items: list[Chart | Listing] = []
+    if page == "Means and SDs":
+        marked = names.index(view.choose("Marks for", names))
+        for title, values in (("Means", population.mean), ("SDs", population.deviation)):
+            curves = {name: (row, colours[name]) for name, row in zip(names, values, strict=True)}
+            items.append(_histogram(view, results, title, curves, values[marked]))
+    elif page == "Differences":
+        for kind, against_rest in (("Task − rest", True), ("Task − task", False)):
+            options = {
+                name: pair
+                for name, pair in _contrasts(results).items()
+                if (pair[1] == results.design.n_classes) == against_rest
+            }
+            if options:
+                first, second = view.choose(kind, options)
+                difference = population.mean[first] - population.mean[second]
+                title = f"{names[first]} − {names[second]}"
+                items.append(_histogram(view, results, title, {"": (difference, NEUTRAL)}, difference))
+    else:
+        items.append(_signal_to_noise(view, results, population))
+    note = "Descriptive: from all the data" + (
+        ", after detrending and before scaling." if results.dataset.fits else "."
+    )
+    return Sheet(
+        f"All {results.dataset.n_voxels:,} voxels",
+        items,
+        note + " Dots are the selected voxels; click one to go there.",
+    )

@@ -1,0 +1,90 @@
+"""Jin's ensemble: selectors vote over ten folds of the training data."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
+
+import numpy as np
+
+from .. import selectors
+from ..core import progress
+from ..core.arrays import Array
+from ..core.errors import InputError
+from ..core.parallel import spread
+from ..core.parameters import Seed, about, parameters_of
+from ..data.splits import voting_folds
+from ..data.training import Training
+from .base import Selector
+from .fisher import Fisher
+from .ranking import Ranking, by_score
+
+SHARED_SETS = range(4, 11)  # the cuts of Jin's Figures 1 and 2
+
+
+@dataclass(repr=False, eq=False)
+class Ensemble(Selector):
+    """Each member chooses voxels from every nine of ten folds; a voxel's score is the number of sets that hold it."""
+
+    name = "ensemble"
+    title = "Ensemble"
+    study = "Jin 2009"
+    cut = "votes"
+    slow = True
+
+    members: Annotated[tuple[str, ...], about("The selectors that vote: any one, or several.", min_length=1)] = (
+        "fisher",
+        "relief-f",
+        "ga-r2w2",
+        "ga-jh",
+    )
+    votes: Annotated[int | None, about("Keep the voxels that this many sets share, instead of k.", ge=1, le=100)] = None
+    set_size: Annotated[int, about("The voxels that a member chooses from each fold.", ge=1)] = 50
+    folds: Annotated[int, about("The folds of the vote.", ge=2, le=100)] = 10
+    random_state: Seed = 0
+    member_parameters: dict[str, dict[str, Any]] | None = None
+
+    def _member(self, name: str, size: int, fold: int = 0) -> Selector:
+        member = selectors.create(name, **(self.member_parameters or {}).get(name, {}), k=size)
+        if isinstance(member, Ensemble) or member.baseline:
+            raise InputError(f"{name} cannot be a member of the ensemble.")
+        if "random_state" in parameters_of(type(member)):
+            member.set_params(random_state=self.random_state * self.folds + fold)
+        return member
+
+    def check(self, training: Training) -> list[str]:
+        if np.bincount(training.y).min() < 3:
+            raise InputError("A vote over folds needs at least three samples of every class.")
+        if self.votes and self.votes > self.folds * len(set(self.members)):
+            raise InputError(f"{self.votes} votes are more than the {self.folds * len(set(self.members))} sets.")
+        size = min(self.set_size, training.n_voxels)
+        notices = [notice for name in self.members for notice in self._member(name, size).check(training)]
+        return notices + [f"The ensemble's sets were cut to the {size} voxels that there are."] * (size < self.set_size)
+
+    def seconds(self, training: Training) -> float:
+        members = (self._member(name, self.set_size) for name in self.members)
+        return self.folds * sum(member.seconds(training) for member in members)
+
+    def rank(self, training: Training, count: int) -> Ranking:
+        names, size = list(dict.fromkeys(self.members)), min(self.set_size, training.n_voxels)
+        kept = voting_folds(training.design, self.folds, self.random_state)
+
+        def vote(fold: int) -> list[Array]:
+            part, chosen = training.within(kept[fold]), []
+            for name in names:
+                with progress.part(1 / len(names)):
+                    chosen.append(self._member(name, size, fold).rank(part, size).order[:size])
+            return chosen
+
+        with progress.listening(None):
+            sets = np.array(spread(vote, range(self.folds), "vote")).transpose(1, 0, 2)
+        votes = np.bincount(sets.ravel(), minlength=training.n_voxels)
+        fisher = Fisher().rank(training, 1).finite_scores
+        ranking = by_score(votes, count, training.constant, tie_break=fisher / (1 + fisher))
+        return replace(ranking, details={"members": np.array(names), "sets": sets})
+
+    def variants(self, ranking: Ranking) -> Iterator[tuple[dict[str, Any], Array]]:
+        by_member = dict(zip(ranking.details["members"].tolist(), ranking.details["sets"], strict=True))
+        for member, sets in (by_member | ({self.name: ranking.details["sets"]} if len(by_member) > 1 else {})).items():
+            voxels, votes = np.unique(sets, return_counts=True)
+            for least in SHARED_SETS:
+                yield {"member": member, "votes": least}, voxels[votes >= least]

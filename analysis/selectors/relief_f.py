@@ -1,0 +1,127 @@
+"""Relief-F, in Kononenko's form, with every sample as a target."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.parallel import kernel, ordered_sum, spans, spread
+from ..core.parameters import about
+from ..data.training import Training
+from .base import Selector
+
+_TILE = 1024
+_DIFFERENCES_A_JOB = 100_000_000
+
+
+@kernel
+def _scaled_tile(values: Array, rows: Array, low: int, high: int) -> Array:
+    """Some voxels of some rows, each scaled to run from 0 to 1, with blank rows added up to a multiple of four."""
+    tile = np.zeros(((len(rows) + 3) // 4 * 4, high - low), np.float32)
+    least, most = values[rows[0], low:high].copy(), values[rows[0], low:high].copy()
+    for row in rows:
+        x = values[row, low:high]
+        for v in range(high - low):
+            least[v], most[v] = min(least[v], x[v]), max(most[v], x[v])
+    scale = np.where(most > least, 1 / (most - least), 0).astype(values.dtype)
+    for r in range(len(rows)):
+        x = values[rows[r], low:high]
+        for v in range(high - low):
+            tile[r, v] = (x[v] - least[v]) * scale[v]
+    return tile
+
+
+@kernel
+def _distances(values: Array, rows: Array, start: int, stop: int) -> Array:
+    """Manhattan distances over some voxels. Only the entries below the diagonal are meaningful."""
+    size = (len(rows) + 3) // 4 * 4
+    distances = np.zeros((size, size))
+    for low in range(start, stop, _TILE):
+        tile = _scaled_tile(values, rows, low, min(low + _TILE, stop))
+        # Two rows against four: eight sums for six loads.
+        for j in range(0, size, 4):
+            p, q, r, s = tile[j], tile[j + 1], tile[j + 2], tile[j + 3]
+            for i in range(j, size, 2):
+                a, b = tile[i], tile[i + 1]
+                ap = aq = ar = as_ = bp = bq = br = bs = np.float32(0)
+                for v in range(len(a)):
+                    ap, bp = ap + abs(a[v] - p[v]), bp + abs(b[v] - p[v])
+                    aq, bq = aq + abs(a[v] - q[v]), bq + abs(b[v] - q[v])
+                    ar, br = ar + abs(a[v] - r[v]), br + abs(b[v] - r[v])
+                    as_, bs = as_ + abs(a[v] - s[v]), bs + abs(b[v] - s[v])
+                for offset, (first, second) in enumerate(((ap, bp), (aq, bq), (ar, br), (as_, bs))):
+                    distances[i, j + offset] += first
+                    distances[i + 1, j + offset] += second
+    return distances
+
+
+@kernel
+def _weigh(values: Array, rows: Array, neighbours: Array, weights: Array, start: int, stop: int) -> Array:
+    """For each voxel, the weighted sum of every sample's differences from its neighbours."""
+    scores = np.zeros(stop - start)
+    for low in range(start, stop, _TILE):
+        high = min(low + _TILE, stop)
+        tile, own, total = (
+            _scaled_tile(values, rows, low, high),
+            np.empty(high - low, np.float32),
+            scores[low - start :],
+        )
+        for i in range(len(rows)):
+            own[:] = 0
+            for n in range(neighbours.shape[1]):
+                j, weight = neighbours[i, n], weights[i, n]
+                for v in range(high - low):
+                    own[v] += weight * abs(tile[i, v] - tile[j, v])
+            for v in range(high - low):
+                total[v] += own[v]
+    return scores
+
+
+@dataclass(repr=False, eq=False)
+class ReliefF(Selector):
+    """Voxels that differ between a sample and its nearest neighbours of other classes, but not of its own."""
+
+    name = "relief-f"
+    title = "Relief-F"
+    study = "Jin 2009"
+    slow = True
+
+    n_neighbors: Annotated[int, about("The nearest hits, and misses of each other class.", "Neighbours", ge=1)] = 10
+
+    def check(self, training: Training) -> list[str]:
+        smallest = int(np.bincount(training.y).min())
+        bounded = (
+            f"relief-f asks for {self.n_neighbors} neighbours, and takes fewer from a class of {smallest} samples."
+        )
+        return [bounded] if self.n_neighbors >= smallest else []
+
+    def seconds(self, training: Training) -> float:
+        return len(training.rows) * training.n_voxels * (2e-11 * len(training.rows) + 1e-9 * training.design.n_classes)
+
+    def _neighbours(self, distances: Array, y: Array) -> tuple[Array, Array]:
+        """Each sample's neighbours and their weights: negative for hits, and by the classes' priors for misses."""
+        sizes, neighbours, weights = np.bincount(y), [], []
+        for c, size in enumerate(sizes):
+            members, count = np.flatnonzero(y == c), min(self.n_neighbors, size)
+            neighbours.append(members[np.argsort(distances[:, members], axis=1, kind="stable")[:, :count]])
+            # A sample is infinitely far from itself. If it is listed all the same, its difference is 0.
+            weight = np.where(
+                y == c, -1 / max(min(count, size - 1), 1), size / np.maximum(len(y) - sizes[y], 1) / count
+            )
+            weights.append(np.repeat(weight[:, None], count, axis=1))
+        return np.hstack(neighbours), np.hstack(weights).astype(np.float32)
+
+    def statistics(self, training: Training) -> Array:
+        values, rows, n = training.values, training.rows, len(training.rows)
+        pieces = spans(training.n_voxels, _TILE * int(np.clip(_DIFFERENCES_A_JOB // (n * n * _TILE), 1, 8)))
+        lower = np.tril(ordered_sum(lambda part: _distances(values, rows, part.start, part.stop), pieces)[:n, :n], -1)
+        distances = lower + lower.T
+        np.fill_diagonal(distances, np.inf)
+        neighbours, weights = self._neighbours(distances, training.y)
+        return (
+            np.concatenate(
+                spread(lambda part: _weigh(values, rows, neighbours, weights, part.start, part.stop), pieces)
+            )
+            / n
+        )

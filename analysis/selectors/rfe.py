@@ -1,0 +1,135 @@
+"""Recursive feature elimination."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+
+from ..classifiers.base import sum_of_products
+from ..classifiers.svm import pair_machines
+from ..core import progress
+from ..core.arrays import Array
+from ..core.parallel import kernel, serial_blas, spans, spread
+from ..core.parameters import about
+from ..data.training import Training
+from .base import Selector
+from .ranking import Ranking, by_score
+
+_PIECE = 4096
+_TOLERANCE = 1e-4  # finer than for classifying, as each step's errors carry into the next
+
+
+@kernel
+def centred_columns(values: Array, rows: Array, columns: Array, mean: Array) -> Array:
+    piece = np.empty((len(rows), len(columns)), values.dtype)
+    centre = mean[columns].astype(values.dtype)
+    for r in range(len(rows)):
+        x = values[rows[r]]
+        for c in range(len(columns)):
+            piece[r, c] = x[np.uintp(columns[c])] - centre[c]
+    return piece
+
+
+class _Remaining:
+    """The voxels that are left, with their Gram matrix, which is kept up to date by subtracting those that go."""
+
+    def __init__(self, training: Training) -> None:
+        classes = training.class_moments
+        self._values, self._rows = training.values, training.rows
+        self._mean = classes.count @ classes.mean / classes.count.sum()
+        self.voxels = np.setdiff1d(np.arange(training.n_voxels), training.constant, assume_unique=True)
+        self._columns = self.voxels  # their places in `_values`
+        self._refresh()
+
+    def _gram_of(self, columns: Array) -> Array:
+        def piece(part: slice) -> Array:
+            return centred_columns(self._values, self._rows, columns[part], self._mean)
+
+        return sum_of_products(piece, spans(max(len(columns), 1), _PIECE))
+
+    def _refresh(self) -> None:
+        self.gram, self._size_at_refresh = self._gram_of(self._columns), len(self.voxels)
+
+    def drop(self, places: Array) -> None:
+        gone = self._columns[np.sort(places)]
+        self.voxels, self._columns = np.delete(self.voxels, places), np.delete(self._columns, places)
+        if len(self.voxels) > self._size_at_refresh / 3:
+            self.gram -= self._gram_of(gone)
+            return
+        # Starting afresh sheds the subtractions' rounding, and a compact copy makes the weights cheaper.
+        self._values = centred_columns(self._values, self._rows, self._columns, self._mean)
+        self._rows, self._columns = np.arange(len(self._rows)), np.arange(len(self.voxels))
+        self._mean = np.zeros(len(self.voxels))
+        self._refresh()
+
+    def squared_weights(self, betas: Array) -> Array:
+        """Summed over the machines. Each machine's β sums to 0, so the voxels' means drop out."""
+        first = self._rows[0]
+        used = np.flatnonzero(betas.any(axis=0))
+        rows, signed = self._rows[used], np.ascontiguousarray(betas[:, used].T, self._values.dtype)
+        parts = spread(
+            lambda part: _squared_weights(self._values, rows, first, signed, part.start, part.stop),
+            spans(self._values.shape[1], 4 * _PIECE),
+        )
+        return np.concatenate(parts)[self._columns]
+
+
+@kernel
+def _squared_weights(values: Array, rows: Array, first: int, betas: Array, start: int, stop: int) -> Array:
+    total = np.zeros(stop - start)
+    for low in range(start, stop, 2048):
+        high = min(low + 2048, stop)
+        weights = np.zeros((betas.shape[1], high - low), values.dtype)
+        origin = values[first, low:high]
+        for r in range(len(rows)):
+            x = values[rows[r], low:high]
+            for machine in range(betas.shape[1]):
+                beta = betas[r, machine]
+                if beta != 0:
+                    for v in range(high - low):
+                        weights[machine, v] += beta * (x[v] - origin[v])
+        for machine in range(betas.shape[1]):
+            for v in range(high - low):
+                total[low - start + v] += np.float64(weights[machine, v]) * weights[machine, v]
+    return total
+
+
+@dataclass(repr=False, eq=False)
+class RecursiveElimination(Selector):
+    """Trains a linear SVM again and again, each time dropping the voxels with the smallest weights."""
+
+    name = "rfe"
+    title = "Recursive elimination"
+    study = "Rondina"
+    slow = True
+
+    step: Annotated[
+        float, about("Below 1, the share of what is left that each step drops; from 1 on, a fixed number.", gt=0)
+    ] = 0.1
+    C: Annotated[float, about("The SVM's cost.", "C", gt=0, le=1e6)] = 1.0
+
+    def seconds(self, training: Training) -> float:
+        steps = training.n_voxels / self.step if self.step >= 1 else np.log(training.n_voxels + 1) / self.step
+        return (
+            len(training.rows) ** 2 * (4e-11 * training.n_voxels + 2e-8 * steps)
+            + 2e-11 * steps * len(training.rows) * training.n_voxels
+        )
+
+    def rank(self, training: Training, count: int) -> Ranking:
+        """Voxels that go in the same step are ordered by weight, so any k gives what stopping at k would."""
+        dropped, betas = [], None
+        with serial_blas():
+            left = _Remaining(training)
+            while len(left.voxels):
+                progress.checkpoint()
+                betas, _ = pair_machines(left.gram, training.y, training.design.n_classes, self.C, betas, _TOLERANCE)
+                weights = left.squared_weights(betas)
+                size = min(max(1, int(self.step if self.step >= 1 else self.step * len(weights))), len(weights))
+                weakest = np.argpartition(weights, size - 1)[:size]
+                weakest = weakest[np.argsort(weights[weakest])]
+                dropped.append(left.voxels[weakest])
+                left.drop(weakest)
+        order = np.concatenate([training.constant, *dropped])
+        outlasted = np.empty(len(order))
+        outlasted[order] = np.arange(1, len(order) + 1) / len(order)
+        return by_score(outlasted, count, training.constant)

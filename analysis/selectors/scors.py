@@ -1,0 +1,148 @@
+"""Rondina's SCoRS: survival count on random subspaces."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
+
+import numpy as np
+
+from ..core import progress
+from ..core.arrays import Array
+from ..core.errors import InputError
+from ..core.parameters import Seed, about
+from ..data.shuffles import Shuffler
+from ..data.training import Training
+from .base import Selector
+from .ranking import Ranking, by_score
+from .survival import Survival, count_survivals
+
+DRAWS_A_VOXEL = 50
+GRID_POWERS = range(4, -5, -1)  # subspaces of p / (2^i n), from small to large
+GRID_THRESHOLDS = np.arange(1, 10) / 10
+_SHUFFLED_SHARE = 0.1
+
+
+def grid_subspaces(n_samples: int, n_voxels: int) -> list[int]:
+    return [round(n_voxels / (2.0**power * n_samples)) for power in GRID_POWERS]
+
+
+def _draw_seconds(n: int, subspace: int, most: int) -> float:
+    return 1e-5 + 2e-10 * n * most * min(subspace, 20 * most) + 1e-9 * n * subspace
+
+
+@dataclass(repr=False, eq=False)
+class Scors(Selector):
+    """Voxels that keep a LASSO weight most often, when it is fitted to many random subsets of the voxels."""
+
+    name = "scors"
+    title = "SCoRS"
+    study = "Rondina"
+    cut = "threshold"
+    slow = True
+
+    subspace: Annotated[
+        int | None, about("The voxels in each draw; by default 10 (n − 1), or half of all if that is less.", ge=1)
+    ] = None
+    iterations: Annotated[int | None, about("The draws; by default enough for 50 a voxel.", ge=1, le=10**7)] = None
+    threshold: Annotated[float | None, about("Keep the voxels that survive this often, instead of k.", gt=0, le=1)] = (
+        None
+    )
+    survivors: Annotated[
+        int | None,
+        about(
+            "Stop each path at this many voxels. By default a tenth of the default subspace, else the path's end.", ge=1
+        ),
+    ] = None
+    sample_share: Annotated[
+        float, about("Draw this share of the samples too, as the 2014 version does.", gt=0, le=1)
+    ] = 1.0
+    false_positive_test: Annotated[bool, about("Shuffle a tenth of the selected voxels, and see how many return.")] = (
+        False
+    )
+    grid: Annotated[bool, about("Also cross-validate the paper's 9 × 9 × 9 grid of settings. This is slow.")] = False
+    grid_step: Annotated[int, about("The grid's iterations are 1 to 9 times this.", ge=1)] = 1000
+    random_state: Seed = 0
+    grid_samples: int | None = None  # the n of the grid's sizes, so that every fold has those of the whole data
+
+    def _settings(self, n: int, p: int) -> tuple[int, int, int]:
+        """The subspace, the iterations, and the most survivors."""
+        subspace = min(self.subspace or max(1, min(10 * (n - 1), p // 2)), p)
+        most = self.survivors or (n - 1 if self.subspace else max(1, subspace // 10))
+        return subspace, self.iterations or math.ceil(DRAWS_A_VOXEL * p / subspace), most
+
+    def check(self, training: Training) -> list[str]:
+        n, p = training.n_independent, training.n_voxels
+        if self.subspace and self.subspace > p:
+            raise InputError(f"A subspace of {self.subspace:,} is larger than the {p:,} voxels that there are.")
+        if self.subspace and self.subspace < min(n, (self.survivors or n) + 1):
+            raise InputError(
+                f"A subspace of {self.subspace} is smaller than the {n} samples, so every voxel would survive."
+            )
+        subspace, iterations, _ = self._settings(n, p)
+        if iterations * subspace < 5 * p:
+            return [f"scors draws a voxel only {iterations * subspace / p:.2g} times on average: its rates are coarse."]
+        return []
+
+    def prepared(self, training: Training) -> "Scors":
+        return replace(self, grid_samples=training.n_independent)
+
+    def seconds(self, training: Training) -> float:
+        n = training.n_independent
+        subspace, iterations, most = self._settings(n, training.n_voxels)
+        total = iterations * _draw_seconds(n, subspace, most)
+        if self.grid:
+            sizes = [size for size in grid_subspaces(n, training.n_voxels) if n <= size <= training.n_voxels]
+            total += 9 * self.grid_step * sum(_draw_seconds(n, size, n) for size in sizes)
+        return total * (training.design.n_classes if training.design.n_classes > 2 else 1)
+
+    def _count(self, matrix: Array, y: Array, subspace: int, stages: list[int], most: int) -> Survival:
+        targets = np.eye(y.max() + 1)[y].T[: 1 if y.max() == 1 else None]
+        return count_survivals(matrix, targets, subspace, stages, most, self.sample_share, self.random_state)
+
+    def _ranking(self, matrix: Array, y: Array, count: int, constant: Array) -> Ranking:
+        subspace, iterations, most = self._settings(*matrix.shape)
+        found = self._count(matrix, y, subspace, [iterations], most)
+        return by_score(found.rates[-1], count, constant, tie_break=found.strength / (1 + found.strength))
+
+    def _grid(self, matrix: Array, y: Array) -> dict[str, Array]:
+        """For each subspace and number of iterations, how many of the thresholds each voxel passes."""
+        n, p = self.grid_samples or len(matrix), matrix.shape[1]
+        subspaces, stages = np.array(grid_subspaces(n, p)), [self.grid_step * i for i in range(1, 10)]
+        usable, passed = (subspaces >= n) & (subspaces <= p), np.zeros((9, 9, p), np.uint8)
+        costs = np.array([_draw_seconds(n, size, n) for size in subspaces]) * usable
+        for index in np.flatnonzero(usable):
+            with progress.part(costs[index] / costs.sum(), f"subspaces of {subspaces[index]:,}"):
+                rates = self._count(matrix, y, int(subspaces[index]), stages, len(matrix) - 1).rates
+                passed[index] = np.searchsorted(GRID_THRESHOLDS, rates, side="right")
+        return {"subspaces": subspaces, "usable": usable, "iterations": np.array(stages), "passed": passed}
+
+    def rank(self, training: Training, count: int) -> Ranking:
+        samples = training.independent_samples()
+        matrix = samples.matrix()
+        with progress.part(0.02 if self.grid else 1):
+            ranking = self._ranking(matrix, samples.y, count, training.constant)
+        return replace(ranking, details=self._grid(matrix, samples.y)) if self.grid else ranking
+
+    def variants(self, ranking: Ranking) -> Iterator[tuple[dict[str, Any], Array]]:
+        grid = ranking.details
+        for s in np.flatnonzero(grid.get("usable", [])):
+            for i, iterations in enumerate(grid["iterations"].tolist()):
+                for t, threshold in enumerate(GRID_THRESHOLDS.tolist()):
+                    settings = {"subspace": int(grid["subspaces"][s]), "iterations": iterations, "threshold": threshold}
+                    yield settings, np.flatnonzero(grid["passed"][s, i] > t)
+
+    def describe(self, training: Training, ranking: Ranking) -> dict[str, Array]:
+        """The rates under shuffled labels and, if asked, the paper's false-positive test."""
+        samples, rng = training.independent_samples(), np.random.default_rng(self.random_state)
+        matrix, shuffled_labels = samples.matrix(), Shuffler.of(samples.design).shuffled(rng).codes[samples.rows]
+        details = {"chance": self._ranking(matrix, shuffled_labels, 1, training.constant).finite_scores}
+        if self.false_positive_test:
+            size = self.own_count(ranking) if self.has_own_cut else self.k
+            spoilt = rng.choice(ranking.order[:size], math.ceil(_SHUFFLED_SHARE * size), replace=False)
+            matrix = matrix.copy()
+            matrix[:, spoilt] = rng.permuted(matrix[:, spoilt], axis=0)
+            again = self._ranking(matrix, samples.y, training.n_voxels, training.constant)
+            chosen = again.order[: self.own_count(again) if self.has_own_cut else self.k]
+            details["false_positives"] = np.array([np.isin(spoilt, chosen).sum(), len(spoilt), size])
+        return details

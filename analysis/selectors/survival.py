@@ -1,0 +1,116 @@
+"""Counting how often each voxel survives the LASSO in random subspaces."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.parallel import kernel, spans, spread
+from .lasso import correlations, survivors_of_all
+
+_WORK_A_JOB = 30_000_000
+_SIZE_UNIT = 2**20  # coefficients are summed as whole numbers, so that the order of the threads does not matter
+
+
+@kernel
+def _fill_unit_rows(matrix: Array, start: int, stop: int, rows: Array) -> None:
+    for low in range(start, stop, 256):
+        high = min(low + 256, stop)
+        mean, squares = np.zeros(high - low), np.zeros(high - low)
+        for t in range(len(matrix)):
+            mean += matrix[t, low:high]
+        mean /= len(matrix)
+        for t in range(len(matrix)):
+            x = matrix[t, low:high]
+            for v in range(high - low):
+                squares[v] += (x[v] - mean[v]) ** 2
+        for v in range(high - low):
+            scale = 1 / np.sqrt(squares[v]) if squares[v] > 1e-24 * mean[v] ** 2 else 0.0
+            for t in range(len(matrix)):
+                rows[low + v, t] = (matrix[t, low + v] - mean[v]) * scale
+
+
+def unit_rows(matrix: Array) -> Array:
+    """The columns of `matrix` as rows in the form that `lasso` takes."""
+    rows, matrix = np.zeros((matrix.shape[1], (len(matrix) + 3) // 4 * 4), matrix.dtype), np.ascontiguousarray(matrix)
+    spread(lambda part: _fill_unit_rows(matrix, part.start, part.stop, rows), spans(len(rows), 16384))
+    return rows
+
+
+@kernel
+def _deal(chances: Array, n_draws: int, size: int) -> Array:
+    """Draws x voxels, each sorted so that memory is read in order. `chances` has a 32-bit number for each voxel."""
+    hand = np.empty(len(chances), np.int32)
+    number, dealt = 0, 0
+    for v in range(len(chances)):
+        other = (np.uint64(chances[v]) * np.uint64(v + 1)) >> np.uint64(32)
+        hand[v] = hand[other]
+        hand[other] = number
+        dealt += 1
+        if dealt == size and number < n_draws:
+            number, dealt = number + 1, 0
+    # The voxels that are left over go to a last hand, which is thrown away.
+    order, following = np.empty(len(chances), np.int32), np.arange(n_draws + 1) * size
+    for v in range(len(chances)):
+        order[following[hand[v]]] = v
+        following[hand[v]] += 1
+    return order[: n_draws * size].reshape(n_draws, size)
+
+
+@kernel
+def _tally(counts: Array, stage: Array, voxels: Array) -> None:
+    for row in range(len(voxels)):
+        for voxel in voxels[row]:
+            if voxel >= 0:
+                counts[stage[row], voxel] += 1
+
+
+def _prepare(matrix: Array, targets: Array) -> tuple[Array, list[tuple[Array, Array]]]:
+    voxels, everyone = unit_rows(matrix), np.arange(matrix.shape[1], dtype=np.int32)
+    return voxels, [(target, correlations(voxels, everyone, target)) for target in unit_rows(targets.T.astype(float))]
+
+
+@dataclass
+class Survival:
+    rates: Array  # stages x voxels: times survived over times drawn; the highest over the targets
+    strength: Array  # the mean size of the voxel's coefficient
+
+
+def count_survivals(
+    matrix: Array, targets: Array, subspace: int, stages: Sequence[int], most: int, sample_share: float, seed: int
+) -> Survival:
+    """Draw subspaces of `matrix`, and give the rates after each number of draws in `stages`.
+
+    The voxels are shuffled and dealt into subspaces, again and again, which evens out how often each is drawn.
+    """
+    n, p = matrix.shape
+    per_deal, kept_samples = p // subspace, max(3, round(sample_share * n))
+    drawn, survived = np.zeros((len(stages), p), np.int32), np.zeros((len(targets), len(stages), p), np.int32)
+    sizes, lock = np.zeros(p, np.int64), threading.Lock()
+    prepared = _prepare(matrix, targets) if kept_samples >= n else None
+    batch = max(1, _WORK_A_JOB // (n * n * min(subspace, 20 * n)))
+
+    def deal(numbers: slice) -> None:
+        rng = np.random.default_rng([seed, numbers.start])
+        chances = rng.bit_generator.random_raw(p // 2 + 1).view(np.uint32)[:p]
+        draws = _deal(chances, numbers.stop - numbers.start, subspace)
+        stage = np.searchsorted(stages, np.arange(numbers.start, numbers.stop), side="right")
+        rows = np.arange(n) if prepared else rng.choice(n, kept_samples, replace=False)
+        voxels, aims = prepared or _prepare(matrix[rows], targets[:, rows])
+
+        def solve(part: slice) -> None:
+            for number, (target, likeness) in enumerate(aims):
+                found, size = survivors_of_all(voxels, target, likeness, draws[part], most, len(rows) - 1)
+                with lock:
+                    _tally(survived[number], stage[part], found)
+                    sizes[found[found >= 0]] += (np.minimum(size[found >= 0], 1e3) * _SIZE_UNIT).astype(np.int64)
+
+        spread(solve, spans(len(draws), batch), "")
+        with lock:
+            _tally(drawn, stage, draws)
+
+    spread(deal, spans(stages[-1], per_deal), "")
+    drawn = np.maximum(drawn.cumsum(axis=0), 1)
+    return Survival(survived.cumsum(axis=1).max(axis=0) / drawn, sizes / _SIZE_UNIT / drawn[-1])

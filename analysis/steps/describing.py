@@ -1,0 +1,52 @@
+"""Steps on all the data. They give maps, and never an accuracy."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ..core import progress
+from ..core.arrays import Array
+from ..evaluation.cross_validation import fits_for
+from ..evaluation.t_map import computed_t_map, loaded_t_map
+from ..results.results import Population, Results, Selection
+from ..selectors.base import Selector
+from .work import Step, Work
+
+
+def _select(work: Work, selector: Selector, name: str, results: Results) -> Results:
+    training = work.study.training
+
+    def show_search(bounds: Array) -> None:
+        work.publish(replace(results, search=(name, bounds)))
+
+    with progress.listening(show_search):
+        ranking = work.rank(selector, training, training.n_voxels)
+    ranking = replace(ranking, details=ranking.details | selector.describe(training, ranking))
+    count = selector.own_count(ranking) if selector.has_own_cut else selector.k if selector.searches_k else None
+    return replace(results, selections=results.selections | {name: Selection(selector.name, ranking, count)})
+
+
+def selection_steps(work: Work, selectors: list[Selector]) -> Iterator[Step]:
+    for chosen in selectors:
+        fits = fits_for(chosen, work.analysis.k)
+        for selector, _ in fits:
+            name = f"{selector.name}_k{selector.k}" if len(fits) > 1 else selector.name
+            yield Step(selector.title, work.fit_seconds(selector) + 0.01, partial(_select, work, selector, name))
+
+
+def _describe(work: Work, results: Results) -> Results:
+    training, reporting = work.study.samples, work.analysis.reporting
+    found = training.unscaled
+    population = Population(found.mean.astype(np.float32), np.sqrt(found.variance).astype(np.float32))
+    t_map = None
+    if reporting.t_map:
+        t_map = loaded_t_map(reporting.t_map, results.dataset.grid, reporting.t_threshold)
+    elif training.design.n_classes == 2:
+        t_map = computed_t_map(training, reporting.t_threshold)
+    return replace(results, population=population, t_map=t_map)
+
+
+def population_step(work: Work) -> Step:
+    return Step("Describing the voxels", 1e-9 * work.study.dataset.values.size, partial(_describe, work))

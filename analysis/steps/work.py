@@ -1,0 +1,70 @@
+"""What the steps of one analysis share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from ..classifiers.base import Classifier
+from ..data.training import Training
+from ..evaluation.study import Study
+from ..results.description import Analysis
+from ..results.methods import classifiers_of, selectors_of
+from ..results.results import Results
+from ..selectors.base import Selector
+from ..selectors.ranking import Ranking
+
+
+class Step(NamedTuple):
+    title: str
+    seconds: float  # roughly, on one core
+    do: Callable[[Results], Results]
+
+
+class Memory:
+    """The fits of slow selectors on one data set, kept so that a new cut or classifier needs no refit."""
+
+    def __init__(self) -> None:
+        self._kept: dict[Any, Any] = {}
+        self._earlier: dict[Any, Any] = {}
+
+    def recall(self, key: Any, compute: Callable[[], Any]) -> Any:
+        if key not in self._kept:
+            self._kept[key] = self._earlier[key] if key in self._earlier else compute()
+        return self._kept[key]
+
+    def age(self) -> None:
+        """Forget what the last run that used the memory had no use for."""
+        if self._kept:
+            self._earlier, self._kept = self._kept, {}
+
+
+@dataclass(eq=False)
+class Work:
+    analysis: Analysis
+    study: Study
+    memory: Memory = field(default_factory=Memory)
+    publish: Callable[[Results], None] = lambda results: None
+
+    @cached_property
+    def selectors(self) -> list[Selector]:
+        """The chosen selectors, and the baseline last."""
+        return [selector.prepared(self.study.training) for selector in selectors_of(self.analysis)]
+
+    @cached_property
+    def classifiers(self) -> list[Classifier]:
+        return classifiers_of(self.analysis)
+
+    def fit_seconds(self, selector: Selector) -> float:
+        return selector.seconds(self.study.training)
+
+    def classify_seconds(self, n_voxels: int) -> float:
+        return sum(classifier.seconds(len(self.study.training.rows), n_voxels) for classifier in self.classifiers)
+
+    def rank(self, selector: Selector, training: Training, count: int) -> Ranking:
+        if not selector.slow:
+            return selector.rank(training, count)
+        ignored, design = (selector.cut, None if selector.searches_k else "k"), training.design
+        settings = {name: value for name, value in selector.parameters().items() if name not in ignored}
+        key = (selector.name, repr(settings), self.analysis.protocol, design.conditions, design.codes.tobytes())
+        return self.memory.recall(key, lambda: selector.rank(training, training.n_voxels))
