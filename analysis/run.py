@@ -17,11 +17,14 @@ from .evaluation.study import Study
 from .results.description import Analysis
 from .results.folder import result_files, save_folder
 from .results.methods import spelt_out
+from .results.project import SavedView, read_project
 from .results.results import Results
 from .simulation.phantom import simulate_study
 from .steps.describing import population_step, selection_steps
 from .steps.evaluating import evaluation_step
 from .steps.work import Memory, Step, Work
+
+NO_CONDITIONS = "The images need conditions: give a label table (--labels) or events files (--events)."
 
 
 def open_data(source: Source) -> Dataset:
@@ -30,12 +33,15 @@ def open_data(source: Source) -> Dataset:
 
 def _blaming(dataset: Dataset, problem: str) -> InputError:
     """A problem of the design, under the name of the file that the conditions came from."""
-    origin = dataset.source.labels or next(iter(dataset.source.events), None)
-    return InputError(f"{origin}: {problem}" if origin else problem)
+    return InputError(f"{origin}: {problem}" if (origin := dataset.source.origin) else problem)
 
 
 def make_study(analysis: Analysis, dataset: Dataset) -> Study:
     """The study that a description makes of a data set. Designs that cannot be answered are refused here."""
+    if not dataset.conditions:
+        raise InputError(NO_CONDITIONS)
+    if dataset.held is not None:
+        raise InputError("These are saved results without their images. Find the inputs again to run on them.")
     try:
         design = make_design(dataset.samples, analysis.classes, analysis.rest, dataset.kind == "series")
         if analysis.rest not in ("", REST, design.rest):
@@ -106,6 +112,11 @@ def run(
     return replace(results, complete=True)
 
 
-def save(results: Results, folder: Path | str, overwrite: bool = False) -> None:
+def save(results: Results, folder: Path | str, overwrite: bool = False, view: SavedView | None = None) -> None:
     """Write the results folder. Earlier results there are replaced only if `overwrite` is set."""
-    save_folder(results, result_files(results), Path(folder), overwrite)
+    save_folder(results, result_files(results), view or SavedView(), Path(folder), overwrite)
+
+
+def open_results(folder: Path | str) -> Results:
+    """Saved results, with the data of the selected voxels. Nothing is recomputed, and no input is needed."""
+    return read_project(Path(folder))[0]

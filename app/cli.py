@@ -1,6 +1,7 @@
 """The `voxelsieve` command. It imports almost nothing until it knows what is asked."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 from ..analysis.core.errors import InputError
 from .options import add_analysis_options
 
-COMMANDS = ("open", "demo", "run", "methods")
+COMMANDS = ("open", "demo", "run", "download", "methods")
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -30,7 +31,10 @@ def make_parser() -> argparse.ArgumentParser:
     )
     run.add_argument("--out", type=Path, required=True, metavar="DIR", help="the results folder")
     run.add_argument("--overwrite", action="store_true", help="replace earlier results in that folder")
+    run.add_argument("--find-inputs", type=Path, metavar="DIR", help="where the inputs of ANALYSIS.toml have moved to")
     add_analysis_options(run)
+    download = commands.add_parser("download", help="fetch one subject of the Haxby study (300 MB) through nilearn")
+    download.add_argument("folder", nargs="?", type=Path, metavar="DIR", help="by default nilearn's own folder")
     commands.add_parser("methods", help="list the selectors and classifiers with their parameters")
     return parser
 
@@ -50,6 +54,8 @@ def _dispatch(arguments: argparse.Namespace) -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Labels may hold letters that the console lacks.
     words = list(sys.argv[1:] if argv is None else argv)
     if not words or words[0] not in (*COMMANDS, "-h", "--help"):
         words.insert(0, "open")

@@ -34,18 +34,20 @@ def _toggle(cell: Cell, off: object, on: object) -> None:
 def command_table(bench: "Workbench") -> dict[str, list[Command | None]]:
     """The commands by menu; None is a separator."""
     session, window, preferences = bench.session, bench.window, bench.window.preferences
+    projects = bench.projects
 
     def has_data() -> bool:
         return session.dataset.value is not None
 
     def can_run() -> bool:
-        return bool(session.dataset.value and session.dataset.value.conditions) and not window.jobs.busy("run")
+        dataset = session.dataset.value
+        return bool(dataset and dataset.conditions and dataset.held is None) and not window.jobs.busy("run")
 
     def has_results() -> bool:
         return session.results.value is not None
 
     def finished() -> bool:
-        return bool(session.results.value and session.results.value.complete)
+        return has_results() and not window.jobs.busy("run")
 
     views = [
         Command(mode, mode, partial(bench.viewer.set_mode, mode), f"Ctrl+{number}", enabled=has_data)
@@ -55,9 +57,15 @@ def command_table(bench: "Workbench") -> dict[str, list[Command | None]]:
         "&File": [
             Command("open", "Open data…", bench.import_data, "Ctrl+O", "folder-open-outline"),
             Command("reopen", "Change the data's settings…", bench.reimport, enabled=bench.can_reimport),
-            Command("example", "Open the example", bench.workflow.open_example),
+            Command("results", "Open saved results…", bench.open_results, "Ctrl+Shift+O"),
+            Command("find", "Find the inputs…", bench.find_inputs, enabled=projects.lacks_inputs),
+            Command("example", "Open the simulated example", partial(projects.guard, bench.workflow.open_example)),
+            Command(
+                "haxby", "Download an example: the Haxby study", partial(projects.guard, bench.workflow.open_haxby)
+            ),
             None,
-            Command("save", "Save…", bench.save, "Ctrl+S", "content-save-outline", finished),
+            Command("save", "Save", projects.save, "Ctrl+S", "content-save-outline", finished),
+            Command("save as", "Save as…", partial(projects.save, True), "Ctrl+Shift+S", enabled=finished),
             None,
             Command("quit", "Quit", window.close, "Ctrl+Q"),
         ],

@@ -33,8 +33,9 @@ class Exports:
             return None
 
     def _write(self, path: Path, make: Callable[[], Content]) -> None:
-        dataset = self.session.dataset.value
-        inputs = list(dataset.checksums) if dataset else []
+        dataset, results = self.session.dataset.value, self.session.results.value
+        inputs = [*(dataset.checksums if dataset else ()), *(results.inputs if results else ())]
+        inputs += [str(layer.path) for layer in self.session.display.group("files")]
 
         def done(_: None) -> None:
             self._announce(f"Saved {path}")

@@ -85,8 +85,12 @@ class Jobs(QObject):
                 self.stop(job.key)
 
     def shut_down(self) -> None:
-        for key in list(self._running):
-            self.stop(key)
+        """Stop everything and wait. Files that are being written are finished."""
+        for key, job in list(self._running.items()):
+            if key.startswith(("save", "export")):
+                job.wanted = False
+            else:
+                self.stop(key)
         for job in self._running.values():
             assert job.thread
             job.thread.join()

@@ -77,6 +77,6 @@ def open_window(paths: list[Path], example: bool, screenshot: Path | None) -> in
     window.wait_until_idle()
     saved, problem = window.grab().save(str(screenshot)), window.problem.text()
     window.jobs.shut_down()
-    if problem or not saved:
+    if not saved or (problem and not (window.bench and window.bench.session.dataset.value)):
         raise InputError(problem or f"{screenshot}: the picture cannot be written there.")
     return 0

@@ -15,11 +15,12 @@ from ..analysis.classifiers import CLASSIFIERS
 from ..analysis.core.errors import InputError
 from ..analysis.core.parameters import parameters_of
 from ..analysis.core.progress import Monitor, duration_text
-from ..analysis.data.source import Source
+from ..analysis.data.download import download_haxby
 from ..analysis.results.description import EXAMPLE, Analysis
-from ..analysis.results.description_file import read_description
+from ..analysis.results.description_file import FILE_NAME, read_description
 from ..analysis.results.folder import check_target
 from ..analysis.results.methods import spelt_out
+from ..analysis.results.relocate import locate
 from ..analysis.results.results import Results
 from ..analysis.results.tables import scors_facts
 from ..analysis.selectors import SELECTORS
@@ -58,11 +59,35 @@ def _print_summary(results: Results) -> None:
         )
 
 
+def _described(arguments: argparse.Namespace) -> Analysis:
+    path = arguments.description
+    if path is None:
+        return Analysis()
+    path = path / FILE_NAME if path.is_dir() else path
+    analysis, inputs = read_description(path)
+    if apply_options(analysis, arguments).data.images != analysis.data.images or arguments.bids or arguments.labels:
+        return analysis  # the same analysis of other data
+    try:
+        return locate(analysis, inputs, path.parent, arguments.find_inputs)
+    except InputError as error:
+        way_out = f"Say where the inputs went (--find-inputs) or, to accept changed files, delete `inputs` in {path}."
+        raise InputError(f"{error} {way_out}") from None
+
+
+def download(arguments: argparse.Namespace) -> None:
+    with _progress_bar():
+        source = download_haxby(arguments.folder)
+    print(
+        f"voxelsieve run --images {source.images[0]} --labels {source.labels} --mask {source.mask} --tr 2.5 --out results"
+    )
+
+
 def run(arguments: argparse.Namespace) -> None:
-    described, checksums = read_description(arguments.description) if arguments.description else (Analysis(), {})
-    analysis = apply_options(described, arguments)
-    if analysis.data == Source():
-        raise argparse.ArgumentTypeError("give an ANALYSIS.toml, or data (--images with --labels or --events).")
+    analysis = apply_options(_described(arguments), arguments)
+    if not analysis.data.labelled:
+        raise argparse.ArgumentTypeError(
+            "give an ANALYSIS.toml, or data with conditions, such as --images and --labels."
+        )
     try:
         spelt_out(analysis)
     except InputError as error:
@@ -70,11 +95,6 @@ def run(arguments: argparse.Namespace) -> None:
     check_target(arguments.out, arguments.overwrite)
     with _progress_bar():
         dataset = engine.open_data(analysis.data)
-    if changed := [path for path, value in dataset.checksums.items() if checksums.get(path, value) != value]:
-        raise InputError(
-            f"{changed[0]}: the file has changed since {arguments.description} was written, so the analysis cannot "
-            "be repeated. To run on the new file, delete its [[inputs]] entry there."
-        )
     if (seconds := engine.estimate(analysis, dataset)) > 10:
         print(f"This will take about {duration_text(seconds)}.", file=sys.stderr)
     with _progress_bar():

@@ -88,3 +88,5 @@ class Window(QMainWindow):
         self.preferences.keep("geometry", self.saveGeometry())
         self.hide()
         self.jobs.shut_down()
+        if self.bench:
+            self.bench.projects.recovery.discard()

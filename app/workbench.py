@@ -4,13 +4,12 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtWidgets import QMenu, QSizePolicy, QTabWidget, QToolButton, QWidget
 
-from ..analysis import run as engine
 from ..analysis.core.progress import Status, duration_text
-from ..analysis.data.recognise import recognise
 from ..analysis.data.source import Source
+from ..analysis.data.sources.recognise import recognise
 from ..analysis.files.images import is_image
 from ..analysis.report.sheets.classification import classification_sheet
 from ..analysis.report.sheets.methods import methods_sheet
@@ -18,6 +17,8 @@ from ..analysis.report.sheets.population import population_sheet
 from ..analysis.report.sheets.regions import regions_sheet
 from ..analysis.report.sheets.samples import samples_sheet
 from ..analysis.report.sheets.voxel import voxel_sheet
+from ..analysis.results.description_file import FILE_NAME
+from ..analysis.results.project import SavedView, is_project
 from . import theme
 from .commands import Commands
 from .dialogs import files
@@ -33,10 +34,11 @@ from .panels.own_cuts import OwnCuts
 from .panels.sheet_panel import SheetPanel
 from .panels.top_voxels import TopVoxelsPanel
 from .panels.voxel_count import VoxelCount
+from .projects import Projects
 from .state.cell import on_change
 from .state.session import Session
 from .viewer.viewer import Viewer
-from .widgets.basics import having, icon, icon_button, label
+from .widgets.basics import having, icon, icon_button, label, literal
 from .workflow import Workflow
 
 if TYPE_CHECKING:
@@ -56,6 +58,7 @@ class Workbench:
         session, jobs = self.session, window.jobs
         self.chooser = files.FileChooser(window, window.preferences)
         self.workflow = Workflow(session, jobs, window.problem.say)
+        self.projects = Projects(self)
         self.exports = Exports(session, jobs, self.chooser, self.announce)
 
         self.viewer = Viewer(session, window.preferences)
@@ -132,6 +135,9 @@ class Workbench:
         preferences.theme.changed.connect(self._change_theme)
         self.window.jobs.status_changed.connect(self._follow_jobs)
         self.data.source_edited.connect(self.workflow.edit_source)
+        self.recent_menu = QMenu("Recent results", self.window)
+        self.recent_menu.aboutToShow.connect(self._fill_recent_menu)
+        self.commands.menus["&File"].insertMenu(self.commands["example"], self.recent_menu)
         self.data.atlas_wanted.connect(self._choose_atlas)
         self.data.regions_wanted.connect(self._choose_regions)
         self.data.notices_wanted.connect(lambda: self.tabs.setCurrentWidget(self.sheets["Samples"]))
@@ -169,14 +175,22 @@ class Workbench:
             save = partial(self.exports.save_picture, "slices", self.viewer.canvas, (suffix,))
             self.export_menu.addAction(f"Slices as {suffix[1:].upper()}…", save)
 
+    def _fill_recent_menu(self) -> None:
+        self.recent_menu.clear()
+        for name in self.window.preferences.recent.value:
+            self.recent_menu.addAction(literal(name), partial(self.open_paths, [Path(name)]))
+
     def announce(self, text: str) -> None:
         self.window.statusBar().showMessage(text, 6000)
 
     def import_data(self, source: Source | None = None) -> ImportDialog:
         window = self.window
-        dialog = ImportDialog(window, window.jobs, window.preferences, source or Source(), self.workflow.open_source)
+        dialog = ImportDialog(window, window.jobs, window.preferences, source or Source(), self._load)
         dialog.open()
         return dialog
+
+    def _load(self, source: Source) -> None:
+        self.projects.guard(lambda: self.workflow.open_source(source))
 
     def can_reimport(self) -> bool:
         return bool((dataset := self.session.dataset.value) and not dataset.source.simulation)
@@ -186,16 +200,41 @@ class Workbench:
         self.import_data(self.session.dataset.value.source)
 
     def open_paths(self, paths: list[Path], ask: bool = True) -> None:
-        then = self.import_data if ask else self.workflow.open_source
-        self.window.jobs.start("data", lambda: recognise(paths), then, title="Looking at the files")
+        """Open a results folder, or one image to look at; anything else goes through the import dialog."""
 
-    def save(self) -> None:
-        results = self.session.results.value
-        if results and (folder := self.chooser.target("Save the results as a folder", "results")):
-            done = partial(self.announce, f"Saved {folder}")
-            self.window.jobs.start("save", lambda: engine.save(results, folder), lambda _: done(), title="Saving")
+        def look() -> Source | Path:
+            folder = paths[0].parent if paths[0].name == FILE_NAME else paths[0]
+            return folder if is_project(folder) else recognise(paths)
+
+        def go(found: Source | Path) -> None:
+            if isinstance(found, Path):
+                self.projects.guard(lambda: self.projects.open(found))
+            elif not ask or (len(found.images) == 1 and not found.labelled):
+                self._load(found)
+            else:
+                self.import_data(found)
+
+        self.window.jobs.start("look", look, go, title="Looking at the files")
+
+    def open_results(self) -> None:
+        if folder := self.chooser.folder("A results folder"):
+            self.projects.guard(lambda: self.projects.open(folder))
+
+    def find_inputs(self) -> None:
+        if folder := self.chooser.folder("The folder that the inputs are in, at any depth"):
+            self.projects.find_inputs(folder)
+
+    def restore(self, view: SavedView) -> None:
+        if view.mode in self.viewer.mode_buttons:
+            self.viewer.set_mode(view.mode)
+        self.tabs.setCurrentWidget(self.sheets.get(view.panel, self.tabs.currentWidget()))
+        for path in view.layer_files:
+            self.workflow.add_layer(path)
 
     def may_close(self) -> bool:
+        if self.projects.unsaved:
+            self.projects.guard(lambda: QTimer.singleShot(0, self.window, self.window.close), give_up=True)
+            return False
         self.docks.remember()
         return True
 
@@ -211,7 +250,7 @@ class Workbench:
         assert dataset and dataset.regions
         names, chosen = dataset.regions.names[1:], dataset.source.regions
         RegionsDialog(
-            self.window, names, chosen, lambda regions: self.workflow.edit_source({"regions": regions})
+            self.window, names, chosen, lambda regions: self._load(dataset.source.but(regions=regions))
         ).open()
 
     def _choose_layer(self) -> None:

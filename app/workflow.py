@@ -1,17 +1,20 @@
 """Opening data and running analyses: starts the jobs, and puts what they give into the session."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ..analysis import run as engine
 from ..analysis.data.dataset import Dataset
+from ..analysis.data.download import download_haxby
 from ..analysis.data.load import with_atlas
-from ..analysis.data.source import Source
+from ..analysis.data.source import GREY_MATTER, Source
 from ..analysis.report.layers import Layer, Style, data_layers, file_layer, mask_layer, result_layers, viewing_box
 from ..analysis.report.sheets.methods import GRID_CELL, grid_cell
 from ..analysis.results.description import EXAMPLE, Analysis
 from ..analysis.results.results import Results
+from ..analysis.space.grid import same_geometry
 from ..analysis.steps.work import Memory
 from .jobs import Jobs
 from .state.cell import on_change
@@ -40,15 +43,15 @@ class Workflow:
             return dataset, data_layers(dataset)
 
         def done(loaded: tuple[Dataset, list[Layer]]) -> None:
-            self._adopt(*loaded, settings)
+            self.adopt(*loaded, settings)
             then()
 
         self._say("")
         self.jobs.start("data", work, done, title="Opening the data")
 
-    def _adopt(self, dataset: Dataset, layers: list[Layer], settings: Analysis | None) -> None:
+    def adopt(self, dataset: Dataset, layers: list[Layer], settings: Analysis | None) -> None:
         session = self.session
-        for key in ("run", "layer", "cell", "estimate"):
+        for key in ("run", "cell", "estimate"):
             self.jobs.stop(key)
         self._memory = Memory()
         session.display.reset(box := viewing_box(dataset.grid, layers))
@@ -76,13 +79,18 @@ class Workflow:
     def open_example(self) -> None:
         self.open_source(EXAMPLE.data, EXAMPLE, self.run)
 
+    def open_haxby(self) -> None:
+        self._say("")
+        self.jobs.start("data", download_haxby, self.open_source, title="Downloading the Haxby study")
+
     def edit_source(self, changes: dict[str, Any]) -> None:
-        """Change the space, the atlas or the regions. Only a change of voxels reads the images again."""
+        """Change the space or the atlas, which needs no image to be read again."""
         dataset = self.session.dataset.value
         assert dataset
-        source = dataset.source.but(**{"regions": ()} | changes)
-        if source.regions != dataset.source.regions or source.regions:
-            self.open_source(source)
+        source = dataset.source.but(**changes)
+        if source.regions or (source.mask == GREY_MATTER and "space" in changes):
+            self._say("The mask depends on this. Clear the chosen regions, or the grey-matter mask, first.")
+            self.session.dataset.changed.emit()
             return
 
         def work() -> tuple[Dataset, list[Layer]]:
@@ -171,4 +179,10 @@ class Workflow:
         def done(layer: Layer) -> None:
             display.set_group("files", [*(old for old in display.group("files") if old.name != layer.name), layer])
 
-        self.jobs.start("layer", lambda: file_layer(path, dataset.grid), done, title=f"Reading {path.name}")
+        def place(layer: Layer) -> None:
+            if self.session.dataset.value and same_geometry(
+                self.session.dataset.value.grid.geometry, dataset.grid.geometry
+            ):
+                done(replace(layer, path=path.absolute()))
+
+        self.jobs.start(f"layer {path}", lambda: file_layer(path, dataset.grid), place, title=f"Reading {path.name}")

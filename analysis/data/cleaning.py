@@ -36,10 +36,22 @@ class RunFit:
         return change / np.where(size > 0, size, np.inf)
 
 
-def drift_basis(n_volumes: int, cleaning: Cleaning) -> Array:
-    """The regressors that cleaning removes: the mean and, unless switched off, the linear drift."""
-    columns = [np.ones(n_volumes), np.linspace(-1, 1, n_volumes)]
-    return np.column_stack(columns if cleaning.detrend else columns[:1]).astype(np.float32)
+def nuisance_basis(n_volumes: int, tr: float | None, cleaning: Cleaning, confounds: Array | None = None) -> Array:
+    """What cleaning removes: the mean, and whichever of the linear drift, slow cosines and confounds are asked for."""
+    phase = (np.arange(n_volumes)[:, None] + 0.5) / n_volumes
+    n_cosines = int(2 * n_volumes * tr / cleaning.high_pass) if cleaning.high_pass and tr else 0
+    columns = [phase[:, : int(cleaning.detrend)], np.cos(np.pi * phase * np.arange(1, n_cosines + 1))]
+    if confounds is not None:
+        columns.append(
+            ndimage.convolve1d(confounds, TEMPORAL_KERNEL, axis=0, mode="nearest")
+            if cleaning.temporal_kernel
+            else confounds
+        )
+    varying = np.hstack(columns)
+    varying = varying[:, np.ptp(varying, axis=0) > 0]
+    return np.column_stack([np.ones(n_volumes), (varying - varying.mean(axis=0)) / varying.std(axis=0)]).astype(
+        np.float32
+    )
 
 
 def smooth_in_time(run: Array) -> None:
@@ -60,7 +72,7 @@ def clean_run(
             f"A run has {len(basis[fitted])} volumes to fit {basis.shape[1]} cleaning regressors, which is too few. "
             "If the files hold maps rather than time series, set the kind to maps (--kind maps)."
         )
-    solver = np.linalg.pinv(basis[fitted].astype(float)).astype(np.float32)
+    solver = np.linalg.pinv(basis[fitted].astype(float), rtol=1e-4).astype(np.float32)
     resting = labels[rows][fitted] == cleaning.baseline
     if cleaning.baseline and not resting.any():
         raise InputError(f"A run has no '{cleaning.baseline}' volumes to use as its baseline.")

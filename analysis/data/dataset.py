@@ -1,6 +1,6 @@
 """A loaded study: samples x voxels, a table of the samples, and the grid."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Array, Table
+from ..core.errors import InputError
 from ..space.atlas import UNLABELLED, Regions
 from ..space.grid import Grid
 from .cleaning import RunFit
@@ -37,6 +38,7 @@ class Dataset:
     notices: tuple[str, ...] = ()
     truth: Array | None = None  # for a simulated study, whether each voxel discriminates
     lag: float = 0.0  # seconds by which the labels were moved
+    held: Array | None = None  # in a saved excerpt, the sorted voxels that `values` and `fits` hold
     checksums: dict[str, str] = field(default_factory=dict)  # SHA-256 of every input, by absolute path
 
     @property
@@ -83,8 +85,23 @@ class Dataset:
             return np.full(len(voxels), UNLABELLED, object)
         return self.regions.names_at(self.grid.ijk[voxels])
 
+    def holds(self, voxels: Array | slice) -> bool:
+        return self.held is None or bool(np.isin(np.arange(self.n_voxels)[voxels], self.held).all())
+
+    def excerpt(self, voxels: Array) -> "Dataset":
+        """Everything but the data of the other voxels."""
+        if self.held is not None:
+            return self
+        held = np.unique(voxels)
+        fits = tuple(replace(fit, weights=fit.weights[:, held], scale=fit.scale[held]) for fit in self.fits)
+        return replace(self, values=self.values.take(held, axis=1), fits=fits, held=held)
+
     def traces(self, voxels: Array | slice, units: Units = "raw") -> Array:
         """Samples x voxels: as the files have them, or cleaned and as percent change or z-scores."""
+        if self.held is not None:
+            if not self.holds(voxels):
+                raise InputError("Only the selected voxels' data is saved with the results. Others need the images.")
+            voxels = np.searchsorted(self.held, np.arange(self.n_voxels)[voxels])
         traces = np.array(self.values[:, voxels], np.float32)
         for fit in self.fits:
             traces[fit.rows] = fit.in_units(traces[fit.rows], voxels, units)

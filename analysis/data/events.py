@@ -1,33 +1,16 @@
 """Events, and the volumes that belong to them."""
 
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from ..core.arrays import Array
 from ..core.errors import InputError
-from ..files.tables import has_header, numbers, read_table
-from .labels import ask_for_column, chosen_column
 
 DEFAULT_LAG = 4.0
 MERGE_GAP = 2.0  # seconds between events of one type that still make one block
 _SLACK = 1e-6  # so that 3 x 0.7 counts as 2.1
-
-
-def read_events(path: Path, label_column: str | None = None) -> pd.DataFrame:
-    """A BIDS events file as onset, duration and label."""
-    table = read_table(path, ("onset", "duration", "trial_type"))
-    if not has_header(table) or not {"onset", "duration"} <= set(table):
-        raise InputError(f"{path}: an events file needs a header with the columns onset and duration.")
-    column = chosen_column(table, label_column, ("trial_type",), path)
-    if column is None:
-        raise ask_for_column(table, path, "trial_type")
-    onset, duration = numbers(table, "onset", path), np.nan_to_num(numbers(table, "duration", path))
-    if (duration < 0).any():
-        raise InputError(f"{path}: row {np.argmax(duration < 0) + 1} has a negative duration.")
-    return pd.DataFrame({"onset": onset, "duration": duration, "label": table[column]})
 
 
 def check_fit(events: pd.DataFrame, times: Array, tr: float, name: str) -> None:
@@ -80,5 +63,5 @@ def label_volumes(
             labels[first:stop], claimed[first:stop] = label, True
     labels[contested | (untyped & ~claimed)] = ""
     dropped["volumes are claimed by two conditions"] = int(contested.sum())
-    dropped["volumes belong to events with no type"] = int((untyped & ~claimed).sum())
+    dropped["volumes belong to events that have no type or were dropped"] = int((untyped & ~claimed).sum())
     return labels, +dropped

@@ -1,7 +1,9 @@
 """Reading the voxels of a plan into a `Dataset`, masking as they stream in."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,13 +12,16 @@ from ..core.arrays import Array
 from ..core.errors import InputError
 from ..core.parallel import kernel, spread
 from ..files.checksums import checksums
-from ..files.images import ALIGNED_CODE, ImageFile
+from ..files.images import ALIGNED_CODE
 from ..space.atlas import MNI_ATLASES, Regions, atlas_files, load_regions, mni_atlas_name
-from ..space.grid import Grid, Sampler, same_geometry
-from .cleaning import RunFit, clean_run, drift_basis, smooth_in_time
+from ..space.grid import Grid
+from .cleaning import RunFit, clean_run, nuisance_basis, smooth_in_time
 from .dataset import Dataset
-from .masks import choose_mask, first_look
+from .glm import estimates
+from .masks import choose_mask
 from .plan import Plan
+from .reader import Reader, refuse_too_large
+from .runs import Run
 from .source import Source
 
 _WHICH_SPACE = "The header does not say whether this is MNI space. If it is, say so (--space mni) to get region names."
@@ -60,47 +65,6 @@ def _space_notices(plan: Plan) -> list[str]:
     return notices
 
 
-class _Reader:
-    """Streams each image into its rows of the one matrix."""
-
-    def __init__(self, plan: Plan, grid: Grid) -> None:
-        self.plan, self.grid = plan, grid
-        self.values = np.empty((len(plan.samples), grid.n_voxels), np.float32)
-        self.resampled: list[ImageFile] = []
-        self._starts = np.cumsum([0, *(image.n_volumes for image in plan.images)])
-        self._usual = Sampler(grid, grid.geometry)
-        self._background = range(0, len(plan.images), max(1, len(plan.images) // 8))
-
-    def read(self, index: int) -> Array | None:
-        """Read one image. A few also give their mean volume, for the background."""
-        image, row = self.plan.images[index], self._starts[index]
-        usual = same_geometry(image.geometry, self.grid.geometry)
-        sampler = self._usual if usual else Sampler(self.grid, image.geometry)
-        if not sampler.same_grid:
-            if sampler.inside.mean() < 0.5:
-                raise InputError(f"{image.path}: it barely overlaps {self.plan.images[0].path.name}.")
-            self.resampled.append(image)
-        total = np.zeros(np.prod(image.geometry.shape), np.float32) if usual and index in self._background else None
-        for block in image.blocks():
-            with progress.part(len(block) / image.n_volumes), np.errstate(invalid="ignore", over="ignore"):
-                rows = self.values[row : row + len(block)]
-                if sampler.same_grid:
-                    rows[:] = image.scaled(sampler.gather(block))
-                else:
-                    volumes = (image.scaled(flat).reshape(image.geometry.shape, order="F") for flat in block)
-                    rows[:] = [sampler.linear(volume) for volume in volumes]
-                if total is not None:
-                    total += block.sum(axis=0, dtype=np.float32)
-                row += len(block)
-        return None if total is None else image.scaled(total / image.n_volumes)
-
-    def read_all(self) -> Array:
-        """Read every image, and give the mean image."""
-        means = [mean for mean in spread(self.read, range(len(self.plan.images)), "file") if mean is not None]
-        mean = np.nan_to_num(means, posinf=0, neginf=0).mean(axis=0)
-        return np.ascontiguousarray(self.grid.turned(mean.reshape(self.grid.geometry.shape, order="F")))
-
-
 @kernel
 def _scan(rows: Array) -> tuple[Array, Array, Array]:
     """For each voxel: whether it is always finite, ever changes, and is ever zero."""
@@ -124,7 +88,7 @@ def _usable(plan: Plan, values: Array, notices: list[str]) -> Array:
     reasons = {"are not finite in every sample": ~finite.all(axis=0)}
     if plan.kind == "series":
         reasons["do not vary in every run"] = ~varies.all(axis=0)
-    elif not plan.source.mask:
+    elif not plan.masks:
         reasons["are zero in some map"] = zero.any(axis=0)
     keep = np.ones(values.shape[1], bool)
     for reason, unusable in reasons.items():
@@ -133,7 +97,7 @@ def _usable(plan: Plan, values: Array, notices: list[str]) -> Array:
         keep &= ~unusable
     if not keep.any():
         blank = next((row for row in range(len(values)) if not np.nan_to_num(values[row]).any()), 0)
-        raise InputError(f"{plan.samples['image'][blank]}: no usable voxel is left. {' '.join(notices)}")
+        raise InputError(f"{plan.samples['image'].iloc[blank]}: no usable voxel is left. {' '.join(notices)}")
     return keep
 
 
@@ -170,43 +134,60 @@ def _refuse_copies(plan: Plan, values: Array) -> None:
 
 def _clean(plan: Plan, values: Array) -> list[RunFit]:
     cleaning, labels = plan.source.cleaning, plan.samples["label"].to_numpy(object)
-    fits = []
-    for run in plan.runs:
+
+    def clean(run: Run) -> RunFit:
         if cleaning.temporal_kernel:
             smooth_in_time(values[run.rows])
-        basis = drift_basis(run.rows.stop - run.rows.start, cleaning)
-        fits.append(clean_run(values, run.rows, basis, labels, cleaning))
-    return fits
+        return clean_run(values, run.rows, nuisance_basis(len(run), run.tr, cleaning, run.confounds), labels, cleaning)
+
+    return spread(clean, plan.runs)
+
+
+def plan_grid(plan: Plan, notices: list[str]) -> tuple[Grid, Regions | None]:
+    """The voxels that will be read, and the atlas on their grid."""
+    geometry = replace(plan.images[0].geometry, sides_certain=all(i.geometry.sides_certain for i in plan.images))
+    masked = plan.masks or plan.source.regions
+    # A head fills more than this share of any field of view, so the header alone can show that it will not fit.
+    refuse_too_large(plan, 0 if masked else int(np.prod(geometry.shape) * (0.15 if plan.source.labelled else 1)))
+    notices += _space_notices(plan)
+    regions, atlas_notices = regions_for(plan.source, Grid.empty(geometry), plan.mni)
+    notices += atlas_notices
+    grid = Grid.empty(geometry).masked(choose_mask(plan, regions, notices))
+    refuse_too_large(plan, grid.n_voxels)
+    return grid, regions
 
 
 def load(plan: Plan) -> Dataset:
-    notices = [*plan.notices, *_space_notices(plan)]
-    geometry = replace(plan.images[0].geometry, sides_certain=all(i.geometry.sides_certain for i in plan.images))
+    notices, source = list(plan.inputs.notices), plan.source
     with progress.part(0.05, "Finding the mask"):
-        regions, atlas_notices = regions_for(plan.source, Grid.empty(geometry), plan.mni)
-        grid = Grid.empty(geometry).masked(choose_mask(plan, first_look(plan.images[0]), regions, notices))
+        grid, regions = plan_grid(plan, notices)
+    reader = Reader(plan, grid)
     with progress.part(0.8, "Reading"):
-        reader = _Reader(plan, grid)
-        mean_image = reader.read_all()
+        tasks: list[Callable[[], Any]] = [reader.read_all, lambda: checksums([*plan.files, *_atlas_inputs(source)])]
+        mean_image, inputs = spread(lambda task: task(), tasks)
     if reader.resampled:
         notices.append(f"{len(reader.resampled)} images were resampled onto the grid of {plan.images[0].path.name}.")
-    with progress.part(0.15, "Cleaning"):
-        keep = _usable(plan, reader.values, notices)
-        values = _keep_columns(reader.values, keep)
-        _refuse_copies(plan, values)
-        fits = _clean(plan, values)
+    values, samples, kind, fits = reader.values, plan.samples.drop(columns="file"), plan.kind, []
+    if source.labelled:
+        with progress.part(0.15, "Cleaning"):
+            keep = _usable(plan, values, notices)
+            values, grid = _keep_columns(values, keep), Grid(grid.geometry, grid.ijk[keep])
+            _refuse_copies(plan, values)
+            fits = _clean(plan, values)
+            if source.samples not in ("volumes", "blocks"):
+                (values, samples), kind, fits = estimates(plan, values, fits), "maps", []
     return Dataset(
-        source=plan.source,
+        source=source,
         values=values,
-        samples=plan.samples.drop(columns="file"),
-        grid=Grid(geometry, grid.ijk[keep]),
-        kind=plan.kind,
-        tr=plan.runs[0].tr if plan.runs else None,
+        samples=samples.reset_index(drop=True),
+        grid=grid,
+        kind=kind,
+        tr=plan.runs[0].tr if kind == "series" else None,
         mean_image=mean_image,
         mni=plan.mni,
         regions=regions,
         fits=tuple(fits),
         lag=plan.lag,
-        notices=(*notices, *atlas_notices),
-        checksums=checksums([*plan.files, *_atlas_inputs(plan.source)]),
+        notices=tuple(dict.fromkeys(notices)),
+        checksums=inputs,
     )

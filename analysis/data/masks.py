@@ -1,6 +1,5 @@
 """Which voxels to read. No mask here ever looks at the labels."""
 
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 import numpy as np
@@ -10,15 +9,19 @@ from ..core.errors import InputError
 from ..files.images import ImageFile
 from ..space.atlas import Regions
 from ..space.grid import Grid, Sampler
+from ..space.template import template_on
 from .plan import Plan
+from .source import GREY_MATTER
+from .sources.naming import matches
 
-_PROBE_VOLUMES = 8
+_PROBE_VOLUMES, _PROBE_VOXELS = 8, 5_000_000
 _BACKGROUND_SHARE = 0.1  # of the robust maximum: FSL's rule for telling a head from the air around it
 
 
 def first_look(image: ImageFile) -> Array:
     """The first few volumes, turned, as x, y, z, time."""
-    block = image.scaled(next(image.blocks(_PROBE_VOLUMES))[:_PROBE_VOLUMES])
+    count = int(np.clip(_PROBE_VOXELS // np.prod(image.geometry.shape), 1, _PROBE_VOLUMES))
+    block = image.scaled(next(image.blocks(count))[:count])
     return Grid.empty(image.geometry).turned(block.T.reshape(*image.geometry.shape, -1, order="F"))
 
 
@@ -69,20 +72,29 @@ def region_mask(regions: Regions | None, patterns: tuple[str, ...]) -> Array:
         raise InputError("Restricting to regions needs an atlas: say that the data is in MNI space, or give one.")
     chosen = []
     for pattern in patterns:
-        literal = pattern.casefold().replace("[", "[[]")
-        matches = [index for index, name in enumerate(regions.names) if fnmatchcase(name.casefold(), literal)]
-        if not matches:
+        found = [index for index, name in enumerate(regions.names) if matches(name.casefold(), pattern.casefold())]
+        if not found:
             raise InputError(f"{regions.atlas} has no region '{pattern}' within the images.")
-        chosen += matches
+        chosen += found
     return np.isin(regions.volume, chosen)
 
 
-def choose_mask(plan: Plan, volumes: Array, regions: Regions | None, notices: list[str]) -> Array:
+def choose_mask(plan: Plan, regions: Regions | None, notices: list[str]) -> Array:
     source, grid = plan.source, Grid.empty(plan.images[0].geometry)
-    if source.mask:
-        mask = mask_from_file(Path(source.mask), grid, source.mask_threshold, notices)
+    if not source.labelled:
+        return np.ones(grid.shape, bool)
+    if plan.masks:
+        mask = np.logical_and.reduce(
+            [mask_from_file(path, grid, source.mask_threshold, notices) for path in plan.masks]
+        )
+        notices += [f"The mask is what the runs' {len(plan.masks)} brain masks share."] * (len(plan.masks) > 1)
     else:
-        mask = computed_mask(volumes, plan.kind == "series", notices)
+        mask = computed_mask(first_look(plan.images[0]), plan.kind == "series", notices)
+    if source.mask == GREY_MATTER:
+        if not plan.mni:
+            raise InputError("The grey-matter mask is in MNI space. If the images are too, say so (--space mni).")
+        mask = mask & (template_on(grid.whole(), "gm") >= source.mask_threshold)
+        notices.append(f"The mask is the template's grey matter, cut at a probability of {source.mask_threshold:g}.")
     if source.regions:
         mask = mask & region_mask(regions, source.regions)
     if not mask.any():

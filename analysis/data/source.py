@@ -6,13 +6,21 @@ from typing import Annotated, Literal
 from ..core.parameters import Settings, about
 
 REST = "rest"
+GREY_MATTER = "grey-matter"
 Kind = Literal["series", "maps"]
 
 
 class Cleaning(Settings):
     """What is done to each run of a time series. Maps are never cleaned."""
 
+    drop_volumes: Annotated[int, about("Warm-up volumes to drop from the start of each run.", "Warm-up", ge=0)] = 0
     detrend: Annotated[bool, about("Remove each run's linear drift.")] = True
+    high_pass: Annotated[
+        float | None, about("Remove drifts slower than this many seconds, such as 128.", "High-pass (s)", ge=10)
+    ] = None
+    confound_columns: Annotated[
+        tuple[str, ...], about("The confounds to remove; * matches any text. By default the six of motion; or none.")
+    ] = ()
     scaling: Annotated[
         Literal["z", "percent", "none"], about("Scale each voxel within its run: z-scores, percent change or none.")
     ] = "z"
@@ -33,24 +41,60 @@ class Simulation(Settings):
     seed: Annotated[int, about("The seed of the noise.", ge=0)] = 0
 
 
+class Edit(Settings):
+    """One cell of the table of samples, changed by hand. Volumes count from 1 over all the images."""
+
+    volume: int
+    column: Literal["label", "run", "subject"]
+    text: str
+
+
 class Source(Settings):
     images: Annotated[tuple[Path, ...], about("4-D runs or 3-D maps.")] = ()
     labels: Annotated[
         Path | None, about("A table with a row for each volume or map: label, and optionally run, subject, image.")
     ] = None
-    events: Annotated[tuple[Path, ...], about("One BIDS events file for each run.")] = ()
+    events: Annotated[tuple[Path, ...], about("For each run, a BIDS events file or an SPM conditions file.")] = ()
+    onsets: Annotated[tuple[Path, ...], about("FSL three-column files: one for each condition and run.")] = ()
+    bids: Annotated[Path | None, about("A BIDS or fMRIPrep folder, instead of images and events.", "BIDS")] = None
+    spm: Annotated[Path | None, about("An SPM.mat: its betas or, with kind series, its scans.", "SPM.mat")] = None
+    groups: Annotated[tuple[Path, ...], about("One folder of maps for each group.")] = ()
+    participants: Annotated[
+        Path | None, about("A table with a row for each subject, matched to the images' names.")
+    ] = None
+    confounds: Annotated[tuple[Path, ...], about("For each run, a table of regressors to remove, such as motion.")] = ()
+    mask: Annotated[str | None, about(f"A mask image, or {GREY_MATTER}. By default the mask is computed.")] = None
+
+    subjects: Annotated[tuple[str, ...], about("The subjects to use; by default all.")] = ()
+    task: Annotated[str | None, about("The BIDS task, if there are several.")] = None
+    bids_space: Annotated[str | None, about("The space of fMRIPrep's images, such as T1w.", "BIDS space")] = None
     kind: Annotated[Kind | None, about("Whether 4-D files are time series or stacks of maps, such as betas.")] = None
     tr: Annotated[float | None, about("The repetition time, in seconds.", "TR (s)", gt=0, le=30)] = None
     lag: Annotated[
         float | None, about("The haemodynamic lag in seconds: 4 with events, 0 with labels.", "Lag (s)", ge=0, le=30)
     ] = None
+    onset_units: Annotated[Literal["seconds", "scans"] | None, about("The units of SPM conditions files.")] = None
     label_column: Annotated[str | None, about("The column of conditions, if not label or trial_type.")] = None
     run_column: Annotated[str | None, about("The column of runs, if not run.")] = None
     subject_column: Annotated[str | None, about("The column of subjects, if not subject.")] = None
+    median_split: Annotated[bool, about("Turn a column of numbers into the classes high and low.")] = False
     letter_case: Annotated[
         Literal["merge", "keep"] | None, about("Whether labels such as Face and face are one condition or two.")
     ] = None
-    mask: Annotated[str | None, about("A mask image. By default the mask is computed.")] = None
+    rename: Annotated[
+        tuple[str, ...], about("OLD=NEW renames or merges conditions, and OLD= drops one; * in OLD matches any text.")
+    ] = ()
+    samples: Annotated[
+        Literal["volumes", "blocks", "trial-betas", "run-betas", "t-maps"],
+        about("What a sample of a time series is: a volume, a block's mean, or an estimate from a GLM."),
+    ] = "volumes"
+    t_baseline: Annotated[
+        str | None, about("The condition that t-maps compare with; by default rest.", "t baseline")
+    ] = None
+    smoothing: Annotated[float | None, about("Spatial smoothing: the FWHM in mm.", "Smoothing (mm)", gt=0, le=50)] = (
+        None
+    )
+
     mask_threshold: Annotated[float, about("Where a mask of probabilities is cut.", gt=0, lt=1)] = 0.5
     space: Annotated[
         Literal["mni", "native"] | None, about("Whether the images are in MNI space, where the header does not say.")
@@ -58,6 +102,19 @@ class Source(Settings):
     atlas: Annotated[str | None, about("AAL3 (the default in MNI space), AAL, HCPEx, or a label image.")] = None
     atlas_labels: Annotated[Path | None, about("The table that names the label image's regions.")] = None
     regions: Annotated[tuple[str, ...], about("Use only these atlas regions; * matches any text.")] = ()
+
     gap_label: str = REST  # the label of time outside every event
+    edits: tuple[Edit, ...] = ()
     cleaning: Cleaning = Cleaning()
     simulation: Simulation | None = None
+
+    @property
+    def origin(self) -> Path | None:
+        """The file or folder that the conditions come from."""
+        given = (self.labels, self.participants, self.bids, self.spm, *self.events, *self.onsets, *self.groups)
+        return next((path for path in given if path), None)
+
+    @property
+    def labelled(self) -> bool:
+        """Without conditions, images are only viewed."""
+        return bool(self.origin or self.edits or self.simulation)

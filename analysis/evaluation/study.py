@@ -30,10 +30,14 @@ class Study:
     design: Design
     protocol: Protocol = field(default_factory=Protocol)
 
+    @property
+    def block_means(self) -> str:
+        return "throughout" if self.dataset.source.samples == "blocks" else self.protocol.block_means
+
     def refuse_unanswerable(self) -> None:
         if (baseline := self.dataset.source.cleaning.baseline) in self.design.classes and self.dataset.fits:
             raise InputError(f"'{baseline}' is the baseline of cleaning, so it cannot be a class: that would leak it.")
-        if self.protocol.block_means != "no" and not self.design.series:
+        if self.block_means != "no" and not self.design.series:
             raise InputError("Block means are for time series, and these samples are maps.")
         refuse_erased_effect(self.design, self.dataset.labels)
         if self.folds and split_unit(self.design) == "block":
@@ -55,7 +59,7 @@ class Study:
     @cached_property
     def training(self) -> Training:
         """All the data as selectors see it. What is made from it is descriptive, and never gives an accuracy."""
-        return self._blocks if self.protocol.block_means == "throughout" else self.samples
+        return self._blocks if self.block_means == "throughout" else self.samples
 
     @property
     def _blocks(self) -> Training:
@@ -63,7 +67,7 @@ class Study:
 
     def tested(self, fold: Fold) -> Array:
         """The row of each prediction: with block means, the first of its block."""
-        if self.protocol.block_means == "no":
+        if self.block_means == "no":
             return fold.test
         return fold.test[np.unique(self.design.block[fold.test], return_index=True)[1]]
 
@@ -92,7 +96,7 @@ class Study:
         if fold.cuts_run:
             values, fits = self._recleaned(fold.seen)
             training = replace(training, values=values, fits=fits, whole=None)
-        if self.protocol.block_means != "no":
+        if self.block_means != "no":
             return self._block_data(fold, training)
         features = Features(training.values, training.rows, fold.test, training.y, design.n_classes)
         features.standardise = not design.series
@@ -106,4 +110,4 @@ class Study:
         means = block_means(volumes.values, self.design.within(used)) if fold.cuts_run else self._blocks.values
         blocks, test = volumes.of_blocks(means), self.design.block[self.tested(fold)]
         features = Features(means, blocks.rows, test, blocks.y, self.design.n_classes)
-        return FoldData(blocks if self.protocol.block_means == "throughout" else volumes, features)
+        return FoldData(blocks if self.block_means == "throughout" else volumes, features)

@@ -111,9 +111,13 @@ class ImageFile:
     def _compressed(self) -> bool:
         return self.data_path.suffix.lower() in (".gz", ".mgz")
 
+    @property
+    def scaling(self) -> tuple[float, float]:
+        return float(self._proxy.slope), float(self._proxy.inter)
+
     def scaled(self, stored: Array) -> Array:
         """Stored numbers as float32 in the image's units."""
-        slope, intercept = float(self._proxy.slope), float(self._proxy.inter)
+        slope, intercept = self.scaling
         plain = (slope, intercept) == (1, 0)
         return (stored if plain else stored * slope + intercept).astype(np.float32, copy=False)
 

@@ -18,6 +18,7 @@ from ..core.errors import InputError, reading
 MAX_TABLE_BYTES = 100_000_000
 _DELIMITERS = "\t;, "
 _MAX_TITLE_ROWS = 20
+_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A)")  # but not a spreadsheet's #DIV/0!
 Rows = list[list[str]]
 
 
@@ -25,7 +26,9 @@ def read_text(path: Path) -> str:
     with reading(path, "text"):
         if path.stat().st_size > MAX_TABLE_BYTES:
             raise InputError(f"{path}: a table may hold at most {MAX_TABLE_BYTES // 10**6} MB.")
-        text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+        readings = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0)
+    # Any bytes are valid Windows-1252, and on a short file the library may like that better than the right UTF-8.
+    text = min(readings, key=lambda found: found.encoding == "cp1252", default=None)
     if text is None or "\0" in str(text):
         raise InputError(f"{path}: this is not a text table. Save it as TSV, CSV or xlsx.")
     return str(text)
@@ -79,7 +82,7 @@ def _find_header(parses: list[Rows], known: Collection[str]) -> Rows | None:
 def _find_body(parses: list[Rows]) -> Rows:
     """The rows without title or comments, under the first delimiter that gives most of them one width."""
     for rows in parses:
-        rows = [row for row in rows if any(row) and not row[0].startswith("#")]
+        rows = [row for row in rows if any(row) and not _COMMENT.match(row[0])]
         width, count = Counter(map(_width, rows)).most_common(1)[0] if rows else (0, 0)
         if width > 1 and count >= 0.5 * len(rows):
             return rows[next(index for index, row in enumerate(rows) if _width(row) >= width) :]
@@ -106,18 +109,23 @@ def read_table(path: Path, known: Collection[str] = ()) -> pd.DataFrame:
             raise InputError(f"{path}: the row '{' | '.join(row)[:80]}' has more cells than the header's {width}.")
     cells = [["" if cell == "n/a" else cell for cell in row[:width]] + [""] * (width - len(row)) for row in rows]
     table = pd.DataFrame(cells, dtype=object)
-    return with_header(table, path) if headed else table
+    return with_header(table, path, known) if headed else table
 
 
 def has_header(table: pd.DataFrame) -> bool:
     return isinstance(table.columns[0], str)
 
 
-def with_header(table: pd.DataFrame, path: Path) -> pd.DataFrame:
-    """Take the first row as the columns' names."""
+def with_header(table: pd.DataFrame, path: Path, known: Collection[str] = ()) -> pd.DataFrame:
+    """Take the first row as the columns' names. Names that repeat are numbered, unless they are `known` ones."""
     names = [column_key(cell) or f"column_{index + 1}" for index, cell in enumerate(table.iloc[0])]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+    if repeated := [name for name in names if names.count(name) > 1 and name in known]:
         raise InputError(f"{path}: two columns are called '{repeated[0]}'. Rename one.")
+    names = [
+        f"{name}_{names[: at + 1].count(name)}" if names.count(name) > 1 else name for at, name in enumerate(names)
+    ]
+    if len(table) < 2:
+        raise InputError(f"{path}: the table has a header and no rows.")
     return table.iloc[1:].set_axis(names, axis=1).reset_index(drop=True)
 
 
@@ -130,7 +138,7 @@ def to_numbers(column: pd.Series) -> Array:
 def numbers(table: pd.DataFrame, name: str | int, path: Path | str) -> Array:
     """A column of numbers, NaN where missing. Any other text is an error."""
     values, cells = to_numbers(table[name]), table[name].astype(str)
-    wrong = np.flatnonzero(~np.isfinite(values) & (cells != "").to_numpy())
+    wrong = np.flatnonzero(~np.isfinite(values) & ~cells.str.lower().isin(["", "nan"]).to_numpy())
     if len(wrong):
         raise InputError(f"{path}: '{cells.iloc[wrong[0]]}' in row {wrong[0] + 1} of '{name}' is not a number.")
     if cells.str.contains(",").any() and cells.str.contains(".", regex=False).any():

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from ..results.results import Results, Selection
 from ..space.grid import Grid, Index
 from ..space.placed import Placed, place
 from ..space.template import mni_template
-from .colours import ACCENT, TWO_SIDED, colour_table, rgb, selector_colour
+from .colours import ACCENT, COLOUR_MAPS, TWO_SIDED, colour_table, rgb, selector_colour
 
 STRIPES = 6
 _UNRANKED = np.iinfo(np.int32).max
@@ -32,6 +32,12 @@ class Style:
     colour_map: str = "grey"
     outline: bool = False
 
+    @classmethod
+    def valid(cls, changes: dict[str, Any]) -> dict[str, Any]:
+        """Of changes that were read from a file, those that make sense."""
+        typed = {key: value for key, value in changes.items() if type(value) is type(getattr(cls, key, None))}
+        return {key: value for key, value in typed.items() if key != "colour_map" or value in COLOUR_MAPS}
+
 
 @dataclass(frozen=True, eq=False)
 class Layer:
@@ -43,6 +49,7 @@ class Layer:
     style: Style  # the default; the analyst's changes are kept apart from the layer
     colour: str = ACCENT
     selection: Selection | None = None
+    path: Path | None = None  # of the analyst's own image
     projections: tuple[Array, ...] = ()  # the volume seen through along each axis, for the glass brain
 
     def count(self, k: int) -> int:

@@ -3,12 +3,20 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
+from ..core.errors import InputError
+from ..data.load import plan_grid
+from ..data.masks import first_look
 from ..data.plan import Plan, make_plan
 from ..data.source import Source
+from ..data.sources.recognise import suggestions
+from ..space.grid import Grid
+from ..space.placed import Placed
 from .charts import Chart, Listing
 from .colours import label_colours
+from .layers import Layer, Style, anatomy_layer, mask_layer
 from .sheets.samples import design_chart
 
 
@@ -16,9 +24,12 @@ from .sheets.samples import design_chart
 class Preview:
     summary: str
     notices: list[str]
+    series: bool
     pairing: Listing
-    samples: Listing
+    samples: Listing  # its index counts all the volumes, from 0
     design: Chart
+    grid: Grid
+    layers: list[Layer]
 
 
 def _pairing(plan: Plan) -> pd.DataFrame:
@@ -28,10 +39,10 @@ def _pairing(plan: Plan) -> pd.DataFrame:
     rows = [
         {
             "Image": run.image.path.name,
-            "Conditions from": Path(run.events_name or plan.source.labels or "").name,
-            "Subject": samples["subject"][run.rows.start],
-            "Run": samples["run"][run.rows.start],
-            "Volumes": run.rows.stop - run.rows.start,
+            "Conditions from": Path(run.timing.name if run.timing else plan.source.origin or "").name,
+            "Subject": samples["subject"].iloc[run.rows.start],
+            "Run": samples["run"].iloc[run.rows.start],
+            "Volumes": len(run),
             "TR (s)": run.tr,
         }
         for run in plan.runs
@@ -41,17 +52,36 @@ def _pairing(plan: Plan) -> pd.DataFrame:
 
 def preview(source: Source) -> Preview:
     plan = make_plan(source)
-    samples, series = plan.samples, plan.kind == "series"
+    samples, series, notices = plan.samples, plan.kind == "series", list(plan.inputs.notices)
+    grid, _ = plan_grid(plan, notices)
+    mean = anatomy_layer("Mean of the first volumes", Placed(np.nan_to_num(first_look(plan.images[0])).mean(axis=3)))
+    mask = mask_layer(
+        f"Mask: up to {grid.n_voxels:,} voxels", grid, np.arange(grid.n_voxels), "#ffb020", Style(outline=True)
+    )
     counts = samples["label"][samples["label"] != ""].value_counts().sort_index()
     what = (
         f"{len(plan.runs)} runs, {len(samples):,} volumes, lag {plan.lag:g} s" if series else f"{len(samples):,} maps"
     )
     conditions = ", ".join(f"{name} {count}" for name, count in counts.head(12).items()) + ", …" * (len(counts) > 12)
-    columns = ["image", "volume", "label", "run", "subject"]
+    if len(counts) > 8 and len(counts) > len(samples) / 2:
+        notices.append("Nearly every sample has a label of its own. If these are scores, tick the median split.")
     return Preview(
-        f"{what}: {conditions}",
-        plan.notices,
+        f"{what}: {conditions or 'no conditions yet. Add events or labels, type them under Samples, or just view.'}",
+        notices,
+        series,
         Listing("Pairing", _pairing(plan)),
-        Listing("Samples", samples[columns].rename(columns=str.capitalize)),
-        design_chart(samples, label_colours(list(counts.index[:30]), source.gap_label), series),
+        Listing("Samples", samples[["image", "volume", "label", "run", "subject"]].rename(columns=str.capitalize)),
+        design_chart(samples, label_colours(list(counts.index[:12]), source.gap_label), series),
+        grid,
+        [mean, mask],
     )
+
+
+def look_at(source: Source) -> tuple[dict[str, list[str]], Preview | str]:
+    """What there is to choose from, and the preview or else why there is none. A choice often mends the problem."""
+    choices: dict[str, list[str]] = {}
+    try:
+        choices = suggestions(source)
+        return choices, preview(source)
+    except InputError as error:
+        return choices, str(error)

@@ -1,44 +1,58 @@
 """`analysis.toml`: a description on disk, with the checksums of its inputs."""
 
+import os
 import tomllib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import tomli_w
 
 from ..core.errors import InputError, reading
-from ..core.parameters import parameters_of
-from ..data.source import Source
+from ..core.parameters import Settings, parameters_of
 from ..files.tables import read_text
 from .description import Analysis
 
 FILE_NAME = "analysis.toml"
 FORMAT_VERSION = 1
 _NAME_OR_PATH = ("mask", "atlas")
+Group = TypeVar("Group", bound=Settings)
 
 
-def with_paths(source: Source, change: Callable[[Path], Path]) -> Source:
-    """The source with every path in it changed."""
+class InputFile(Settings):
+    path: str
+    sha256: str
+    relative: str | None = None  # to the results folder, for when both have moved together
+
+
+def with_paths(settings: Group, change: Callable[[Path], Path]) -> Group:
+    """The settings with every path in them changed."""
+    declared = parameters_of(type(settings))
     changes: dict[str, Any] = {}
-    for name, parameter in parameters_of(Source).items():
-        value = getattr(source, name)
-        if value and parameter.kind is Path:
-            changes[name] = tuple(map(change, value)) if parameter.many else change(value)
+    for name, value in settings:
+        if isinstance(value, Settings):
+            changes[name] = with_paths(value, change)
+        elif value and name in declared and declared[name].kind is Path:
+            changes[name] = tuple(map(change, value)) if declared[name].many else change(value)
         elif value and name in _NAME_OR_PATH and Path(value).suffix:
             changes[name] = str(change(Path(value)))
-    return source.but(**changes)
+    return settings.but(**changes)
 
 
-def description_text(analysis: Analysis, checksums: dict[str, str]) -> str:
-    analysis = analysis.but(data=with_paths(analysis.data, Path.absolute))
-    inputs = [{"path": path, "sha256": checksum} for path, checksum in checksums.items()]
-    settings = analysis.model_dump(mode="json", exclude_none=True)
-    return tomli_w.dumps({"format_version": FORMAT_VERSION, **settings, "inputs": inputs})
+def _relative(path: str, folder: Path) -> str | None:
+    same_drive = Path(path).drive == folder.absolute().drive
+    return Path(os.path.relpath(path, folder)).as_posix() if same_drive else None
 
 
-def read_description(path: Path) -> tuple[Analysis, dict[str, str]]:
-    """The description, with paths taken as relative to the file, and the checksums by path."""
+def description_text(analysis: Analysis, checksums: dict[str, str], folder: Path) -> str:
+    inputs = [InputFile(path=path, sha256=value, relative=_relative(path, folder)) for path, value in checksums.items()]
+    settings = with_paths(analysis, Path.absolute).model_dump(mode="json", exclude_none=True)
+    listed = [file.model_dump(exclude_none=True) for file in inputs]
+    return tomli_w.dumps({"format_version": FORMAT_VERSION, **settings, "inputs": listed})
+
+
+def read_description(path: Path) -> tuple[Analysis, list[InputFile]]:
+    """The description, with paths taken as relative to the file, and the inputs that it was run on."""
     with reading(path, "an analysis description"):
         settings = tomllib.loads(read_text(path))
         if (version := int(settings.pop("format_version", FORMAT_VERSION))) > FORMAT_VERSION:
@@ -46,10 +60,8 @@ def read_description(path: Path) -> tuple[Analysis, dict[str, str]]:
                 f"{path}: it was saved by a newer Voxelsieve (format {version}; this one reads up to "
                 f"{FORMAT_VERSION}). Upgrade Voxelsieve to open it."
             )
-        folder = path.absolute().parent
-        checksums = {str(folder / item["path"]): str(item["sha256"]) for item in settings.pop("inputs", [])}
-    try:
-        analysis = Analysis.checked(settings)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    return analysis.but(data=with_paths(analysis.data, folder.joinpath)), checksums
+        try:
+            inputs = [InputFile.checked(item) for item in settings.pop("inputs", [])]
+            return with_paths(Analysis.checked(settings), path.absolute().parent.joinpath), inputs
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None

@@ -16,12 +16,16 @@ from ..files.images import write_image
 from ..files.safe_writing import finish_interrupted, new_file, new_folder, refuse_input
 from ..files.tables import write_table
 from . import tables
-from .description_file import FILE_NAME, description_text
+from .project import SavedView, project_files
 from .results import Results
 
 SUMMARY = "summary.json"
 Content: TypeAlias = nib.Nifti1Image | pd.DataFrame | str | bytes
 Files = Iterator[tuple[str, Callable[[], Content]]]
+
+
+def _same(content: Content) -> Content:
+    return content
 
 
 def write_content(content: Content, path: Path) -> None:
@@ -42,7 +46,6 @@ def export(content: Content, path: Path, inputs: Collection[str]) -> None:
 def result_files(results: Results) -> Files:
     """Each file's name in the folder, and how to make it."""
     grid = results.dataset.grid
-    yield FILE_NAME, partial(description_text, results.analysis, results.dataset.checksums)
     for selection, k in results.cuts():
         if selection.selector in results.analysis.selectors:
             stem = f"{selection.selector}_k{k}"
@@ -87,9 +90,11 @@ def check_target(folder: Path, overwrite: bool, inputs: Collection[str] = ()) ->
             refuse_input(path, inputs)
 
 
-def save_folder(results: Results, files: Files, folder: Path, overwrite: bool = False) -> None:
-    check_target(folder, overwrite, results.dataset.checksums)
-    makers = dict(files)
+def save_folder(results: Results, files: Files, view: SavedView, folder: Path, overwrite: bool = False) -> None:
+    check_target(folder, overwrite, results.inputs)
+    makers = dict(files) | {
+        name: partial(_same, content) for name, content in project_files(results, view, folder).items()
+    }
     summary = tables.summary(results) | {"files": [*makers, SUMMARY]}
     makers[SUMMARY] = partial(json.dumps, summary, indent=2, ensure_ascii=False, allow_nan=False)
     earlier = _earlier_files(folder) if (folder / SUMMARY).exists() else set()

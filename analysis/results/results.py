@@ -3,7 +3,10 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
+
 from ..core.arrays import Array, Table
+from ..core.errors import InputError
 from ..data.dataset import Dataset
 from ..data.design import Design
 from ..evaluation.cross_validation import HeldOut
@@ -63,7 +66,12 @@ class Results:
     population: Population | None = None
     t_map: TMap | None = None
     search: tuple[str, Array] | None = None  # while a genetic search runs: its name, and its bounds so far
+    more_inputs: dict[str, str] = field(default_factory=dict)  # checksums of files that are not the data set's
     complete: bool = False
+
+    @property
+    def inputs(self) -> dict[str, str]:
+        return self.dataset.checksums | self.more_inputs
 
     @property
     def chance(self) -> float:
@@ -86,6 +94,15 @@ class Results:
         used = any(SELECTORS[found.selector].uses_atlas for found in self.selections.values())
         analysis = self.analysis if used else self.analysis.but(data=dataset.source)
         return replace(self, dataset=dataset, analysis=analysis, notices=notices)
+
+    def rejoined(self, dataset: Dataset, analysis: Analysis) -> "Results":
+        """Saved results on their whole data again, which `analysis` has found."""
+        same = np.array_equal(dataset.grid.ijk, self.dataset.grid.ijk) and np.array_equal(
+            dataset.labels, self.dataset.labels
+        )
+        if not same or sorted(dataset.checksums.values()) != sorted(self.dataset.checksums.values()):
+            raise InputError("The inputs no longer give the data that these results were made from.")
+        return replace(self, dataset=dataset, analysis=analysis)
 
     def recut(self, wanted: Analysis) -> "Results":
         """The results under the thresholds of `wanted`, with no refit. Accuracies that no longer hold are dropped."""

@@ -36,6 +36,8 @@ def voxel_table(results: Results, selection: Selection, k: int) -> pd.DataFrame:
     voxels = table.index.to_numpy()
     columns = {f"{what}_{name}": np.full(len(voxels), np.nan) for name in design.conditions for what in ("mean", "sd")}
     for part in spans(len(voxels), 2048):
+        if not results.dataset.holds(voxels[part]):
+            continue  # saved results without their images
         traces = results.dataset.traces(voxels[part])
         for code, name in enumerate(design.conditions):
             own = traces[design.codes == code]
@@ -188,6 +190,7 @@ def summary(results: Results) -> dict[str, Any]:
         "classes": list(design.classes),
         "rest": design.rest,
         "simulated": results.analysis.data.simulation is not None,
+        "complete": results.complete,
         "folds": list(results.held_out.fold_names),
         **_scors_summary(results),
         "notices": list(results.notices),

@@ -1,7 +1,6 @@
 """The example study: a whole brain in MNI space, with regions that are merely active and regions that discriminate."""
 
 import math
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -9,15 +8,15 @@ from scipy import sparse
 
 from ..core.arrays import Array
 from ..core.parallel import spread
-from ..data.cleaning import RunFit, clean_run, drift_basis, smooth_in_time
+from ..data.cleaning import RunFit, clean_run, nuisance_basis, smooth_in_time
 from ..data.dataset import Dataset
 from ..data.events import DEFAULT_LAG, label_volumes
 from ..data.load import regions_for
 from ..data.masks import region_mask
 from ..data.source import REST, Simulation, Source
 from ..files.images import MNI_CODE, Geometry
-from ..space.grid import Grid, Sampler
-from ..space.template import mni_template
+from ..space.grid import Grid
+from ..space.template import template_on
 
 CONDITIONS = ("faces", "houses", "tools")
 TR, VOLUMES = 2.0, 124
@@ -46,11 +45,6 @@ def _grid(voxel_size: float) -> Grid:
     affine[:3, 3] = low
     x, y, z = (int(n) for n in (high - low) // voxel_size + 1)
     return Grid.empty(Geometry((x, y, z), affine, affine, MNI_CODE, MNI_CODE)).whole()
-
-
-def _template_on(grid: Grid, tissue: Literal["t1", "gm"]) -> Array:
-    volume, geometry = mni_template(tissue)
-    return grid.volume(Sampler(grid, geometry).nearest(volume))
 
 
 def _blur(grid: Grid, rounds: int) -> sparse.csr_array:
@@ -89,7 +83,7 @@ def simulate_study(source: Source) -> Dataset:
     settings = source.simulation or Simulation()
     box = _grid(settings.voxel_size)
     regions, notices = regions_for(source, box, mni=True)
-    anatomy, mask = _template_on(box, "t1"), _template_on(box, "gm") > 0.25
+    anatomy, mask = template_on(box, "t1"), template_on(box, "gm") > 0.25
     grid = box.masked(mask & region_mask(regions, source.regions) if source.regions else mask)
     rng, *run_rngs = np.random.default_rng(settings.seed).spawn(settings.runs + 1)
     amplitudes, blur = _amplitudes(grid, settings, rng), _blur(grid, settings.smoothness)
@@ -117,7 +111,7 @@ def simulate_study(source: Source) -> Dataset:
         run += baseline
         if source.cleaning.temporal_kernel:
             smooth_in_time(run)
-        return clean_run(values, rows, drift_basis(VOLUMES, source.cleaning), labels, source.cleaning)
+        return clean_run(values, rows, nuisance_basis(VOLUMES, TR, source.cleaning), labels, source.cleaning)
 
     fits = spread(make_run, range(settings.runs), "Simulating run")
     run = np.repeat(np.arange(1, settings.runs + 1), VOLUMES).astype(str)

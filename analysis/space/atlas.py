@@ -1,5 +1,6 @@
 """Atlases, and the region that each voxel of a grid lies in."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from .template import package_folder
 
 MNI_ATLASES = ("AAL3", "AAL", "HCPEx")
 UNLABELLED = "unlabelled"
+_SIDES = (r"(?i)\bleft\b|_L$|\blh\b", r"(?i)\bright\b|_R$|\brh\b")
 _LEAST_PROBABILITY = 0.25  # as in FSL's usual maximum-probability images
 
 
@@ -60,17 +62,32 @@ def _label_values(image: ImageFile, sampler: Sampler) -> Array:
     return np.where(best >= _LEAST_PROBABILITY * certainty, values, 0)
 
 
+def _refuse_misfit(image: ImageFile, names: dict[int, str], table: Path) -> None:
+    """A table of another version of the atlas would give wrong names. Sides that make no sense give it away."""
+    if image.n_volumes > 1:
+        return
+    volume = np.rint(np.nan_to_num(image.volume("an atlas"))).astype(np.int64)
+    places = np.argwhere(volume > 0)
+    values, region = np.unique(volume[volume > 0], return_inverse=True)
+    x = np.bincount(region, places @ image.geometry.affine[0, :3]) / np.bincount(region)
+    sides = [[x[at] for at, value in enumerate(values) if re.search(side, names.get(value, ""))] for side in _SIDES]
+    if min(map(len, sides)) >= 5 and np.less.outer(*sides).mean() < 0.8:
+        raise InputError(f"{table}: it does not fit {image.path.name}: its left regions are not on the image's left.")
+
+
 def load_regions(atlas: str, grid: Grid, table: Path | None = None) -> tuple[Regions, list[str]]:
     """The atlas on `grid`, and what the analyst should know about it."""
     path, table = atlas_files(atlas, table)
     image, whole = ImageFile(path), grid.whole()
+    known = read_region_names(table) if table else {}
+    if table and not mni_atlas_name(atlas):
+        _refuse_misfit(image, known, table)
     sampler = Sampler(whole, image.geometry)
     volume = whole.volume(_label_values(image, sampler))
     relevant = grid if grid.n_voxels else whole
     if not relevant.values(volume).any() or relevant.values(whole.volume(sampler.inside)).mean() < 0.05:
         raise InputError(f"{path.name}: the atlas barely overlaps the images. Are they in the same space?")
     values = np.union1d([0], volume[volume > 0])
-    known = read_region_names(table) if table else {}
     names = (UNLABELLED, *(known.get(int(value)) or f"Region {value}" for value in values[1:]))
     notices = []
     if not sampler.same_grid and not mni_atlas_name(atlas):

@@ -140,27 +140,23 @@ class Sampler:
 
     def __init__(self, grid: Grid, source: Geometry) -> None:
         self._source = Grid.empty(source)
-        self._places = apply_affine(np.linalg.inv(self._source.affine) @ grid.affine, grid.ijk)
+        self._exact = apply_affine(np.linalg.inv(self._source.affine) @ grid.affine, grid.ijk)
         # Rounding in turned indices sends a halfway point the same way for every storage order.
-        nearest = np.floor(self._places + 0.5 + 1e-4).astype(np.int32)
-        self.lossless = bool(np.abs(self._places - nearest).max(initial=0) < _SAME_PLACE)
+        nearest = np.floor(self._exact + 0.5 + 1e-4).astype(np.int32)
+        self.lossless = bool(np.abs(self._exact - nearest).max(initial=0) < _SAME_PLACE)
         self.inside = ((nearest >= 0) & (nearest < self._source.shape)).all(axis=1)
         stored = self._source.to_stored(nearest).T
-        self._flat = np.ravel_multi_index(tuple(stored), source.shape, mode="clip", order="F")
+        self.places = np.ravel_multi_index(tuple(stored), source.shape, mode="clip", order="F")
         self.same_grid = self.lossless and self._source.shape == grid.shape and bool(self.inside.all())
 
     def nearest(self, volume: Array, fill: float = 0) -> Array:
-        return np.where(self.inside, volume.ravel(order="F")[self._flat], fill)
-
-    def gather(self, block: Array) -> Array:
-        """Volumes x flat voxels to volumes x the grid's voxels. Only for a `same_grid` source."""
-        return block.take(self._flat, axis=1, mode="clip")
+        return np.where(self.inside, volume.ravel(order="F")[self.places], fill)
 
     def linear(self, volume: Array) -> Array:
         """Interpolated values, NaN outside the source."""
         if self.lossless:
             return self.nearest(volume, np.nan)
-        values = ndimage.map_coordinates(self._source.turned(volume), self._places.T, order=1, mode="nearest")
+        values = ndimage.map_coordinates(self._source.turned(volume), self._exact.T, order=1, mode="nearest")
         return np.where(self.inside, values, np.nan)
 
 

@@ -7,6 +7,7 @@ from typing import Literal
 
 from ..core.arrays import Array
 from ..files.images import Geometry, ImageFile
+from .grid import Grid, Sampler
 
 
 def package_folder(name: str) -> Path:
@@ -23,3 +24,8 @@ def mni_template(tissue: Literal["t1", "gm"]) -> tuple[Array, Geometry]:
     image = ImageFile(package_folder("nilearn") / "datasets" / "data" / name)
     volume = image.volume("a template")
     return volume / volume.max(), image.geometry
+
+
+def template_on(grid: Grid, tissue: Literal["t1", "gm"]) -> Array:
+    volume, geometry = mni_template(tissue)
+    return grid.volume(Sampler(grid, geometry).nearest(volume))

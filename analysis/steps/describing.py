@@ -10,6 +10,8 @@ from ..core import progress
 from ..core.arrays import Array
 from ..evaluation.cross_validation import fits_for
 from ..evaluation.t_map import computed_t_map, loaded_t_map
+from ..files.checksums import checksums
+from ..files.images import ImageFile
 from ..results.results import Population, Results, Selection
 from ..selectors.base import Selector
 from .work import Step, Work
@@ -45,7 +47,8 @@ def _describe(work: Work, results: Results) -> Results:
         t_map = loaded_t_map(reporting.t_map, results.dataset.grid, reporting.t_threshold)
     elif training.design.n_classes == 2:
         t_map = computed_t_map(training, reporting.t_threshold)
-    return replace(results, population=population, t_map=t_map)
+    inputs = checksums(ImageFile(reporting.t_map).files if reporting.t_map else [])
+    return replace(results, population=population, t_map=t_map, more_inputs=results.more_inputs | inputs)
 
 
 def population_step(work: Work) -> Step:

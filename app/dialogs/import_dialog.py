@@ -1,4 +1,4 @@
-"""Opening data: the files, the options, and a preview of what they make."""
+"""Opening data: whatever was dropped, and a preview of the data set that it makes."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,30 +6,27 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QFormLayout, QLineEdit, QTabWidget, QWidget
+from PySide6.QtWidgets import QTabWidget, QWidget
 
 from ...analysis.core.errors import InputError
-from ...analysis.core.parameters import parameters_of
-from ...analysis.data.recognise import recognise
-from ...analysis.data.source import Cleaning, Source
-from ...analysis.report.preview import Preview, preview
+from ...analysis.data.source import Source
+from ...analysis.data.sources.recognise import recognise
+from ...analysis.report.preview import Preview, look_at
 from ..jobs import Jobs
 from ..state.preferences import Preferences
-from ..widgets.basics import button, column, icon_button, label, row, scrolling, tip
+from ..viewer.still import Still
+from ..widgets.basics import button, column, label, row
 from ..widgets.chart import ChartView
-from ..widgets.form import Form
 from ..widgets.table import TableView
 from . import files
 from .base import Dialog
+from .source_editor import SourceEditor
 
-_FILES = {  # the field of the source: its title, the files to offer, and what it says while empty
-    "images": ("Images", files.IMAGES, "4-D runs or 3-D maps"),
-    "events": ("Events", files.TABLES, "one file a run"),
-    "labels": ("or labels", files.TABLES, "a row for each volume or map"),
-    "mask": ("Mask", files.IMAGES, "computed from the images"),
-}
-_OPTIONS = ("kind", "space", "tr", "lag", "label_column", "run_column", "subject_column", "letter_case")
 _JOB = "preview"
+_INVITATION = (
+    "Drop or add what you have: a BIDS or fMRIPrep folder; runs with events, onset files or labels; an SPM.mat; "
+    "a folder of maps for each group; or maps with a participants table. A preview appears here."
+)
 
 
 class ImportDialog(Dialog):
@@ -38,56 +35,33 @@ class ImportDialog(Dialog):
     ) -> None:
         super().__init__(parent, "Open data", "Load")
         self.jobs, self.source, self._load = jobs, source, load
-        self._chooser = files.FileChooser(self, preferences)
+        self._choices: dict[str, list[str]] = {}
+        chooser = files.FileChooser(self, preferences)
         self.setAcceptDrops(True)
-        self.add_files = button("Add files…", lambda: self.add(self._chooser.many("Images and tables", files.ANYTHING)))
+        self.add_files = button("Add files…", lambda: self.add(chooser.many("Images and tables", files.ANYTHING)))
         self.add_folder = button(
-            "Add a folder…", lambda: self.add([path] if (path := self._chooser.folder("Folder")) else [])
+            "Add a folder…", lambda: self.add([path] if (path := chooser.folder("Folder")) else [])
         )
-        self.lines: dict[str, QLineEdit] = {}
-        self.options = Form([parameters_of(Source)[name] for name in _OPTIONS])
-        self.cleaning = Form(parameters_of(Cleaning).values())
-        settings = QTabWidget()
-        settings.addTab(scrolling(column(self.options, None, margin=8)), "Design")
-        settings.addTab(scrolling(column(self.cleaning, None, margin=8)), "Cleaning")
-        left = column(row(self.add_files, self.add_folder, None), self._file_rows(), (settings, 1), spacing=8)
-        left.setFixedWidth(400)
+        self.editor = SourceEditor(chooser, self.edit)
+        left = column(row(self.add_files, self.add_folder, None), (self.editor, 1), spacing=8)
+        left.setFixedWidth(380)
 
         self.summary, self.notices = label(role="headline", wrap=True), label(role="muted", wrap=True)
-        self.pairing, self.samples, self.design = TableView(), TableView(), ChartView()
+        self.pairing, self.samples, self.design, self.mask_view = TableView(), TableView(), ChartView(), Still()
+        self.samples.setToolTip("Double-click a label to change it, in all the selected rows.")
+        self.samples.rows.edited.connect(self._edit_cells)
         self.tabs = QTabWidget()
         self.tabs.addTab(self.pairing, "Pairing")
         self.tabs.addTab(self.samples, "Samples")
-        self.design.setFixedHeight(150)
-        self._preview = column((self.tabs, 1), self.design)
+        self.design.setFixedHeight(125)
+        self.mask_view.setFixedHeight(175)
+        self._preview = column((self.tabs, 1), self.design, self.mask_view)
         right = column(self.summary, self.notices, (self._preview, 100), None)
         self.lay_out((row(left, (right, 1), spacing=16), 1))
-        self.resize(1120, 660)
-
-        self.options.changed.connect(lambda: self.edit(**self.options.values()))
-        self.cleaning.changed.connect(lambda: self.edit(cleaning=self.cleaning.values()))
+        self.resize(1160, 690)
         self.finished.connect(lambda: jobs.stop(_JOB))
+        self._refuse("")
         self.set_source(source)
-
-    def _file_rows(self) -> QWidget:
-        form = QFormLayout(rows := QWidget())
-        form.setContentsMargins(0, 0, 0, 0)
-        for field, (title, _, empty) in _FILES.items():
-            self.lines[field] = QLineEdit(readOnly=True, placeholderText=empty)
-            choose = icon_button("folder-open-outline", f"Choose {field}", partial(self._choose, field))
-            clear = icon_button(
-                "close", f"Clear {field}", partial(self.edit, **{field: Source.model_fields[field].default})
-            )
-            form.addRow(title, row((self.lines[field], 1), choose, clear, spacing=2))
-        return rows
-
-    def _choose(self, field: str) -> None:
-        title, kinds, _ = _FILES[field]
-        if parameters_of(Source)[field].many:
-            if paths := self._chooser.many(title, kinds):
-                self.edit(**{field: paths}, **({"labels": None} if field == "events" else {}))
-        elif path := self._chooser.one(title, kinds):
-            self.edit(**{field: str(path)}, **({"events": ()} if field == "labels" else {}))
 
     def add(self, paths: list[Path]) -> None:
         if paths:
@@ -96,23 +70,24 @@ class ImportDialog(Dialog):
 
     def edit(self, **changes: Any) -> None:
         try:
-            self.set_source(self.source.but(**changes))
+            if (source := self.source.but(**changes)) != self.source:
+                self.set_source(source)
         except InputError as error:
             self._refuse(str(error))
 
+    def _edit_cells(self, row: int, column: str, text: str) -> None:
+        assert self.samples.listing
+        rows = {row, *(index.row() for index in self.samples.selectionModel().selectedRows())}
+        volumes = [int(self.samples.listing.table.index[each]) + 1 for each in sorted(rows)]
+        kept = [edit for edit in self.source.edits if edit.column != column.lower() or edit.volume not in volumes]
+        self.edit(edits=[*kept, *({"volume": volume, "column": column.lower(), "text": text} for volume in volumes)])
+
     def set_source(self, source: Source) -> None:
         self.source = source
-        self.options.show_values(dict(source))
-        self.cleaning.show_values(dict(source.cleaning))
-        for field, line in self.lines.items():
-            value = getattr(source, field) or ()
-            names = [Path(path).name for path in (value if isinstance(value, tuple) else [value])]
-            line.setText(f"{len(names)} files: {names[0]}, …" if len(names) > 1 else "".join(names))
-            line.setCursorPosition(0)
-            line.setToolTip(tip(", ".join(names[:40])))
+        self.editor.show_source(source, self._choices)
         self.ok.setEnabled(False)
-        if source.images or source.labels:
-            self.jobs.start(_JOB, partial(preview, source), self._show, self._refuse)
+        if source.images or source.origin:
+            self.jobs.start(_JOB, partial(look_at, source), self._looked, self._refuse)
         else:
             self.jobs.stop(_JOB)
             self._refuse("")
@@ -120,19 +95,27 @@ class ImportDialog(Dialog):
     def _refuse(self, problem: str) -> None:
         self.problem.say(problem)
         self.ok.setEnabled(False)
-        self.summary.setText("Drop or add images, with their events or a table of labels. A preview appears here.")
+        self.summary.setText("There is no preview until the problem below is put right." if problem else _INVITATION)
         self.notices.hide()
         self._preview.hide()
 
-    def _show(self, found: Preview) -> None:
+    def _looked(self, found: tuple[dict[str, list[str]], Preview | str]) -> None:
+        self._choices, preview = found
+        self.editor.show_source(self.source, self._choices)
+        if isinstance(preview, str):
+            self._refuse(preview)
+            return
         self.problem.say("")
-        self.summary.setText(found.summary)
-        self.notices.setText(" ".join(found.notices))
-        self.notices.setVisible(bool(found.notices))
-        self.pairing.show_listing(found.pairing)
-        self.samples.show_listing(found.samples)
-        self.design.show_chart(found.design)
+        self.summary.setText(preview.summary)
+        self.notices.setText(" ".join(preview.notices))
+        self.notices.setVisible(bool(preview.notices))
+        self.pairing.show_listing(preview.pairing)
+        self.samples.rows.editable = ("Label",) if preview.series else ("Label", "Run", "Subject")
+        self.samples.show_listing(preview.samples)
+        self.design.show_chart(preview.design)
+        self.mask_view.show_layers(preview.grid, preview.layers)
         self._preview.show()
+        self.ok.setText("Load" if self.source.labelled else "Just view")
         self.ok.setEnabled(True)
 
     def apply(self) -> bool:

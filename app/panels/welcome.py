@@ -1,5 +1,6 @@
 """What the window shows before any data is open."""
 
+import time
 from functools import partial
 from pathlib import Path
 
@@ -8,12 +9,15 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QLabel, QWidget
 
 from .. import theme
+from ..recovery import abandoned
 from ..state.preferences import Preferences
 from ..widgets.basics import button, column, label, refill, row
 
 _WAYS_IN = {
     "open": "Open data…\nRuns with events or labels, subjects' maps, or any image",
     "example": "Try the example\nA simulated whole-brain study, ready in seconds",
+    "haxby": "Download an example\nOne subject of the Haxby study, 300 MB",
+    "results": "Open saved results…\nA folder written by Save or by voxelsieve run",
 }
 
 
@@ -46,4 +50,14 @@ class Welcome(QWidget):
     def _list_recent(self) -> None:
         paths = [Path(name) for name in self._preferences.recent.value[:5]]
         links = [button(path.name, partial(self.path_chosen.emit, path), "link", str(path)) for path in paths]
-        refill(self.recent, [label("Recent", "heading"), *links] if links else [])
+        lost = [
+            button(
+                f"Unsaved results from {time.ctime(path.stat().st_mtime)}", partial(self.path_chosen.emit, path), "link"
+            )
+            for path in abandoned()[:3]
+        ]
+        sections = {"Recovered after a crash": lost, "Recent": links}
+        refill(
+            self.recent,
+            [each for title, found in sections.items() if found for each in (label(title, "heading"), *found)],
+        )

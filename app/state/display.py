@@ -41,6 +41,11 @@ class Display(QObject):
     def reset(self, box: Array) -> None:
         self.box, self.changes, self.order, self._groups = box, {}, [], {}
 
+    def restore(self, order: tuple[str, ...], changes: dict[str, dict[str, Any]]) -> None:
+        self.order = list(dict.fromkeys([*order, *self.order]))
+        self.changes = {name: Style.valid(own) for name, own in changes.items()}
+        self.layers_changed.emit()
+
     def group(self, name: str) -> list[Layer]:
         return self._groups.get(name, [])
 

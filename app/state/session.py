@@ -8,6 +8,7 @@ from ...analysis.report.layers import Layer, Style
 from ...analysis.report.view import View
 from ...analysis.results.description import Analysis
 from ...analysis.results.methods import spelt_out
+from ...analysis.results.project import SavedView
 from ...analysis.results.results import Results
 from ...analysis.space.grid import Index
 from .cell import Cell
@@ -48,6 +49,13 @@ class Session:
         """From the bottom up. Of one selector's searches for several counts, only the nearest shows."""
         nearest = list(self.results.value.at(self.k.value).values()) if self.results.value else []
         return [(layer, style) for layer, style in self.display.visible() if layer.selection in (None, *nearest)]
+
+    def restore(self, view: SavedView) -> None:
+        assert self.dataset.value
+        self.cursor.set(self.dataset.value.grid.nearest_inside(view.cursor or self.cursor.value))
+        self.pins.set(view.pins)
+        self.choices.set(view.choices)
+        self.display.restore(view.layer_order, view.layer_styles)
 
     def description(self) -> Analysis:
         assert self.dataset.value

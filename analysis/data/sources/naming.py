@@ -9,9 +9,9 @@ from typing import Any
 
 from natsort import natsorted
 
-from ..core.errors import InputError, reading
-from ..files.images import image_stem
-from ..files.tables import read_text
+from ...core.errors import InputError, reading
+from ...files.images import image_stem
+from ...files.tables import read_text
 
 _RUN_ENTITIES = ("sub", "ses", "task", "acq", "run")
 
@@ -46,8 +46,10 @@ def applies_to(general: Path, image: Path) -> bool:
     return entities(general).items() <= entities(image).items()
 
 
-def pair_by_name(images: Sequence[Path], companions: Sequence[Path]) -> list[Path]:
-    """One companion file for each image: by BIDS name where names tell, else by order."""
+def pair_by_name(images: Sequence[Path], companions: Sequence[Path], what: str) -> list[Path]:
+    """One companion file for each run's image: by BIDS name where names tell, else by order."""
+    if len(companions) != len(images):
+        raise InputError(f"{companions[0]}: there are {len(companions)} {what} for {len(images)} runs. Give one a run.")
 
     def fits(image: Path, companion: Path) -> bool:
         ours, theirs = entities(image), entities(companion)
@@ -89,3 +91,14 @@ def sidecar(image: Path) -> tuple[dict[str, Any], list[Path]]:
             for key in metadata.keys() & {"RepetitionTime", "StartTime"}:
                 metadata[key] = float(metadata[key])
     return metadata, files
+
+
+def matches(text: str, pattern: str) -> bool:
+    """Whether `text` is `pattern`, in which only * is special."""
+    return re.fullmatch(".*".join(map(re.escape, pattern.split("*"))), text, re.DOTALL) is not None
+
+
+def subject_in(path: Path) -> str | None:
+    """The BIDS subject that a file's name, or else its folder, gives."""
+    found = re.findall(r"(?:^|[_/])(sub-[A-Za-z0-9]+)", path.absolute().as_posix())
+    return found[-1] if found else None

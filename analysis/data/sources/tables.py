@@ -1,23 +1,29 @@
 """Label tables: a row for each volume or map."""
 
+import itertools
 from collections.abc import Iterable
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
 import pandas as pd
 
-from ..core.errors import InputError
-from ..files.tables import column_key, has_header, read_table, to_numbers, with_header
-from .source import Source
+from ...core.errors import InputError
+from ...files.images import ImageFile
+from ...files.tables import column_key, has_header, read_table, to_numbers, with_header
+from ..source import Source
+from .inputs import Inputs
 
 # A subject column that went unnoticed would put one person on both sides of a split, so usual names count too.
-_NAMES = {
+COLUMN_NAMES = {
     "label": ("label", "labels", "targets"),
     "run": ("run", "runs", "run_id", "run_number", "chunks", "chunk"),
     "session": ("session", "ses", "sess", "session_id"),
     "subject": ("subject", "subjects", "subject_id", "subjectid", "participant_id", "participant", "sub", "subj"),
     "image": ("image",),
 }
+
+
+KNOWN_COLUMNS = {name for names in COLUMN_NAMES.values() for name in names}
 
 
 def chosen_column(table: pd.DataFrame, choice: str | None, usual: Iterable[str], path: Path) -> str | None:
@@ -46,11 +52,11 @@ def _named(table: pd.DataFrame, path: Path) -> pd.DataFrame:
 def read_labels(path: Path, source: Source) -> pd.DataFrame:
     """The table, with whichever of label, run, subject and image it has under those names, and its other columns."""
     choices = {"label": source.label_column, "run": source.run_column, "subject": source.subject_column}
-    known = {name for names in _NAMES.values() for name in names} | {column_key(c) for c in choices.values() if c}
+    known = KNOWN_COLUMNS | {column_key(choice) for choice in choices.values() if choice}
     table = read_table(path, known)
     if not has_header(table):
         table = _named(table, path)
-    found = {role: chosen_column(table, choices.get(role), names, path) for role, names in _NAMES.items()}
+    found = {role: chosen_column(table, choices.get(role), names, path) for role, names in COLUMN_NAMES.items()}
     if not found["label"]:
         raise ask_for_column(table, path, "label")
     roles = {role: table[name] for role, name in found.items() if name and (role == "label" or name != found["label"])}
@@ -65,20 +71,19 @@ def read_labels(path: Path, source: Source) -> pd.DataFrame:
             raise InputError(f"{path}: row {needed[0] + 1} has no {role}.")
         else:
             roles[role] = roles[role].mask(blank).ffill().bfill()
-    return table.drop(columns=[name for name in _NAMES if name in table]).assign(**roles)
+    return table.drop(columns=[name for name in COLUMN_NAMES if name in table]).assign(**roles)
 
 
-def settle_case(labels: pd.Series, source: Source, origin: str) -> pd.Series:
-    """Labels that differ only in case are ambiguous, until the analyst says whether they are one."""
-    spellings: dict[str, list[str]] = {}
-    for label in labels.value_counts().index:
-        spellings.setdefault(label.casefold(), []).append(label)
-    twins = [names for names in spellings.values() if len(names) > 1]
-    if twins and source.letter_case is None:
-        raise InputError(
-            f"{origin}: '{twins[0][0]}' and '{twins[0][1]}' differ only in case. "
-            "Say whether they are one condition (--letter-case merge) or two (--letter-case keep)."
-        )
-    if source.letter_case == "merge":
-        return labels.replace({name: names[0] for names in twins for name in names[1:]})
-    return labels
+def from_labels(source: Source) -> Inputs:
+    path = source.labels
+    assert path
+    table = read_labels(path, source)
+    if "image" in table:
+        # Tables written on Windows use backslashes. A 4-D file has a row for each volume.
+        listed = [path.parent / PureWindowsPath(name).as_posix() for name in table["image"]]
+        repeats = [(ImageFile(file), len(list(rows))) for file, rows in itertools.groupby(listed)]
+        inputs = Inputs([image for image, count in repeats for _ in range(count if image.n_volumes == 1 else 1)])
+    else:
+        inputs = Inputs.of(source.images)
+    inputs.table, inputs.read = table, [path]
+    return inputs

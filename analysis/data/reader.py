@@ -1,0 +1,111 @@
+"""Streaming images into the one matrix, masking as they come, so that no whole image is ever held."""
+
+import numpy as np
+import psutil
+from scipy import ndimage
+
+from ..core import progress
+from ..core.arrays import Array
+from ..core.errors import InputError
+from ..core.parallel import kernel, spread
+from ..files.images import Geometry, ImageFile
+from ..space.grid import Grid, Sampler, same_geometry
+from .plan import Plan
+
+_HEADROOM = 1.3  # ranking and cross-validation need this many times the matrix
+_FWHM = np.sqrt(8 * np.log(2))
+
+
+def refuse_too_large(plan: Plan, n_voxels: int) -> None:
+    needed, free = _HEADROOM * 4 * len(plan.samples) * n_voxels, psutil.virtual_memory().available
+    if needed > free:
+        raise InputError(
+            f"{plan.images[0].path}: {len(plan.samples):,} volumes of {n_voxels:,} voxels or more need "
+            f"{needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB of memory is free. Use a smaller mask or fewer runs."
+        )
+
+
+class Smoother:
+    """A Gaussian filter as one matrix product for each axis, which is several times faster than convolving."""
+
+    def __init__(self, geometry: Geometry, fwhm: float, zero_is_missing: bool) -> None:
+        widths = fwhm / _FWHM / np.linalg.norm(geometry.affine[:3, :3], axis=0)
+        identities = (np.eye(length, dtype=np.float32) for length in geometry.shape)
+        self._x, self._y, self._z = (
+            ndimage.gaussian_filter1d(i, w, axis=0) for i, w in zip(identities, widths, strict=True)
+        )
+        self._zero_is_missing = zero_is_missing
+
+    def _filter(self, flat: Array) -> Array:
+        along_x = (flat.reshape(-1, len(self._x)) @ self._x.T).reshape(len(self._z), len(self._y), -1)
+        return (self._z @ (self._y @ along_x).reshape(len(self._z), -1)).ravel()
+
+    def __call__(self, flat: Array) -> Array:
+        """Missing voxels stay missing, and do not pull their neighbours towards zero."""
+        present = np.isfinite(flat) & ((flat != 0) if self._zero_is_missing else True)
+        if present.all():
+            return self._filter(flat)
+        weight = np.maximum(self._filter(present.astype(np.float32)), 1e-20)
+        return np.where(present, self._filter(np.where(present, flat, 0)) / weight, flat)
+
+
+@kernel
+def _gather(block: Array, places: Array, slope: float, intercept: float, rows: Array, total: Array) -> None:
+    """Volumes x all voxels to volumes x masked voxels, scaled. `total`, unless empty, sums the whole volumes."""
+    for t in range(len(block)):
+        volume, row = block[t], rows[t]
+        for v in range(len(places)):
+            row[v] = volume[np.uintp(places[v])] * slope + intercept
+        for v in range(len(total)):
+            total[v] += volume[v]
+
+
+class Reader:
+    def __init__(self, plan: Plan, grid: Grid) -> None:
+        self.plan, self.grid = plan, grid
+        self.values = np.empty((len(plan.samples), grid.n_voxels), np.float32)
+        self.resampled: list[ImageFile] = []
+        self._usual = Sampler(grid, grid.geometry)
+        self._rows_of = plan.samples.groupby("file").indices
+        self._volumes = plan.samples["volume"].to_numpy() - 1
+        self._background = range(0, len(plan.images), max(1, len(plan.images) // 8))
+
+    def _sampler(self, image: ImageFile) -> Sampler:
+        if same_geometry(image.geometry, self.grid.geometry):
+            return self._usual
+        sampler = Sampler(self.grid, image.geometry)
+        if not sampler.same_grid:
+            if sampler.inside.mean() < 0.5:
+                raise InputError(f"{image.path}: it barely overlaps {self.plan.images[0].path.name}.")
+            self.resampled.append(image)
+        return sampler
+
+    def read(self, index: int) -> Array:
+        """Read one image. A few also give their mean volume, for the background; the others give an empty array."""
+        image, fwhm = self.plan.images[index], self.plan.source.smoothing
+        sampler, row, first = self._sampler(image), self._rows_of[index][0], 0
+        wanted = np.isin(np.arange(image.n_volumes), self._volumes[self._rows_of[index]])
+        smooth = Smoother(image.geometry, fwhm, self.plan.kind == "maps") if fwhm else None
+        summed = sampler is self._usual and index in self._background
+        total = np.zeros(np.prod(image.geometry.shape) if summed else 0, np.float32)
+        for block in image.blocks(at_least=4 if smooth else 1):
+            with progress.part(len(block) / image.n_volumes):
+                kept, first = wanted[first : first + len(block)], first + len(block)
+                block, scaling = (
+                    (block if kept.all() else block[kept]).astype(block.dtype.newbyteorder("="), copy=False),
+                    image.scaling,
+                )
+                if smooth and len(block):
+                    block, scaling = np.array(spread(smooth, list(image.scaled(block)))), (1.0, 0.0)
+                rows, row = self.values[row : row + len(block)], row + len(block)
+                if sampler.same_grid:
+                    _gather(block, sampler.places, *scaling, rows, total)
+                for into, flat in zip(rows, () if sampler.same_grid else block, strict=False):
+                    into[:] = sampler.linear((flat * scaling[0] + scaling[1]).reshape(image.geometry.shape, order="F"))
+        return total / wanted.sum() if smooth else image.scaled(total / wanted.sum())
+
+    def read_all(self) -> Array:
+        """Read every image, and give the mean image."""
+        means = [mean for mean in spread(self.read, range(len(self.plan.images)), "file") if len(mean)]
+        mean = np.nan_to_num(means, posinf=0, neginf=0).mean(axis=0)
+        return np.ascontiguousarray(self.grid.turned(mean.reshape(self.grid.geometry.shape, order="F")))

@@ -1,0 +1,58 @@
+"""Changes to the conditions' names: case, renaming, merging, dropping, the median split, and edits by hand."""
+
+import numpy as np
+import pandas as pd
+
+from ..core.errors import InputError
+from ..files.tables import numbers
+from .source import Source
+from .sources.naming import matches
+
+
+def _settle_case(labels: pd.Series, source: Source) -> dict[str, str]:
+    """Labels that differ only in case are ambiguous, until the analyst says whether they are one."""
+    spellings: dict[str, list[str]] = {}
+    for label in labels.value_counts().index:
+        spellings.setdefault(label.casefold(), []).append(label)
+    twins = [names for names in spellings.values() if len(names) > 1]
+    if twins and source.letter_case is None:
+        raise InputError(
+            f"{source.origin}: '{twins[0][0]}' and '{twins[0][1]}' differ only in case. "
+            "Say whether they are one condition (--letter-case merge) or two (--letter-case keep)."
+        )
+    return {name: names[0] for names in twins for name in names[1:] if source.letter_case == "merge"}
+
+
+def new_names(labels: pd.Series, source: Source) -> dict[str, str]:
+    """What each label becomes; "" if it is dropped."""
+    names = {label: label for label in labels.unique()}
+    for rule in source.rename:
+        old, equals, new = (part.strip() for part in rule.rpartition("="))
+        renamed = [label for label in names if label and matches(label, old)]
+        if not equals or not renamed:
+            problem = "it matches no condition" if equals else "it is not of the form OLD=NEW"
+            raise InputError(
+                f"Cannot rename by '{rule}': {problem}. There are: {', '.join(sorted(filter(None, names))[:30])}."
+            )
+        names |= dict.fromkeys(renamed, new)
+    merged = _settle_case(labels.map(names), source)
+    return {label: merged.get(name, name) for label, name in names.items()}
+
+
+def split_at_median(samples: pd.DataFrame, source: Source) -> tuple[pd.Series, str]:
+    values = numbers(samples, "label", str(source.origin))
+    if np.isnan(values).all():
+        raise InputError(f"{source.origin}: there are no numbers to split at their median.")
+    median = np.nanmedian(values)
+    labels = np.where(np.isnan(values), "", np.where(values > median, "high", "low"))
+    return pd.Series(labels, samples.index), f"Values above the median, {median:.4g}, are 'high'; the others are 'low'."
+
+
+def apply_edits(samples: pd.DataFrame, source: Source, columns: tuple[str, ...]) -> None:
+    for edit in source.edits:
+        if not 1 <= edit.volume <= len(samples):
+            raise InputError(f"An edit names volume {edit.volume}, and the images have {len(samples)}.")
+        if edit.column in columns:
+            if edit.column not in samples:
+                samples[edit.column] = ""
+            samples.loc[edit.volume - 1, edit.column] = edit.text

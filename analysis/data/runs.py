@@ -1,0 +1,127 @@
+"""The runs of a time series: where each starts, its clock, its events and its confounds."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..core.arrays import Array
+from ..core.errors import InputError
+from ..files.images import ImageFile
+from .events import check_fit, label_volumes
+from .relabel import new_names
+from .source import Source
+from .sources.confounds import NONE, read_confounds
+from .sources.inputs import Inputs, Timing
+from .sources.naming import pair_by_name, sidecar
+
+_MAX_TR = 30
+
+
+@dataclass
+class Run:
+    """Consecutive volumes of one acquisition."""
+
+    rows: slice
+    image: ImageFile  # its first file
+    tr: float | None = None
+    timing: Timing | None = None
+    confounds: Array | None = None  # volumes x regressors
+
+    def __len__(self) -> int:
+        return self.rows.stop - self.rows.start
+
+
+def find_runs(samples: pd.DataFrame, images: list[ImageFile], one_run: bool) -> list[Run]:
+    """Split the volumes into runs, and name the runs in `samples` where the table does not."""
+    if any(image.n_volumes > 1 for image in images):
+        series = samples["file"]
+    elif "run" in samples or one_run:
+        series = samples["file"] * 0
+    else:
+        # One file a volume: within a run, only the last number of the name changes.
+        stems = [image.path.parent / re.sub(r"\d+(\D*)$", r"\1", image.path.name) for image in images]
+        series = pd.Series(pd.factorize(np.array(stems, object))[0])
+    keys = pd.concat([series, samples[[key for key in ("subject", "run") if key in samples]]], axis=1)
+    numbers = (keys != keys.shift()).any(axis=1).cumsum()
+    if "run" not in samples or samples["run"].nunique() == 1:
+        samples["run"] = (numbers.groupby(samples["subject"]).rank(method="dense")).astype(int).astype(str)
+    groups = numbers.groupby(numbers).indices.values()
+    return [Run(slice(int(rows[0]), int(rows[-1]) + 1), images[samples["file"][rows[0]]]) for rows in groups]
+
+
+def _header_tr(run: Run) -> float | None:
+    image = run.image
+    if not 0 < image.tr <= _MAX_TR:
+        return None
+    if image.tr == 1 and run.timing and not run.timing.in_scans:
+        # 1 is what software writes when it does not know. Believe it only if the events then fill the run.
+        end = (run.timing.events["onset"] + run.timing.events["duration"]).max()
+        return 1.0 if end >= (0.5 if image.time_unit in ("sec", "msec") else 0.8) * len(run) else None
+    return round(image.tr, 6)
+
+
+def set_clock(run: Run, source: Source, inputs: Inputs) -> Array:
+    """Settle the run's TR, and give the time of each volume."""
+    metadata, files = sidecar(run.image.path)
+    inputs.read += files
+    run.tr = source.tr or metadata.get("RepetitionTime") or inputs.tr or _header_tr(run)
+    if run.tr and not 0 < run.tr <= _MAX_TR:
+        raise InputError(
+            f"{files[-1] if files else source.origin}: a TR of {run.tr:g} is not in seconds. Give the TR (--tr)."
+        )
+    if run.tr is None and (run.timing or source.lag or source.cleaning.high_pass):
+        raise InputError(
+            f"{run.image.path}: the header gives no believable TR (it says {run.image.tr:g}). "
+            "Give the TR in seconds (--tr)."
+        )
+    if run.timing and run.timing.in_scans:
+        run.timing.events[["onset", "duration"]] *= run.tr
+    return metadata.get("StartTime", 0.0) + np.arange(len(run)) * (run.tr or np.nan)
+
+
+def labels_from_events(runs: list[Run], times: Array, lag: float, source: Source) -> tuple[Array, list[str]]:
+    """Each volume's label, and notices of what was dropped."""
+    timings = [run.timing for run in runs if run.timing]
+    names = new_names(
+        pd.concat([*(timing.events["label"] for timing in timings), pd.Series([source.gap_label])]), source
+    )
+    labels, dropped = [], Counter[str]()
+    for run, timing in zip(runs, timings, strict=True):
+        assert run.tr
+        check_fit(timing.events, times[run.rows], run.tr, timing.name)
+        timing.events = timing.events.assign(label=timing.events["label"].map(names))
+        own, lost = label_volumes(timing.events, times[run.rows], run.tr, lag, names[source.gap_label])
+        labels.append(own)
+        dropped += lost
+    return np.concatenate(labels), [f"{count} {what}, and are left out." for what, count in dropped.items()]
+
+
+def lagged(labels: Array, runs: list[Run], lag: float) -> Array:
+    moved = np.full(len(labels), "", object)
+    for run in runs:
+        shift = min(int(np.ceil(lag / run.tr - 1e-6)), len(run)) if run.tr else 0
+        moved[run.rows][shift:] = labels[run.rows][: len(run) - shift]
+    return moved
+
+
+def attach_confounds(runs: list[Run], source: Source, inputs: Inputs) -> None:
+    """Read a table for each run, or one table for all the runs of a single file."""
+    files, patterns = list(source.confounds) or inputs.confounds, source.cleaning.confound_columns
+    if patterns and patterns != NONE and not files:
+        raise InputError("Confound columns were chosen, but there are no confounds tables (--confounds).")
+    if not files or patterns == NONE:
+        return
+    whole = len(files) == 1 and len({run.image.path for run in runs}) == 1
+    paired = files * len(runs) if whole else pair_by_name([run.image.path for run in runs], files, "confounds tables")
+    for run, path in zip(runs, paired, strict=True):
+        values, names = read_confounds(path, patterns)
+        if len(values) != (expected := runs[-1].rows.stop if whole else len(run)):
+            raise InputError(f"{path}: it has {len(values)} rows for the {expected} volumes of {run.image.path.name}.")
+        run.confounds = values[run.rows] if whole else values
+    inputs.read += files
+    inputs.notices.append(
+        f"{len(names)} confounds are removed from each run: {', '.join(names[:8])}{', …' * (len(names) > 8)}."
+    )

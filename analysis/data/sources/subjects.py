@@ -1,0 +1,79 @@
+"""Maps whose conditions follow from their subject: a folder for each group, or a participants table."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from natsort import natsorted
+
+from ...core.errors import InputError
+from ...files.images import image_stem, is_image
+from ..source import Source
+from .inputs import Inputs
+from .naming import subject_in
+from .tables import read_labels
+
+
+def is_mask(path: Path) -> bool:
+    return bool(re.search(r"(^|[_\W])(brain)?mask($|[_\W])", image_stem(path).lower()))
+
+
+def maps_in(folder: Path) -> list[Path]:
+    # macOS leaves ._ files on other file systems.
+    return natsorted((p for p in folder.iterdir() if is_image(p) and not is_mask(p) and p.name[0] != "."), key=str)
+
+
+def from_groups(source: Source) -> Inputs:
+    images, rows = [], []
+    for folder in source.groups:
+        if not folder.is_dir() or not (found := Inputs.of(maps_in(folder)).images):
+            raise InputError(f"{folder}: this is not a folder with images in it.")
+        label = folder.resolve().name
+        for image in found:
+            # lie/s01.nii and truth/s01.nii may be one person, so they must be held out together.
+            own_name = re.sub(re.escape(label), "", image_stem(image.path), flags=re.IGNORECASE).strip("_-. ")
+            name = subject_in(image.path) or own_name
+            rows += [(label, name if image.n_volumes == 1 else f"{name} {n + 1}") for n in range(image.n_volumes)]
+        images += found
+    table = pd.DataFrame(rows, columns=["label", "subject"])
+    if table["label"].nunique() < len(source.groups):
+        raise InputError(f"{source.groups[0]}: the folders' names are the conditions, so they must differ.")
+    paired = int((table.groupby("subject")["label"].nunique() > 1).sum())
+    notice = f"{paired} names occur in several folders. Each counts as one subject, and is held out whole."
+    return Inputs(images, table, notices=[notice] * bool(paired))
+
+
+def _row_of(path: Path, subjects: pd.Series, table: Path) -> int:
+    """The one row whose subject stands as a whole word in the image's name, or else in its folders' names."""
+    for text in (image_stem(path), *(folder.name for folder in path.absolute().parents)):
+        named = subject_in(Path(text, "x")) if "sub-" in text else None
+        words = (
+            [named.removeprefix("sub-")]
+            if named
+            else [text, *re.findall(r"[A-Za-z0-9]+|$", text), *re.findall(r"\d+", text)]
+        )
+        # Spreadsheets drop the zeros of 007.
+        found = np.flatnonzero(subjects.isin([word.casefold().lstrip("0") for word in words if word]))
+        if len(found) > 1:
+            raise InputError(f"{table}: several rows fit {path.name}. Give a label table with an image column instead.")
+        if len(found) or named:
+            break
+    if not len(found):
+        raise InputError(f"{table}: no row has the subject of {path.name}.")
+    return int(found[0])
+
+
+def from_participants(source: Source) -> Inputs:
+    path, inputs = source.participants, Inputs.of(source.images)
+    assert path
+    table = read_labels(path, source)
+    if "subject" not in table:
+        raise InputError(f"{path}: there is no participant_id column. Choose the subjects' column (--subject-column).")
+    subjects = table["subject"].str.casefold().str.removeprefix("sub-").str.lstrip("0")
+    rows = [_row_of(image.path, subjects, path) for image in inputs.images]
+    inputs.table = table.iloc[np.repeat(rows, [image.n_volumes for image in inputs.images]).astype(int)]
+    inputs.read = [path]
+    if unused := len(table) - len(set(rows)):
+        inputs.notices.append(f"{unused} subjects of {path.name} have no image.")
+    return inputs

@@ -1,0 +1,32 @@
+"""Three planes that only show, for previews."""
+
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QWidget
+
+from ...analysis.report.layers import Layer, viewing_box
+from ...analysis.space.grid import Grid
+from . import painting
+from .panes import Camera, Layout
+
+
+class Still(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.scene: painting.Scene | None = None
+
+    def show_layers(self, grid: Grid, layers: list[Layer]) -> None:
+        self.scene = painting.Scene(grid, [(layer, layer.style) for layer in layers], 1)
+        self._box = viewing_box(grid, layers)
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), painting.BACKDROP)
+            if scene := self.scene:
+                keys = painting.legend_keys(scene, projected=False)
+                bottom = self.height() - painting.lay_out_legend(keys, self.fontMetrics(), self.width())
+                layout = Layout(scene.grid, self._box, Camera(), QRectF(0, 0, self.width(), bottom))
+                for pane in layout.planes(scene.grid.nearest_inside(self._box.mean(axis=1).round())):
+                    painting.paint_pane(painter, pane, scene)
+                painting.paint_legend(painter, keys, self.fontMetrics(), bottom)
