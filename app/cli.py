@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..analysis.core.errors import InputError
-from .options import add_analysis_options
+from ..analysis.results.mask_recipe import MaskRecipe
+from .options import add_analysis_options, add_options
 
-COMMANDS = ("open", "demo", "run", "download", "methods")
+COMMANDS = ("open", "demo", "run", "mask", "download", "methods")
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -33,6 +34,10 @@ def make_parser() -> argparse.ArgumentParser:
     run.add_argument("--overwrite", action="store_true", help="replace earlier results in that folder")
     run.add_argument("--find-inputs", type=Path, metavar="DIR", help="where the inputs of ANALYSIS.toml have moved to")
     add_analysis_options(run)
+    mask = commands.add_parser("mask", help="build a mask from the selections in a results folder")
+    mask.add_argument("results", type=Path, metavar="DIR")
+    mask.add_argument("--out", type=Path, required=True, metavar="FILE.nii.gz")
+    add_options(mask, MaskRecipe)
     download = commands.add_parser("download", help="fetch one subject of the Haxby study (300 MB) through nilearn")
     download.add_argument("folder", nargs="?", type=Path, metavar="DIR", help="by default nilearn's own folder")
     commands.add_parser("methods", help="list the selectors and classifiers with their parameters")

@@ -72,6 +72,8 @@ def command_table(bench: "Workbench") -> dict[str, list[Command | None]]:
         "&Analysis": [
             Command("run", "Run", bench.workflow.run, "Ctrl+R", "play", can_run),
             Command("stop", "Stop", window.jobs.stop_titled, "Esc", "stop", lambda: bench.working),
+            None,
+            Command("build", "Build a mask…", bench.build_mask, "Ctrl+M", enabled=has_results),
         ],
         "&View": [
             *views,
@@ -82,6 +84,8 @@ def command_table(bench: "Workbench") -> dict[str, list[Command | None]]:
                 partial(_toggle, preferences.radiological, False, True),
                 checked=lambda: preferences.radiological.value,
             ),
+            None,
+            Command("layer", "Add an image as a layer…", bench.choose_layer, "Ctrl+L", enabled=has_data),
             None,
             Command("next", "Next top voxel", partial(bench.top_voxels.table.step, 1), "N", enabled=has_results),
             Command(

@@ -19,6 +19,7 @@ class Docks(dict[str, QDockWidget]):
     def __init__(self, window: QMainWindow, preferences: Preferences, contents: dict[str, QWidget]) -> None:
         self._window, self._preferences = window, preferences
         self._arranged = False
+        self._put_away: set[str] = set()
         window.setCorner(Qt.Corner.BottomLeftCorner, Qt.DockWidgetArea.LeftDockWidgetArea)
         for name, content in contents.items():
             dock = self[name] = having(QDockWidget(name, window), objectName=name)
@@ -36,8 +37,17 @@ class Docks(dict[str, QDockWidget]):
             self._window.restoreState(self._preferences.bytes("docks"))
             self._arranged = True
 
+    def put_away(self, names: set[str]) -> None:
+        """Hide the docks that the open data has no use for, and bring back those that were hidden so."""
+        for name in self._put_away - names:
+            self[name].show()
+        self._put_away = {name for name in names if name in self._put_away or not self[name].isHidden()}
+        for name in self._put_away:
+            self[name].hide()
+
     def remember(self) -> None:
         if self._arranged:
+            self.put_away(set())
             self._preferences.keep("docks", self._window.saveState())
 
     def reset(self) -> None:

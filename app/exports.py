@@ -32,19 +32,21 @@ class Exports:
             self.jobs.failed.emit(str(error))
             return None
 
-    def _write(self, path: Path, make: Callable[[], Content]) -> None:
+    def _write(self, path: Path, make: Callable[[], Content], also_input: Path | None = None) -> None:
         dataset, results = self.session.dataset.value, self.session.results.value
         inputs = [*(dataset.checksums if dataset else ()), *(results.inputs if results else ())]
-        inputs += [str(layer.path) for layer in self.session.display.group("files")]
+        inputs += [str(also_input)] + [str(layer.path) for layer in self.session.display.group("files")]
 
         def done(_: None) -> None:
             self._announce(f"Saved {path}")
 
         self.jobs.start(f"export {path}", lambda: export(make(), path, inputs), done, title=f"Writing {path.name}")
 
-    def save(self, name: str, suffixes: tuple[str, ...], make: Callable[[], Content]) -> bool:
+    def save(
+        self, name: str, suffixes: tuple[str, ...], make: Callable[[], Content], also_input: Path | None = None
+    ) -> bool:
         if path := self._ask(name, suffixes):
-            self._write(path, make)
+            self._write(path, make, also_input)
         return path is not None
 
     def save_picture(self, name: str, widget: QWidget, suffixes: tuple[str, ...] = PICTURES) -> None:
@@ -82,6 +84,9 @@ class Exports:
                 TSV,
                 partial(tables.cluster_table, results, selection, k),
             )
+        for (name, count), stability in results.frequencies().items():
+            text, values = f"{title_of(name)} {count:,}: share of folds…", partial(stability.map, grid.n_voxels)
+            add(maps, text, f"{name}_k{count}_frequency", NIFTI, lambda values=values: grid.map_image(values()))  # type: ignore[misc]
         add(listings, "Regions…", "regions", TSV, partial(tables.region_table, results, [k]))
         if results.evaluations:
             add(listings, "Accuracies…", "accuracy", TSV, partial(tables.accuracy_table, results))

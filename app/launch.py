@@ -5,6 +5,7 @@ import gc
 import os
 import sys
 from pathlib import Path
+from typing import Any
 
 from ..analysis.core.errors import InputError
 
@@ -46,6 +47,19 @@ def _collect_when_due() -> None:
         gc.collect(max(due))
 
 
+def make_application() -> Any:
+    from PySide6.QtCore import QTimer
+    from PySide6.QtWidgets import QApplication
+
+    application = QApplication.instance() or QApplication(["Voxelsieve"])
+    sys.setswitchinterval(0.001)  # so that a busy job hands Python's lock to the window sooner
+    gc.disable()
+    collector = QTimer(application, interval=1000)
+    collector.timeout.connect(_collect_when_due)
+    collector.start()
+    return application
+
+
 def open_window(paths: list[Path], example: bool, screenshot: Path | None) -> int:
     if screenshot:
         # The offscreen platform warns of everything that it cannot ask of a window manager.
@@ -53,16 +67,9 @@ def open_window(paths: list[Path], example: bool, screenshot: Path | None) -> in
     elif not has_display():
         raise InputError("There is no display to open the window on. `voxelsieve run` and --screenshot need none.")
     check_qt()
-    from PySide6.QtCore import QTimer
-    from PySide6.QtWidgets import QApplication
-
     from .window import Window
 
-    application = QApplication.instance() or QApplication(["Voxelsieve"])
-    gc.disable()
-    collector = QTimer(application, interval=1000)
-    collector.timeout.connect(_collect_when_due)
-    collector.start()
+    application = make_application()
     window = Window(remember=screenshot is None)
     window.when_ready(lambda bench: gc.freeze())  # The libraries' objects never die, and scanning them stalls.
     if example:

@@ -3,10 +3,10 @@
 import argparse
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from ..analysis.core.errors import InputError
-from ..analysis.core.parameters import Parameter, parameters_of
+from ..analysis.core.parameters import Parameter, Settings, parameters_of
 from ..analysis.data.source import Cleaning, Source
 from ..analysis.evaluation.protocol import Protocol
 from ..analysis.results.description import Analysis, Reporting
@@ -19,7 +19,8 @@ _GROUPS = (
     ("evaluation", Protocol, ("protocol",)),
     ("reporting", Reporting, ("reporting",)),
 )
-_FLAGS = {"k": "-k", "selectors": "--selector", "classifiers": "--classifier"}
+Group = TypeVar("Group", bound=Settings)
+_FLAGS = {"k": "-k", "count": "-k", "selectors": "--selector", "classifiers": "--classifier"}
 _PLACEHOLDERS = {Path: "FILE", int: "N", float: "X", str: "NAME"}
 
 
@@ -41,20 +42,32 @@ def _assignment(text: str) -> tuple[str, str, str]:
     return method, parameter.replace("-", "_"), value
 
 
+def add_options(parser: argparse.ArgumentParser | argparse._ArgumentGroup, settings: type) -> None:
+    for parameter in parameters_of(settings).values():
+        default = " ".join(map(str, parameter.default)) if parameter.many else parameter.default
+        text = parameter.help + ("" if default in (None, "") else f" Default: {default}.")
+        how: dict[str, Any] = {"type": parameter.kind, "choices": parameter.choices or None}
+        if parameter.kind is bool:
+            how = {"action": argparse.BooleanOptionalAction}
+        elif not parameter.choices:
+            how["metavar"] = _PLACEHOLDERS[parameter.kind]
+        if parameter.many:
+            how |= {"nargs": "+", "action": "extend"}
+        parser.add_argument(_flag(parameter), dest=parameter.name, help=text.replace("%", "%%"), **how)
+
+
+def settings_from(settings: type[Group], arguments: argparse.Namespace) -> Group:
+    """One flat group of settings, from the options that `add_options` made for it."""
+    given = {name: value for name in parameters_of(settings) if (value := getattr(arguments, name)) is not None}
+    try:
+        return settings.checked(given)
+    except InputError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
 def add_analysis_options(parser: argparse.ArgumentParser) -> None:
     for heading, settings, _ in _GROUPS:
-        group = parser.add_argument_group(heading)
-        for parameter in parameters_of(settings).values():
-            default = " ".join(map(str, parameter.default)) if parameter.many else parameter.default
-            text = parameter.help + ("" if default in (None, "") else f" Default: {default}.")
-            how: dict[str, Any] = {"type": parameter.kind, "choices": parameter.choices or None}
-            if parameter.kind is bool:
-                how = {"action": argparse.BooleanOptionalAction}
-            elif not parameter.choices:
-                how["metavar"] = _PLACEHOLDERS[parameter.kind]
-            if parameter.many:
-                how |= {"nargs": "+", "action": "extend"}
-            group.add_argument(_flag(parameter), dest=parameter.name, help=text.replace("%", "%%"), **how)
+        add_options(group := parser.add_argument_group(heading), settings)
         if settings is Analysis:
             text = "A selector's or classifier's parameter, such as svm.C=0.1."
             form = "NAME.PARAMETER=VALUE"

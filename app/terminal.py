@@ -1,6 +1,7 @@
 """The commands that need no display."""
 
 import argparse
+import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,13 +19,15 @@ from ..analysis.core.progress import Monitor, duration_text
 from ..analysis.data.download import download_haxby
 from ..analysis.results.description import EXAMPLE, Analysis
 from ..analysis.results.description_file import FILE_NAME, read_description
-from ..analysis.results.folder import check_target
+from ..analysis.results.folder import check_target, export
+from ..analysis.results.mask_building import mask_image
+from ..analysis.results.mask_recipe import MaskRecipe
 from ..analysis.results.methods import spelt_out
 from ..analysis.results.relocate import locate
 from ..analysis.results.results import Results
 from ..analysis.results.tables import scors_facts
 from ..analysis.selectors import SELECTORS
-from .options import apply_options
+from .options import apply_options, settings_from
 
 
 @contextmanager
@@ -74,12 +77,18 @@ def _described(arguments: argparse.Namespace) -> Analysis:
         raise InputError(f"{error} {way_out}") from None
 
 
+def mask(arguments: argparse.Namespace) -> None:
+    if arguments.out.exists() or not arguments.out.name.lower().endswith((".nii", ".nii.gz")):
+        raise InputError(f"{arguments.out}: give the name of a new .nii or .nii.gz file.")
+    export(mask_image(engine.open_results(arguments.results), settings_from(MaskRecipe, arguments)), arguments.out, ())
+    print(f"Saved {arguments.out}")
+
+
 def download(arguments: argparse.Namespace) -> None:
     with _progress_bar():
         source = download_haxby(arguments.folder)
-    print(
-        f"voxelsieve run --images {source.images[0]} --labels {source.labels} --mask {source.mask} --tr 2.5 --out results"
-    )
+    files = ["--images", source.images[0], "--labels", source.labels, "--mask", source.mask]
+    print("Try:", shlex.join(map(str, ["voxelsieve", "run", *files, "--tr", 2.5, "--out", "results"])))
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QEventLoop, QTimer
+from PySide6.QtCore import QEvent, QEventLoop, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
@@ -72,6 +72,11 @@ class Window(QMainWindow):
         timer.start()
         loop.exec()
         timer.stop()
+
+    def event(self, event: QEvent) -> bool:
+        # Passing through Python keeps its lock for a whole repaint. Otherwise each cell of a table would ask a
+        # busy job for the lock again, and wait.
+        return super().event(event)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):

@@ -23,6 +23,7 @@ from . import theme
 from .commands import Commands
 from .dialogs import files
 from .dialogs.import_dialog import ImportDialog
+from .dialogs.mask_builder import MaskBuilder
 from .dialogs.regions import RegionsDialog
 from .docks import Docks
 from .exports import Exports
@@ -132,6 +133,7 @@ class Workbench:
             [session.dataset, session.results, session.settings, session.k, session.more_counts], self._follow_state
         )
         on_change([session.pins, session.estimate, preferences.radiological], self._follow_state)
+        session.dataset.changed.connect(self._follow_data)
         preferences.theme.changed.connect(self._change_theme)
         self.window.jobs.status_changed.connect(self._follow_jobs)
         self.data.source_edited.connect(self.workflow.edit_source)
@@ -141,7 +143,8 @@ class Workbench:
         self.data.atlas_wanted.connect(self._choose_atlas)
         self.data.regions_wanted.connect(self._choose_regions)
         self.data.notices_wanted.connect(lambda: self.tabs.setCurrentWidget(self.sheets["Samples"]))
-        self.layers.image_wanted.connect(self._choose_layer)
+        self.viewer.volume.valueChanged.connect(self.workflow.show_volume)
+        self.layers.image_wanted.connect(self.choose_layer)
         for sheet in self.sheets.values():
             sheet.export_asked.connect(self.exports.offer)
 
@@ -149,11 +152,18 @@ class Workbench:
         self.working = status is not None
         self.commands.refresh()
 
+    def _follow_data(self) -> None:
+        dataset = self.session.dataset.value
+        assert dataset
+        self.window.pages.setCurrentWidget(self.viewer)
+        self.docks.appear()
+        self.docks.put_away(set() if dataset.conditions else {"Methods", *["Panels"] * (len(dataset.samples) == 1)})
+        for tabs, always in ((self.side, self.layers), (self.tabs, self.sheets["Voxel"])):
+            for index in range(tabs.count()):
+                tabs.setTabVisible(index, bool(dataset.conditions) or tabs.widget(index) is always)
+
     def _follow_state(self) -> None:
-        if has_data := self.session.dataset.value is not None:
-            self.window.pages.setCurrentWidget(self.viewer)
-            self.docks.appear()
-        self.export_button.setEnabled(has_data)
+        self.export_button.setEnabled(self.session.dataset.value is not None)
         self.commands.refresh()
         seconds = self.session.estimate.value
         estimate = f" A run takes about {duration_text(seconds)}." if seconds > 5 else ""
@@ -171,6 +181,7 @@ class Workbench:
         self.export_menu.clear()
         self.exports.fill_menu(self.export_menu)
         self.export_menu.addSeparator()
+        self.export_menu.addAction(self.commands["build"])
         for suffix in (".png", ".pdf"):
             save = partial(self.exports.save_picture, "slices", self.viewer.canvas, (suffix,))
             self.export_menu.addAction(f"Slices as {suffix[1:].upper()}…", save)
@@ -238,6 +249,10 @@ class Workbench:
         self.docks.remember()
         return True
 
+    def build_mask(self) -> None:
+        assert self.session.results.value
+        MaskBuilder(self.window, self.session.results.value, self.exports, self.chooser).open()
+
     def _choose_atlas(self) -> None:
         if paths := self.chooser.many("A label image, with its table of names if it has one", files.ANYTHING):
             image, *tables = sorted(paths, key=lambda path: not is_image(path))
@@ -253,6 +268,6 @@ class Workbench:
             self.window, names, chosen, lambda regions: self._load(dataset.source.but(regions=regions))
         ).open()
 
-    def _choose_layer(self) -> None:
+    def choose_layer(self) -> None:
         if path := self.chooser.one("An image to lay over the slices", files.IMAGES):
             self.workflow.add_layer(path)

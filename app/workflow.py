@@ -10,7 +10,16 @@ from ..analysis.data.dataset import Dataset
 from ..analysis.data.download import download_haxby
 from ..analysis.data.load import with_atlas
 from ..analysis.data.source import GREY_MATTER, Source
-from ..analysis.report.layers import Layer, Style, data_layers, file_layer, mask_layer, result_layers, viewing_box
+from ..analysis.report.layers import (
+    Layer,
+    Style,
+    data_layers,
+    file_layer,
+    mask_layer,
+    result_layers,
+    viewing_box,
+    volume_layer,
+)
 from ..analysis.report.sheets.methods import GRID_CELL, grid_cell
 from ..analysis.results.description import EXAMPLE, Analysis
 from ..analysis.results.results import Results
@@ -51,7 +60,7 @@ class Workflow:
 
     def adopt(self, dataset: Dataset, layers: list[Layer], settings: Analysis | None) -> None:
         session = self.session
-        for key in ("run", "cell", "estimate"):
+        for key in ("run", "volume", "cell", "estimate"):
             self.jobs.stop(key)
         self._memory = Memory()
         session.display.reset(box := viewing_box(dataset.grid, layers))
@@ -171,6 +180,17 @@ class Workflow:
             return [mask_layer(cell[0], view.dataset.grid, cell[1], "#ffe14d", Style(outline=True))] if cell else []
 
         self.jobs.start("cell", work, lambda layers: self.session.display.set_group("cell", layers))
+
+    def show_volume(self, number: int) -> None:
+        """Put one volume, counted from 1, in place of the mean image; 0 brings the mean back."""
+        dataset, display = self.session.dataset.value, self.session.display
+        assert dataset
+        image, *others = display.group("data")
+
+        def work() -> Layer:
+            return volume_layer(dataset, number - 1, image) if number else data_layers(dataset)[0]
+
+        self.jobs.start("volume", work, lambda layer: display.set_group("data", [layer, *others]))
 
     def add_layer(self, path: Path) -> None:
         dataset, display = self.session.dataset.value, self.session.display

@@ -68,7 +68,9 @@ class Dataset:
         subjects = self.samples["subject"].nunique()
         runs = len(self.samples[["subject", "run"]].drop_duplicates())
         parts = [f"{subjects} subjects"] * (subjects > 1) + [f"{runs} runs"] * (runs > subjects)
-        parts.append(f"{len(self.samples):,} {'volumes' if self.kind == 'series' else 'maps'}")
+        parts.append(
+            f"{len(self.samples):,} {'volume' if self.kind == 'series' else 'map'}{'s' * (len(self.samples) > 1)}"
+        )
         parts += [*([f"TR {self.tr:g} s"] if self.tr else []), f"{self.n_voxels:,} voxels"]
         return ", ".join(part.replace(" ", "\xa0") for part in parts)
 

@@ -1,5 +1,6 @@
 """Charts and tables as plain data. The window, the report and the TSV export all draw on these."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -65,6 +66,12 @@ class Cells:
     marked: Array | None = None  # cells that get a frame
 
 
+def round_step(span: float) -> float:
+    """1, 2 or 5 times a power of ten, of which about five make the span."""
+    power = 10.0 ** math.floor(math.log10(span / 5))
+    return next(factor * power for factor in (1, 2, 5, 10) if factor * power >= span / 7)
+
+
 def _lowest(values: Any) -> float:
     return np.fmin.reduce(values, initial=np.inf)
 
@@ -123,7 +130,10 @@ class Chart:
             xs += [series.x - half, series.x + half]
             ys += [series.y - error, series.y + error]
         grounded = any(series.kind in ("bars", "steps") for series in self.series)
-        low, high = _span([*ys, [0]] if grounded else ys, 0.06)
+        low, high = _span([*ys, [0]] if grounded else ys, 0.03)
+        # Round limits often stay the same from one voxel to the next, which steadies the axis and saves redrawing it.
+        step = round_step(high - low) / 2
+        low, high = math.floor(low / step) * step, math.ceil(high / step) * step
         categories = self.x_ticks and list(self.x_ticks) == list(range(len(self.x_ticks)))
         # Sideways charts keep a free line at each end, for the names of levels.
         margin = 0.5 + 0.1 * len(self.x_ticks or ()) * (self.sideways and bool(self.levels))

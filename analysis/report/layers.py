@@ -81,19 +81,21 @@ class Layer:
 
 def coloured(plane: Array, layer: Layer, style: Style) -> Array:
     """An anatomy's or a map's slice as RGBA, in the order of an image's rows: up x across."""
-    plane = np.nan_to_num(plane.T)
+    plane = plane.T
     two_sided = style.colour_map == TWO_SIDED
     low = -style.high if two_sided else style.low
     with np.errstate(over="ignore"):
-        levels = np.clip((plane - low) * (255 / ((style.high - low) or 1e-30)), 0, 255).astype(np.uint8, order="C")
+        scaled = (plane - low) * (255 / ((style.high - low) or 1e-30))
+    levels = np.fmin(np.fmax(scaled, 0), 255).astype(np.uint8, order="C")  # fmax also turns NaN into 0
     pixels = colour_table(style.colour_map).view(np.uint32)[:, 0].take(levels)
     if layer.kind == "map":
-        pixels[((np.abs(plane) if two_sided else plane) < style.low) | (plane == 0)] = 0
+        pixels[~((np.abs(plane) if two_sided else plane) >= style.low) | (plane == 0)] = 0
     return pixels[..., None].view(np.uint8)
 
 
 def filled(flags: Array, colour: str) -> Array:
-    return np.ascontiguousarray(flags.T[..., None] * np.array([*rgb(colour), 255], np.uint8))
+    pixel = np.array([*rgb(colour), 255], np.uint8).view(np.uint32)[0]
+    return np.ascontiguousarray(flags.T * pixel)[..., None].view(np.uint8)
 
 
 def shared_cells(masks: list[Array]) -> Array:
@@ -128,10 +130,10 @@ def _percentiles(data: Array, *shares: float) -> list[float]:
     return [float(value) for value in np.percentile(sample if len(sample) else [1.0], shares)]
 
 
-def anatomy_layer(name: str, volume: Placed, visible: bool = True) -> Layer:
+def anatomy_layer(name: str, volume: Placed, visible: bool = True, dimmed: bool = True) -> Layer:
     low, high = _percentiles(volume.data, 1, 99.5)
     # The top of the range is above the data, so that tissue stays darker than the colours drawn over it.
-    style = Style(visible, low=min(low, 0), high=high + 0.5 * (high - min(low, 0)))
+    style = Style(visible, low=min(low, 0), high=high + 0.5 * dimmed * (high - min(low, 0)))
     return Layer(name, "anatomy", volume, style).ready()
 
 
@@ -152,9 +154,9 @@ def data_layers(dataset: Dataset) -> list[Layer]:
     """The background, the mask and the atlas, from the bottom up."""
     grid, labelled = dataset.grid, bool(dataset.conditions)
     template = dataset.mni and labelled
-    layers = [
-        anatomy_layer("Mean image" if len(dataset.samples) > 1 else "Image", Placed(dataset.mean_image), not template)
-    ]
+    layers = [anatomy_layer("Mean image" if labelled else "Image", Placed(dataset.mean_image), not template, labelled)]
+    if not labelled and (dataset.mean_image < 0).mean() > 0.1 * (dataset.mean_image != 0).mean():
+        layers, template = [map_layer("Image", Placed(dataset.mean_image), visible=True)], dataset.mni
     if template:
         layers.append(anatomy_layer("MNI template", place(*mni_template("t1"), grid)))
     if labelled:
@@ -179,6 +181,9 @@ def result_layers(results: Results, made: Sequence[Layer] = ()) -> list[Layer]:
             layers[title] = Layer(title, "mask", ranks, Style(), selector_colour(name), selection).ready()
         elif layers[title].selection is not selection:
             layers[title] = replace(layers[title], selection=selection)
+    for (name, k), stability in results.frequencies().items():
+        if (title := f"{title_of(name)} {k:,}: share of folds") not in layers:
+            layers[title] = map_layer(title, Placed(grid.volume(stability.map(grid.n_voxels))), limits=(0.0, 1.0))
     if (t_map := results.t_map) and "t-map" not in layers:
         limits = (t_map.threshold, max(float(np.abs(t_map.values).max()), 1.5 * t_map.threshold))
         layers["t-map"] = map_layer("t-map", Placed(grid.volume(t_map.values)), limits=limits)
@@ -204,6 +209,8 @@ def viewing_box(grid: Grid, layers: list[Layer]) -> Array:
     """3 x 2: the part of space worth showing, in grid indices, with a small margin."""
     boxes = [np.column_stack([grid.ijk.min(axis=0) - 0.5, grid.ijk.max(axis=0) + 0.5])]
     boxes += [layer.volume.filled_box for layer in layers if layer.kind == "anatomy" and layer.style.visible]
+    if grid.n_voxels == np.prod(grid.shape) and len(boxes) > 1:
+        del boxes[0]  # With no mask, the empty margins of the image are not worth showing.
     return np.column_stack([np.min(boxes, axis=0)[:, 0], np.max(boxes, axis=0)[:, 1]])
 
 
@@ -224,3 +231,12 @@ def best_on_ray(masks: list[tuple[Layer, int]], ijk: Index, axis: int) -> Index:
     hits = [(rank.min(), int(rank.argmin())) for rank, count in zip(ranks, counts, strict=True) if rank.min() <= count]
     i, j, k = (min(hits)[1] if hits and along == axis else index for along, index in enumerate(ijk))
     return i, j, k
+
+
+def volume_layer(dataset: Dataset, number: int, like: Layer) -> Layer:
+    """One sample of the data, in place of the mean image."""
+    values = dataset.values[number]
+    for fit in dataset.fits:
+        if fit.start <= number < fit.stop:
+            values = values * fit.scale + fit.basis[number - fit.start] @ fit.weights
+    return replace(like, volume=Placed(dataset.grid.volume(values))).ready()

@@ -64,6 +64,8 @@ def result_files(results: Results) -> Files:
         )
     for name, selection in results.shown.items():
         yield f"maps/{name}_scores.nii.gz", partial(grid.map_image, selection.ranking.finite_scores)
+    for (name, k), stability in results.frequencies().items():
+        yield f"maps/{name}_k{k}_frequency.nii.gz", partial(grid.map_image, stability.map(grid.n_voxels))
     yield "tables/regions.tsv", partial(tables.region_table, results, results.analysis.k)
     yield "tables/overlap.tsv", lambda: pd.concat([tables.overlap_table(results, k) for k in results.analysis.k])
     yield "tables/accuracy.tsv", partial(tables.accuracy_table, results)

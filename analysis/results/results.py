@@ -10,6 +10,7 @@ from ..core.errors import InputError
 from ..data.dataset import Dataset
 from ..data.design import Design
 from ..evaluation.cross_validation import HeldOut
+from ..evaluation.stability import Stability
 from ..evaluation.t_map import TMap
 from ..selectors import SELECTORS
 from ..selectors.ranking import Ranking
@@ -42,6 +43,7 @@ class Evaluation:
     balanced_accuracy: float
     predicted: Array
     scores: Array
+    stability: Stability | None = None  # None for the whole brain
     p_value: float | None = None
 
 
@@ -126,6 +128,10 @@ class Results:
             for selection in self.selections.values()
             for count in dict.fromkeys(selection.count(k) for k in self.analysis.k)
         ]
+
+    def frequencies(self) -> dict[tuple[str, int], Stability]:
+        """By selector and count. Classifiers share their selections."""
+        return {(found.selector, found.k): found.stability for found in self.evaluations if found.stability}
 
     def evaluation(self, selector: str, k: int | None = None, classifier: str | None = None) -> Evaluation:
         """The first evaluation that matches."""

@@ -23,6 +23,8 @@ from .base import Selector
 SELECTORS: dict[str, type[Selector]] = {
     method.name: method
     for method in (
+        anova.Anova,
+        none.AllVoxels,
         activity.Activity,
         discriminability.Discriminability,
         three_way.ThreeWay,
@@ -40,8 +42,6 @@ SELECTORS: dict[str, type[Selector]] = {
         none.CoarseVoxels,
         scors.Scors,
         rfe.RecursiveElimination,
-        anova.Anova,
-        none.AllVoxels,
     )
 }
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..evaluation import metrics
 from ..evaluation.cross_validation import Outcome, cross_validate, fits_for, top_voxels
+from ..evaluation.stability import Stability
 from ..results.results import Evaluation, Results
 from ..selectors.base import Selector
 from .work import Step, Work
@@ -41,7 +42,12 @@ def _evaluate(work: Work, selectors: list[Selector], results: Results) -> Result
         else:
             accuracy = metrics.balanced_accuracy(results.held_out.truth, outcome.predicted)
             count = cut.k or results.selections[cut.selector].count(0)
-            evaluations.append(Evaluation(cut.selector, count, classifier, accuracy, outcome.predicted, outcome.scores))
+            stability = (
+                Stability.of(outcome.voxels, results.dataset.n_voxels) if any(map(len, outcome.voxels)) else None
+            )
+            evaluations.append(
+                Evaluation(cut.selector, count, classifier, accuracy, outcome.predicted, outcome.scores, stability)
+            )
     order = [selector.name for selector in work.selectors]
     ordered = sorted([*results.evaluations, *evaluations], key=lambda found: order.index(found.selector))
     tables = {name: pd.DataFrame(rows) for name, rows in curves.items()}

@@ -35,11 +35,11 @@ def _relevant_files(source: Source) -> set[str]:
     return given | (set() if source.bids or source.groups else {"images"}) | (set() if source.groups else {"confounds"})
 
 
-def _relevant_settings(source: Source) -> dict[str, list[str]]:
+def _relevant_settings(source: Source, choices: dict[str, list[str]]) -> dict[str, list[str]]:
     """By tab, so that nobody is asked about what their files do not have."""
     table, timed = source.labels or source.participants, source.bids or source.events or source.onsets
-    design = {
-        ("subjects", "task", "bids_space"): source.bids,
+    design: dict[tuple[str, ...], object] = {
+        **{(name,): len(choices.get(name, ())) > 1 for name in ("subjects", "task", "bids_space")},
         ("label_column",): table or source.bids or source.events,
         ("median_split", "subject_column", "run_column"): table,
         ("onset_units",): any(path.suffix == ".mat" for path in source.events),
@@ -107,7 +107,7 @@ class SourceEditor(QWidget):
             line.setCursorPosition(0)
             line.setToolTip(tip(", ".join(names[:40])))
             self._files.setRowVisible(self._rows[field], field in shown)
-        if (shape := (_relevant_settings(source), choices)) != self._shape:
+        if (shape := (_relevant_settings(source, choices), choices)) != self._shape:
             self._shape = shape
             for tab, names in shape[0].items():
                 form = self.forms[tab] = Form([parameters_of(Source)[name] for name in names], choices)

@@ -56,7 +56,8 @@ class MethodsPanel(QWidget):
                 tick.setChecked(name in chosen or name == BASELINE)
 
     def _ticked(self) -> None:
-        names = [name for name, tick in self.ticks.items() if tick.isChecked() and name != BASELINE]
+        in_order = dict.fromkeys([*getattr(self.session.settings.value, self._field), *self.ticks])
+        names = [name for name in in_order if self.ticks[name].isChecked() and name != BASELINE]
         if names or self._field == "selectors":
             self.session.edit(**{self._field: names})
         self._show()

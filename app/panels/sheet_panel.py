@@ -42,7 +42,8 @@ class _Slot(QScrollArea):
         else:
             self.title.setText(item.title)
             self.view.show_listing(item)
-            self.setMinimumWidth(min(self.view.horizontalHeader().length() + 12, 330))
+            # It only grows, so that its neighbours do not shift with every voxel.
+            self.setMinimumWidth(max(min(self.view.horizontalHeader().length() + 12, 330), self.minimumWidth()))
 
 
 class SheetPanel(LivePanel):

@@ -42,7 +42,8 @@ def _draw_image(painter: QPainter, pixels: Array, transform: QTransform, smooth:
     painter.save()
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, smooth)
     painter.setTransform(transform, combine=True)
-    painter.drawImage(0, 0, image.copy())  # A PDF keeps the image after `pixels` has gone.
+    # Qt scales this format fastest. Converting also copies, and a PDF keeps the image after `pixels` has gone.
+    painter.drawImage(0, 0, image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied))
     painter.restore()
 
 

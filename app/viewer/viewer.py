@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QAbstractSpinBox, QButtonGroup, QSizePolicy, QToolButton, QWidget
+from PySide6.QtWidgets import QAbstractSpinBox, QButtonGroup, QSizePolicy, QSpinBox, QToolButton, QWidget
 
 from ..state.preferences import Preferences
 from ..state.session import Session
@@ -37,6 +37,9 @@ class Viewer(QWidget):
             box.valueChanged.connect(self._typed_indices)
         self.region, self.values = label(role="headline"), label(role="muted")
         self.values.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.volume = QSpinBox(prefix="Volume ")
+        self.volume.setSpecialValueText("Mean image")
+        session.dataset.changed.connect(self._offer_volumes)
         fit = icon_button("fit-to-screen-outline", "Fit the whole brain", self.canvas.reset_view)
         self.bar = row(
             *self.mode_buttons.values(),
@@ -50,10 +53,22 @@ class Viewer(QWidget):
             spacing=3,
         )
         column(
-            self.bar, (self.canvas, 1), row(self.region, (self.values, 1), margin=4, spacing=12), spacing=0, into=self
+            self.bar,
+            (self.canvas, 1),
+            row(self.region, (self.values, 1), self.volume, margin=4, spacing=12),
+            spacing=0,
+            into=self,
         )
         for signal in (session.cursor.changed, session.display.layers_changed, session.display.style_changed):
             signal.connect(self._read_out)
+
+    def _offer_volumes(self) -> None:
+        dataset = self.session.dataset.value
+        count = len(dataset.samples) if dataset and dataset.held is None and not dataset.conditions else 0
+        with silently(self.volume):
+            self.volume.setMaximum(count)
+            self.volume.setValue(0)
+        self.volume.setVisible(count > 1)
 
     def _mode_button(self, mode: str) -> QToolButton:
         name, hint = _MODES[mode]
@@ -101,4 +116,6 @@ class Viewer(QWidget):
         self.region.setText(dataset.regions.names[dataset.regions.volume[ijk]] if dataset.regions else "")
         self.region.setVisible(bool(dataset.regions))
         layers = [layer for layer, _ in reversed(self.session.visible_layers()) if layer.kind != "atlas"]
-        self.values.setText("   ".join(f"{layer.name} {layer.reading(ijk)}" for layer in layers))
+        readings = [f"{layer.name} {layer.reading(ijk)}" for layer in layers]
+        self.values.setText("   ".join(readings))
+        self.values.setToolTip("".join(map(tip, readings)))

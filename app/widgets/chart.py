@@ -65,6 +65,7 @@ class ChartView(QWidget):
         x_limits, y_limits = self.chart.limits
         across, up = (y_limits, x_limits) if self.chart.sideways else (x_limits, y_limits)
         self.plot.setRange(xRange=across, yRange=up, padding=0)
+        self.plot.scene().prepareForPaint()  # Left until painting, this would ask for a second paint.
 
     def _dress(self, chart: Chart) -> None:
         keys = "".join(
@@ -81,6 +82,10 @@ class ChartView(QWidget):
             sides, (chart.x_label, chart.y_label), (chart.x_ticks, chart.y_marks), strict=True
         ):
             self._dress_axis(side, text, ticks)
+        # A long chart scrolls, which would leave its scale out of sight.
+        self.plot.showAxis("top", long := chart.sideways and len(chart.x_ticks or ()) > 9)
+        if long:
+            self._dress_axis("top", "", None)
         rows = chart.x_ticks if chart.sideways else chart.y_marks if chart.cells else None
         bars = len({series.name for series in chart.series if series.kind == "bars"} - {""})
         self.plot.setMinimumHeight(50 + len(rows or ()) * max(QFontMetrics(self._font).height() + 1, 7 * bars))

@@ -14,6 +14,7 @@ from ...analysis.core.arrays import Array
 from ...analysis.report.charts import Cells, Chart, Level, Series, Target
 from .. import theme
 
+_MANY_POINTS = 450
 _REACH = 9  # pixels within which a click finds a point
 
 
@@ -36,7 +37,7 @@ class Marks(pg.GraphicsObject):
         self.prepareGeometryChange()
 
     def _pixels(self, x: Any, y: Any) -> tuple[Array, Array]:
-        across, up = np.broadcast_arrays(*((y, x) if self.chart.sideways else (x, y)))
+        across, up = (y, x) if self.chart.sideways else (x, y)
         t = self._to_pixels
         return across * t.m11() + t.dx(), up * t.m22() + t.dy()
 
@@ -51,7 +52,9 @@ class Marks(pg.GraphicsObject):
         frame = self._to_pixels.mapRect(self.boundingRect())
         for band in self.chart.bands:
             shade = theme.colour(band.colour, 0.28 if self.chart.series else 0.85)
-            for left, right in zip(self._pixels(band.start, 0)[0], self._pixels(band.stop, 0)[0], strict=True):
+            lefts, rights = self._pixels(band.start, 0)[0], self._pixels(band.stop, 0)[0]
+            shown = (rights > frame.left()) & (lefts < frame.right())
+            for left, right in zip(lefts[shown].tolist(), rights[shown].tolist(), strict=True):
                 painter.fillRect(QRectF(left, frame.top(), right - left, frame.height()), shade)
         if self.chart.cells:
             self._cells(painter, self.chart.cells)
@@ -72,10 +75,18 @@ class Marks(pg.GraphicsObject):
         elif series.kind == "points":
             across, up = self._pixels(series.x, series.y)
             drawn = np.isfinite(across + up)
-            painter.setPen(_pen(colour, series.size or 6))
+            pen = _pen(colour, series.size or 6)
+            if pen.widthF() < 5:  # Squares this small look like dots, and are drawn several times faster.
+                pen.setCapStyle(Qt.PenCapStyle.SquareCap)
+                pen.setWidthF(0.8 * pen.widthF())
+            painter.setPen(pen)
             painter.drawPoints(pg.functions.arrayToQPolygonF(across[drawn], up[drawn]))
         else:
             x, y = series.x, series.y
+            if len(x) > _MANY_POINTS and self.chart.bands:  # Most of a long time course is out of view.
+                view = self.boundingRect()
+                near = ~((x < view.left() - 1) | (x > view.right() + 1))
+                x, y = x[near], y[near]
             if series.kind == "steps" and len(x) > 1:
                 x, y = np.add.outer(x, np.array([-0.5, 0.5]) * (x[1] - x[0])).ravel(), y.repeat(2)
             painter.setPen(_pen(colour, series.size or 1.8, dashed=series.kind == "dashes"))

@@ -115,3 +115,13 @@ def test_the_demo_without_a_display_prints_its_summary(monkeypatch, capsys):
 def test_help_imports_nothing_heavy():
     code = "import sys; from voxelsieve.app.cli import make_parser; make_parser(); print('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.strip() == "False"
+
+
+def test_a_mask_is_built_from_saved_results(tmp_path):
+    run(labelled_runs(tmp_path), tmp_path / "out", "--selector", "anova", "activity", "-k", "9")
+    first, second = (
+        nib.load(tmp_path / f"out/masks/{name}_k9.nii.gz").get_fdata() > 0 for name in ("activity", "anova")
+    )
+    how = ["--selector", "activity", "anova", "--combine", "difference"]
+    assert main(["mask", str(tmp_path / "out"), *how, "--out", str(tmp_path / "built.nii")]) == 0
+    assert np.array_equal(nib.load(tmp_path / "built.nii").get_fdata(), first & ~second)

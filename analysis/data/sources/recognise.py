@@ -1,7 +1,7 @@
 """Sorting the files and folders that an analyst drops on the window."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -36,9 +36,11 @@ def _table_role(path: Path) -> str:
     return "participants" if by_subject and "image" not in table and "label" not in table else "labels"
 
 
-def _role(path: Path) -> str | None:
+def _role(path: Path, others: Collection[Path]) -> str | None:
     name = path.name.lower()
     if is_image(path):
+        if name.endswith(".hdr") and path.with_suffix(".img") in others:
+            return None
         return "mask" if is_mask(path) else "images"
     if name.endswith((".mat", ".mat.gz")):
         # Beside an Analyze image, a .mat holds that image's orientation.
@@ -61,8 +63,9 @@ def _folder(folder: Path) -> dict[str, list[Path]]:
 
 def _files(paths: Sequence[Path]) -> dict[str, list[Path]]:
     found: dict[str, list[Path]] = {}
+    everything = set(paths)
     for path in paths:
-        if role := _role(path):
+        if role := _role(path, everything):
             found.setdefault(role, []).append(path)
     return found
 
@@ -101,9 +104,13 @@ def suggestions(source: Source) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     tables: list[Path | None] = [source.labels or source.participants, *source.events]
     if source.bids:
-        found = bids.options(runs := bids.find_runs(source.bids))
-        tables = [bids.events_file(run) for run in runs if source.task in (None, entities(run).get("task"))][:1]
-    if path := next((path for path in tables if path and path.suffix != ".mat"), None):
+        runs = bids.find_runs(source.bids)
+        found = bids.options(runs)
+        tables = [
+            bids.events_file(run)
+            for run in [run for run in runs if source.task in (None, entities(run).get("task"))][:1]
+        ]
+    if path := next((table for table in tables if table and table.suffix != ".mat"), None):
         table = read_table(path, {"onset", *KNOWN_COLUMNS})
         if has_header(table) or not np.isfinite(to_numbers(table.iloc[0])).any():
             columns = list(table if has_header(table) else with_header(table, path))

@@ -12,7 +12,7 @@ from ..colours import NEUTRAL, condition_colours, selector_colour
 from ..view import Empty, View
 
 _BINS = 70
-_MOST_MARKS = 2000
+_MOST_MARKS = 1000
 
 
 def _histogram(view: View, results: Results, title: str, curves: dict[str, tuple[Array, str]], marked: Array) -> Chart:

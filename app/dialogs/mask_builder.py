@@ -1,0 +1,74 @@
+"""Building a mask from selections. It shows on the slices as it is built."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QWidget
+
+from ...analysis.core.parameters import parameters_of
+from ...analysis.report.layers import Layer, Style, mask_layer
+from ...analysis.results.mask_building import mask_image, mask_voxels
+from ...analysis.results.mask_recipe import MaskRecipe
+from ...analysis.results.results import Results
+from ..exports import NIFTI, Exports
+from ..widgets.basics import drop_down, label, offer, row
+from ..widgets.form import Form
+from . import files
+from .base import Dialog
+from .regions import RegionList
+
+_JOB = "built mask"
+
+
+class MaskBuilder(Dialog):
+    def __init__(self, parent: QWidget, results: Results, exports: Exports, chooser: files.FileChooser) -> None:
+        super().__init__(parent, "Build a mask", "Export…")
+        self._results, self._exports, self._session = results, exports, exports.session
+        names, declared = list(results.at(self._session.k.value)), parameters_of(MaskRecipe)
+        shown = [declared[name] for name in ("selectors", "combine", "least_cluster", "grid")]
+        self.form = Form(shown, {"selectors": names}, choose_file=lambda: chooser.one("An image", files.IMAGES))
+        self.form.show_values({"selectors": names})
+        self.first = drop_down()
+        offer(self.first, names, "")
+        self._first_row = row(label("Start from"), (self.first, 1))
+        regions = results.dataset.regions
+        self.regions = RegionList(regions.names if regions else ())
+        self.summary = label(role="headline")
+        within = (
+            [label("Only in these regions; with none ticked, in all", "heading"), (self.regions, 1)] if regions else []
+        )
+        self.lay_out(self.form, self._first_row, *within, self.summary)  # type: ignore[arg-type]
+        self.setMinimumWidth(420)
+        self.form.changed.connect(self._preview)
+        self.first.activated.connect(self._preview)
+        self.regions.list.itemChanged.connect(self._preview)
+        self.finished.connect(self._clear)
+        self._preview()
+
+    def recipe(self) -> MaskRecipe:
+        values = self.form.values()
+        if values["combine"] == "difference":
+            values["selectors"] = tuple(dict.fromkeys([self.first.currentText(), *values["selectors"]]))
+        return MaskRecipe.checked(values | {"count": self._session.k.value, "regions": self.regions.chosen()})
+
+    def _preview(self, *_: object) -> None:
+        recipe, results = self.recipe(), self._results
+        self._first_row.setVisible(recipe.combine == "difference")
+
+        def work() -> tuple[int, Layer]:
+            voxels = mask_voxels(results, recipe)[: None if recipe.selectors else 0]
+            return len(voxels), mask_layer("Built mask", results.dataset.grid, voxels, "#ff4fd8", Style(outline=True))
+
+        self._exports.jobs.start(_JOB, work, lambda found: self._show(*found), self.problem.say)
+
+    def _show(self, count: int, layer: Layer) -> None:
+        self.summary.setText(f"{count:,} voxels, outlined on the slices")
+        self.ok.setEnabled(count > 0)
+        self._session.display.set_group(_JOB, [layer])
+
+    def _clear(self) -> None:
+        self._exports.jobs.stop(_JOB)
+        self._session.display.set_group(_JOB, [])
+
+    def apply(self) -> bool:
+        recipe = self.recipe()
+        return self._exports.save("mask", NIFTI, partial(mask_image, self._results, recipe), also_input=recipe.grid)
