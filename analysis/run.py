@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from .core import progress
@@ -10,25 +11,33 @@ from .core.parallel import CORES, serial_blas
 from .data.dataset import Dataset
 from .data.design import make_design
 from .data.load import load
+from .data.one_by_one import first_good, subject_sources
 from .data.plan import make_plan
 from .data.source import REST, Source
 from .evaluation.cross_validation import HeldOut
 from .evaluation.study import Study
+from .report.html import cohort_report, report
+from .results.cohort import Cohort, folder_name
 from .results.description import Analysis
-from .results.folder import result_files, save_folder
-from .results.methods import spelt_out
-from .results.project import SavedView, read_project
+from .results.folder import Files, cohort_files, result_files, save_files, summary_text
+from .results.methods import METHODS, spelt_out
+from .results.project import SUMMARY, SavedView, project_files, read_project, with_excerpt
 from .results.results import Results
+from .results.tables import summary
 from .simulation.phantom import simulate_study
 from .steps.describing import population_step, selection_steps
-from .steps.evaluating import evaluation_step
+from .steps.evaluating import confound_steps, evaluation_step, nested_steps
+from .steps.permuting import permutation_steps
 from .steps.work import Memory, Step, Work
 
 NO_CONDITIONS = "The images need conditions: give a label table (--labels) or events files (--events)."
 
 
 def open_data(source: Source) -> Dataset:
-    return simulate_study(source) if source.simulation else load(make_plan(source))
+    """If the subjects are to be analysed one by one, this opens the first."""
+    if source.simulation:
+        return simulate_study(source)
+    return replace(first_good(source, lambda own: load(make_plan(own))), source=source)
 
 
 def _blaming(dataset: Dataset, problem: str) -> InputError:
@@ -43,7 +52,8 @@ def make_study(analysis: Analysis, dataset: Dataset) -> Study:
     if dataset.held is not None:
         raise InputError("These are saved results without their images. Find the inputs again to run on them.")
     try:
-        design = make_design(dataset.samples, analysis.classes, analysis.rest, dataset.kind == "series")
+        target = dataset.samples["target"].to_numpy(float) if dataset.source.continuous else None
+        design = make_design(dataset.samples, analysis.classes, analysis.rest, dataset.kind == "series", target)
         if analysis.rest not in ("", REST, design.rest):
             raise InputError(f"There is no rest condition '{analysis.rest}' among: {', '.join(dataset.conditions)}.")
         study = Study(dataset, design, analysis.protocol)
@@ -56,6 +66,14 @@ def make_study(analysis: Analysis, dataset: Dataset) -> Study:
 def _check(work: Work) -> list[str]:
     """Refuse what cannot run, before anything does. Return what the analyst should be told."""
     dataset, notices = work.study.dataset, []
+    continuous = dataset.source.continuous
+    unsuited = [c.name for c in work.classifiers if c.continuous != continuous]
+    if unsuited := unsuited + [s.name for s in work.selectors if continuous and not s.continuous]:
+        suited = ", ".join(name for name, method in METHODS.items() if method.continuous)
+        raise InputError(
+            f"{unsuited[0]} is not for labels that are "
+            f"{'numbers' if continuous else 'classes'}. Numbers suit: {suited}."
+        )
     for selector in work.selectors:
         if selector.k > dataset.n_voxels and not selector.has_own_cut:
             raise InputError(f"{selector.k:,} voxels cannot be chosen from the {dataset.n_voxels:,} in the mask.")
@@ -77,12 +95,17 @@ def _steps(work: Work) -> list[Step]:
         population_step(work),
         *selection_steps(work, slow),
         *(evaluation_step(work, group) for group in groups if group),
+        *confound_steps(work),
+        *nested_steps(work),
+        *permutation_steps(work),
     ]
 
 
 def estimate(analysis: Analysis, dataset: Dataset) -> float:
     """Roughly how many seconds `run` will take."""
-    return sum(step.seconds for step in _steps(Work(analysis, make_study(analysis, dataset)))) / CORES
+    repeats = len(subject_sources(dataset.source)) if dataset.source.each_subject else 1
+    work = Work(spelt_out(analysis), make_study(analysis, dataset))
+    return repeats * sum(step.seconds for step in _steps(work)) / CORES
 
 
 def run(
@@ -95,6 +118,8 @@ def run(
 
     `on_update` hears of results as they finish. A `memory` carries slow fits over to later runs on the same data.
     """
+    if analysis.data.each_subject:
+        raise InputError("This description goes subject by subject: use run_each_subject.")
     analysis = spelt_out(analysis)
     dataset = dataset or open_data(analysis.data)
     work = Work(analysis.but(data=dataset.source), make_study(analysis, dataset), memory or Memory(), on_update)
@@ -112,11 +137,48 @@ def run(
     return replace(results, complete=True)
 
 
-def save(results: Results, folder: Path | str, overwrite: bool = False, view: SavedView | None = None) -> None:
+def run_each_subject(analysis: Analysis, on_update: Callable[[Cohort], None] = lambda cohort: None) -> Cohort:
+    """Run an analysis on one subject after another. One who fails is reported, and stops nobody else."""
+    cohort, sources = Cohort(spelt_out(analysis)), subject_sources(analysis.data)
+    for name, source in sources.items():
+        with progress.part(1 / len(sources), name):
+            try:
+                with progress.part(0.3):
+                    dataset = open_data(source)
+                with progress.part(0.7):
+                    results = with_excerpt(run(analysis.but(data=source), dataset), SavedView())
+                if cohort.members and results.design.classes != cohort.first.design.classes:
+                    raise InputError(f"The classes differ from the others': {', '.join(results.design.classes)}.")
+                cohort = replace(cohort, members=cohort.members | {name: results})
+            except InputError as error:
+                cohort = replace(cohort, failures=cohort.failures | {name: str(error)})
+        if cohort.members:
+            on_update(cohort)
+    if not cohort.members:
+        raise InputError("No subject could be analysed. {}: {}".format(*next(iter(cohort.failures.items()))))
+    return replace(cohort, complete=True)
+
+
+def _files(results: Results) -> Files:
+    return result_files(results) | {"report.html": partial(report, results)}
+
+
+def save(found: Results | Cohort, folder: Path | str, overwrite: bool = False, view: SavedView | None = None) -> None:
     """Write the results folder. Earlier results there are replaced only if `overwrite` is set."""
-    save_folder(results, result_files(results), view or SavedView(), Path(folder), overwrite)
+    files: Files = project_files(found, view or SavedView(), Path(folder))
+    if isinstance(found, Results):
+        files, facts = files | _files(found), summary(found)
+    else:
+        files, facts = files | cohort_files(found) | {"report.html": partial(cohort_report, found)}, found.summary()
+        for number, (subject, results) in enumerate(found.members.items(), 1):
+            own = _files(results) | {SUMMARY: summary_text(summary(results))}
+            files |= {f"{folder_name(number, subject)}/{name}": content for name, content in own.items()}
+    save_files(files, facts, Path(folder), overwrite, found.inputs)
 
 
 def open_results(folder: Path | str) -> Results:
     """Saved results, with the data of the selected voxels. Nothing is recomputed, and no input is needed."""
-    return read_project(Path(folder))[0]
+    found = read_project(Path(folder))[0]
+    if isinstance(found, Cohort):
+        raise InputError(f"{folder}: it holds many subjects' results. Choose one of the folders under subjects.")
+    return found

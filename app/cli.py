@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..analysis.core.errors import InputError
+from ..analysis.data.source import Source
 from ..analysis.results.mask_recipe import MaskRecipe
 from .options import add_analysis_options, add_options
 
-COMMANDS = ("open", "demo", "run", "mask", "download", "methods")
+COMMANDS = ("open", "demo", "run", "apply", "mask", "download", "methods")
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -30,8 +31,12 @@ def make_parser() -> argparse.ArgumentParser:
     run.add_argument(
         "description", nargs="?", type=Path, metavar="ANALYSIS.toml", help="settings; options override them"
     )
-    run.add_argument("--out", type=Path, required=True, metavar="DIR", help="the results folder")
-    run.add_argument("--overwrite", action="store_true", help="replace earlier results in that folder")
+    apply = commands.add_parser("apply", help="train on a saved analysis, and predict new images")
+    apply.add_argument("results", type=Path, metavar="DIR")
+    add_options(apply.add_argument_group("the new data"), Source)
+    for command in (run, apply):
+        command.add_argument("--out", type=Path, required=True, metavar="DIR", help="the results folder")
+        command.add_argument("--overwrite", action="store_true", help="replace earlier results in that folder")
     run.add_argument("--find-inputs", type=Path, metavar="DIR", help="where the inputs of ANALYSIS.toml have moved to")
     add_analysis_options(run)
     mask = commands.add_parser("mask", help="build a mask from the selections in a results folder")

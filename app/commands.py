@@ -41,7 +41,9 @@ def command_table(bench: "Workbench") -> dict[str, list[Command | None]]:
 
     def can_run() -> bool:
         dataset = session.dataset.value
-        return bool(dataset and dataset.conditions and dataset.held is None) and not window.jobs.busy("run")
+        return bool(
+            dataset and dataset.conditions and (dataset.held is None or session.cohort.value)
+        ) and not window.jobs.busy("run")
 
     def has_results() -> bool:
         return session.results.value is not None
@@ -73,6 +75,8 @@ def command_table(bench: "Workbench") -> dict[str, list[Command | None]]:
             Command("run", "Run", bench.workflow.run, "Ctrl+R", "play", can_run),
             Command("stop", "Stop", window.jobs.stop_titled, "Esc", "stop", lambda: bench.working),
             None,
+            Command("apply", "Apply to new images…", bench.apply_to_new, enabled=finished),
+            Command("command", "Copy the command line", bench.copy_command_line, enabled=can_run),
             Command("build", "Build a mask…", bench.build_mask, "Ctrl+M", enabled=has_results),
         ],
         "&View": [

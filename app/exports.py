@@ -9,8 +9,9 @@ from PySide6.QtWidgets import QMenu, QWidget
 
 from ..analysis.core.errors import InputError
 from ..analysis.report.charts import Chart, Listing
+from ..analysis.report.html import cohort_report, report
 from ..analysis.results import tables
-from ..analysis.results.folder import Content, export
+from ..analysis.results.folder import Content, export, map_of
 from ..analysis.results.methods import title_of
 from .dialogs.files import FileChooser
 from .jobs import Jobs
@@ -67,15 +68,10 @@ class Exports:
             stem, text = f"{name}_k{selection.count(k)}", f"{title_of(name)} mask, {selection.count(k):,} voxels…"
             add(menu, text, stem, NIFTI, partial(grid.mask_image, selection.voxels(k)))
         maps, listings = menu.addMenu("Maps"), menu.addMenu("Tables")
+        for stem, title, values in results.maps():
+            add(maps, f"{literal(title)}…", stem, NIFTI, partial(map_of, grid, values))
         for name, selection in results.shown.items():
-            title, stem = title_of(name), f"{name}_k{selection.count(k)}"
-            add(
-                maps,
-                f"{title} scores…",
-                f"{name}_scores",
-                NIFTI,
-                partial(grid.map_image, selection.ranking.finite_scores),
-            )
+            title, stem = title_of(name), f"{selection.selector}_k{selection.count(k)}"
             add(listings, f"{title} voxels…", f"{stem}_voxels", TSV, partial(tables.voxel_table, results, selection, k))
             add(
                 listings,
@@ -84,10 +80,15 @@ class Exports:
                 TSV,
                 partial(tables.cluster_table, results, selection, k),
             )
-        for (name, count), stability in results.frequencies().items():
-            text, values = f"{title_of(name)} {count:,}: share of folds…", partial(stability.map, grid.n_voxels)
-            add(maps, text, f"{name}_k{count}_frequency", NIFTI, lambda values=values: grid.map_image(values()))  # type: ignore[misc]
         add(listings, "Regions…", "regions", TSV, partial(tables.region_table, results, [k]))
+        cohort = self.session.cohort.value
+        add(
+            menu,
+            "Report…",
+            "report",
+            (".html",),
+            partial(cohort_report, cohort) if cohort else partial(report, results),
+        )
         if results.evaluations:
             add(listings, "Accuracies…", "accuracy", TSV, partial(tables.accuracy_table, results))
             add(listings, "Predictions…", "predictions", TSV, partial(tables.prediction_table, results))

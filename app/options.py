@@ -1,15 +1,19 @@
 """The options of `voxelsieve run`, made from the declarations of the settings."""
 
 import argparse
+import shlex
+import subprocess
+import sys
 from collections.abc import Iterator
+from functools import reduce
 from pathlib import Path
 from typing import Any, TypeVar
 
 from ..analysis.core.errors import InputError
 from ..analysis.core.parameters import Parameter, Settings, parameters_of
-from ..analysis.data.source import Cleaning, Source
+from ..analysis.data.source import REST, Cleaning, Source
 from ..analysis.evaluation.protocol import Protocol
-from ..analysis.results.description import Analysis, Reporting
+from ..analysis.results.description import BASELINE, Analysis, Reporting
 
 # Each group of options: its heading, its settings, and where they sit in a description.
 _GROUPS = (
@@ -68,6 +72,10 @@ def settings_from(settings: type[Group], arguments: argparse.Namespace) -> Group
 def add_analysis_options(parser: argparse.ArgumentParser) -> None:
     for heading, settings, _ in _GROUPS:
         add_options(group := parser.add_argument_group(heading), settings)
+        if settings is Source:
+            group.add_argument(
+                "--gap-label", metavar="NAME", help="The label of time outside every event; by default rest's."
+            )
         if settings is Analysis:
             text = "A selector's or classifier's parameter, such as svm.C=0.1."
             form = "NAME.PARAMETER=VALUE"
@@ -83,11 +91,30 @@ def apply_options(analysis: Analysis, arguments: argparse.Namespace) -> Analysis
             for name in place:
                 group = group[name]
             group[parameter.name] = value
-    if arguments.rest:
-        settings["data"]["gap_label"] = arguments.rest
+    if gap_label := arguments.gap_label or arguments.rest:
+        settings["data"]["gap_label"] = gap_label
     for method, name, value in arguments.set or []:
         settings["parameters"].setdefault(method, {})[name] = value
     try:
         return Analysis.checked(settings)
     except InputError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def command_line(analysis: Analysis) -> str:
+    """The `voxelsieve run` command that gives this description."""
+    if analysis.data.edits or analysis.data.simulation:
+        raise InputError("Edited samples and simulated data have no options. Save, and run the folder's analysis.toml.")
+    words = ["voxelsieve", "run"]
+    for parameter, place in _options():
+        value = getattr(reduce(getattr, place, analysis), parameter.name)
+        if value != parameter.default and parameter.kind is bool:
+            words.append(_flag(parameter) if value else "--no-" + _flag(parameter)[2:])
+        elif value != parameter.default:
+            words += [_flag(parameter), *map(str, (value or [BASELINE]) if parameter.many else [value])]
+    if analysis.data.gap_label != (analysis.rest or REST):
+        words += ["--gap-label", analysis.data.gap_label]
+    values = [(method, name, value) for method, own in analysis.parameters.items() for name, value in own.items()]
+    listed = [f"{m}.{n}={','.join(v) if isinstance(v, list | tuple) else v}" for m, n, v in values if v is not None]
+    words += ["--set", *listed] * bool(listed) + ["--out", "results"]
+    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)

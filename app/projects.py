@@ -11,11 +11,13 @@ from PySide6.QtWidgets import QMessageBox
 from ..analysis import run as engine
 from ..analysis.data.dataset import Dataset
 from ..analysis.report.layers import Layer, data_layers, result_layers
+from ..analysis.results.cohort import Cohort
 from ..analysis.results.description_file import InputFile
 from ..analysis.results.project import SavedView, is_project, project_files, read_project
 from ..analysis.results.relocate import locate
 from ..analysis.results.results import Results
 from .recovery import Recovery, is_recovery
+from .state.cell import on_change
 
 if TYPE_CHECKING:
     from .workbench import Workbench
@@ -36,11 +38,11 @@ class Projects:
         self._timer = QTimer(bench.window, interval=1000 * _SECONDS_BETWEEN_COPIES)
         self._timer.timeout.connect(self._keep_copy)
         self._timer.start()
-        self._session.results.changed.connect(self._results_changed)
+        on_change([self._session.results, self._session.cohort], self._results_changed)
 
     def _content(self) -> object:
         results = self._session.results.value
-        return results and (results.selections, results.evaluations)
+        return self._session.cohort.value or (results and (results.selections, results.evaluations))
 
     @property
     def unsaved(self) -> bool:
@@ -49,7 +51,7 @@ class Projects:
         return bool(results and self._content() != self._saved and not results.analysis.data.simulation)
 
     def _results_changed(self) -> None:
-        results = self._session.results.value
+        results = self._session.found
         if results is None:
             self.folder = None
             self._jobs.start("recovery", self.recovery.discard)
@@ -62,7 +64,7 @@ class Projects:
         self._window.setWindowModified(self.unsaved)
 
     def _keep_copy(self) -> None:
-        if (results := self._session.results.value) and self.unsaved and self._content() != self._copied:
+        if (results := self._session.found) and self.unsaved and self._content() != self._copied:
             self._copied, view = self._content(), self._view()
             self._jobs.start(
                 "recovery", lambda: self.recovery.write(project_files(results, view, self.recovery.folder))
@@ -115,7 +117,7 @@ class Projects:
                 self._write(folder, then)
 
     def _write(self, folder: Path, then: Callable[[], object]) -> None:
-        results, content, view = self._session.results.value, self._content(), self._view()
+        results, content, view = self._session.found, self._content(), self._view()
         assert results
 
         def done(_: None) -> None:
@@ -130,9 +132,10 @@ class Projects:
         self._jobs.start("save", lambda: engine.save(results, folder, True, view), done, title="Saving")
 
     def open(self, folder: Path) -> None:
-        def read() -> tuple[Results, SavedView, list[InputFile], list[Layer], list[Layer]]:
-            results, view, inputs = read_project(folder)
-            return results, view, inputs, data_layers(results.dataset), result_layers(results)
+        def read() -> tuple[Results | Cohort, SavedView, list[InputFile], list[Layer], list[Layer]]:
+            saved, view, inputs = read_project(folder)
+            results = saved.first if isinstance(saved, Cohort) else saved
+            return saved, view, inputs, data_layers(results.dataset), result_layers(results)
 
         self._window.problem.say("")
         self._jobs.start("data", read, lambda found: self._opened(folder, *found), title="Opening the results")
@@ -140,29 +143,32 @@ class Projects:
     def _opened(
         self,
         folder: Path,
-        results: Results,
+        saved: Results | Cohort,
         view: SavedView,
         inputs: list[InputFile],
         data: list[Layer],
         found: list[Layer],
     ) -> None:
         bench, session = self._bench, self._session
+        results, cohort = (saved.first, saved) if isinstance(saved, Cohort) else (saved, None)
         counts = tuple(dict.fromkeys([view.k or results.analysis.k[0], *results.analysis.k]))
         bench.workflow.adopt(results.dataset, data, results.analysis.but(k=counts))
         self._inputs, self._opened_from = inputs, folder
-        self._saved = None if is_recovery(folder) else (results.selections, results.evaluations)
+        self._saved = None if is_recovery(folder) else cohort or (results.selections, results.evaluations)
+        session.cohort.set(cohort)
         bench.workflow.show((results, found))
         if is_recovery(folder):
-            self._jobs.start("recovery", lambda: self._take_over(folder, results, view))
+            self._jobs.start("recovery", lambda: self._take_over(folder, saved, view))
         else:
             self.folder = folder
             self._window.preferences.add_recent(folder)
         session.restore(view)
         bench.restore(view)
         self._name_window()
-        self.find_inputs()
+        if not cohort:
+            self.find_inputs()
 
-    def _take_over(self, folder: Path, results: Results, view: SavedView) -> None:
+    def _take_over(self, folder: Path, results: Results | Cohort, view: SavedView) -> None:
         self.recovery.write(project_files(results, view, self.recovery.folder))
         shutil.rmtree(folder, ignore_errors=True)
 
@@ -178,8 +184,7 @@ class Projects:
         def done(whole: Results) -> None:
             self._window.problem.say("")
             self._session.edit(reporting=whole.analysis.reporting)
-            self._session.results.value = whole  # together with its data set, so that they are never seen apart
-            self._session.dataset.set(whole.dataset)
+            self._session.replace_data(whole)
 
         def failed(problem: str) -> None:
             self._window.problem.say(
@@ -190,4 +195,4 @@ class Projects:
 
     def lacks_inputs(self) -> bool:
         dataset: Dataset | None = self._session.dataset.value
-        return dataset is not None and dataset.held is not None and self._session.results.value is not None
+        return dataset is not None and dataset.held is not None and isinstance(self._session.found, Results)

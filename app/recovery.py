@@ -39,7 +39,7 @@ class Recovery:
             self._lock.tryLock(0)
         with new_folder(self.folder) as draft:
             for name, content in files.items():
-                (draft / name).parent.mkdir(exist_ok=True)
+                (draft / name).parent.mkdir(parents=True, exist_ok=True)
                 (draft / name).write_bytes(content.encode() if isinstance(content, str) else content)
 
     def discard(self) -> None:

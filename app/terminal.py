@@ -5,11 +5,10 @@ import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
-from rich.table import Table
-from rich.text import Text
 
 from ..analysis import run as engine
 from ..analysis.classifiers import CLASSIFIERS
@@ -17,16 +16,18 @@ from ..analysis.core.errors import InputError
 from ..analysis.core.parameters import parameters_of
 from ..analysis.core.progress import Monitor, duration_text
 from ..analysis.data.download import download_haxby
+from ..analysis.data.source import Source
 from ..analysis.results.description import EXAMPLE, Analysis
 from ..analysis.results.description_file import FILE_NAME, read_description
-from ..analysis.results.folder import check_target, export
+from ..analysis.results.folder import check_target, export, save_files
 from ..analysis.results.mask_building import mask_image
 from ..analysis.results.mask_recipe import MaskRecipe
 from ..analysis.results.methods import spelt_out
 from ..analysis.results.relocate import locate
 from ..analysis.results.results import Results
-from ..analysis.results.tables import scors_facts
+from ..analysis.results.tables import accuracy_table, least_p, scors_facts
 from ..analysis.selectors import SELECTORS
+from ..analysis.steps.applying import apply as apply_results
 from .options import apply_options, settings_from
 
 
@@ -39,6 +40,10 @@ def _progress_bar() -> Iterator[None]:
             yield
 
 
+def _print_table(table: Any) -> None:
+    print(table.to_string(index=False, na_rep="", float_format="{:.3f}".format).replace("None", "    "))
+
+
 def _print_summary(results: Results) -> None:
     design = results.design
     for notice in results.notices:
@@ -47,10 +52,17 @@ def _print_summary(results: Results) -> None:
         f"{len(design.class_rows):,} samples of {', '.join(design.classes)}; {results.dataset.n_voxels:,} voxels; "
         f"{len(results.held_out.fold_names)} folds; chance {results.chance:.3f}"
     )
-    table = Table("selector", "voxels", "classifier", "balanced accuracy", box=None)
-    for found in results.evaluations:
-        table.add_row(Text(found.selector), str(found.k), found.classifier, f"{found.balanced_accuracy:.3f}")
-    Console().print(table)
+    shown = [
+        "selector",
+        "k",
+        "classifier",
+        "r2" if results.continuous else "balanced_accuracy",
+        "p_value",
+        "p_corrected",
+    ]
+    _print_table(accuracy_table(results)[shown].dropna(axis=1, how="all"))
+    if results.significance:
+        print(f"Shuffled {results.significance.shuffled}; the least possible p is {least_p(results):.2g}")
     if scors := results.selections.get("scors"):
         print(
             "SCoRS: "
@@ -91,6 +103,29 @@ def download(arguments: argparse.Namespace) -> None:
     print("Try:", shlex.join(map(str, ["voxelsieve", "run", *files, "--tr", 2.5, "--out", "results"])))
 
 
+def _run_each_subject(analysis: Analysis, arguments: argparse.Namespace) -> None:
+    with _progress_bar():
+        cohort = engine.run_each_subject(analysis)
+    engine.save(cohort, arguments.out, arguments.overwrite)
+    for name, problem in cohort.failures.items():
+        print(f"voxelsieve: {name} was left out: {problem}", file=sys.stderr)
+    _print_table(cohort.by_subject())
+    print(f"Saved in {arguments.out}")
+
+
+def apply(arguments: argparse.Namespace) -> None:
+    results, source = engine.open_results(arguments.results), settings_from(Source, arguments)
+    check_target(arguments.out, arguments.overwrite)
+    with _progress_bar():
+        applied = apply_results(results, source.but(gap_label=results.analysis.data.gap_label))
+    facts = {"notices": applied.notices, "results": applied.scores.to_dict("records")}
+    save_files({"predictions.tsv": applied.predictions}, facts, arguments.out, arguments.overwrite, results.inputs)
+    for notice in applied.notices:
+        print(f"Note: {notice}")
+    _print_table(applied.scores if len(applied.scores) else applied.predictions.head(20))
+    print(f"Saved in {arguments.out}")
+
+
 def run(arguments: argparse.Namespace) -> None:
     analysis = apply_options(_described(arguments), arguments)
     if not analysis.data.labelled:
@@ -102,6 +137,9 @@ def run(arguments: argparse.Namespace) -> None:
     except InputError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
     check_target(arguments.out, arguments.overwrite)
+    if analysis.data.each_subject:
+        _run_each_subject(analysis, arguments)
+        return
     with _progress_bar():
         dataset = engine.open_data(analysis.data)
     if (seconds := engine.estimate(analysis, dataset)) > 10:

@@ -5,28 +5,35 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QSize, Qt, QTimer
+from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QMenu, QSizePolicy, QTabWidget, QToolButton, QWidget
 
+from ..analysis.core.errors import InputError
 from ..analysis.core.progress import Status, duration_text
 from ..analysis.data.source import Source
 from ..analysis.data.sources.recognise import recognise
 from ..analysis.files.images import is_image
+from ..analysis.report.sheets.checks import stability_sheet
 from ..analysis.report.sheets.classification import classification_sheet
 from ..analysis.report.sheets.methods import methods_sheet
 from ..analysis.report.sheets.population import population_sheet
 from ..analysis.report.sheets.regions import regions_sheet
 from ..analysis.report.sheets.samples import samples_sheet
+from ..analysis.report.sheets.subjects import subjects_sheet
 from ..analysis.report.sheets.voxel import voxel_sheet
 from ..analysis.results.description_file import FILE_NAME
 from ..analysis.results.project import SavedView, is_project
+from ..analysis.steps.applying import apply
 from . import theme
 from .commands import Commands
 from .dialogs import files
+from .dialogs.applied import AppliedDialog
 from .dialogs.import_dialog import ImportDialog
 from .dialogs.mask_builder import MaskBuilder
 from .dialogs.regions import RegionsDialog
 from .docks import Docks
 from .exports import Exports
+from .options import command_line
 from .panels.data_panel import DataPanel
 from .panels.evaluation_panel import EvaluationPanel
 from .panels.layers_panel import LayersPanel
@@ -69,7 +76,9 @@ class Workbench:
         self.evaluation = EvaluationPanel(session, lambda: self.chooser.one("Choose an image", files.IMAGES))
         self.top_voxels, self.layers = TopVoxelsPanel(session, jobs), LayersPanel(session.display)
         self.sheets = self._sheets()
-        self.methods = _tabs({"Selectors": self.selectors, "Classifiers": self.classifiers, "Folds": self.evaluation})
+        self.methods = _tabs(
+            {"Selectors": self.selectors, "Classifiers": self.classifiers, "Evaluation": self.evaluation}
+        )
         self.side = _tabs({"Top voxels": self.top_voxels, "Layers": self.layers})
         self.tabs = _tabs(dict(self.sheets))
         contents = {"Data": self.data, "Methods": self.methods, "Voxels and layers": self.side, "Panels": self.tabs}
@@ -89,6 +98,8 @@ class Workbench:
             "Voxel": (voxel_sheet, [session.cursor, session.k, session.pins, session.settings], [pin]),
             "Regions": (regions_sheet, [session.k], []),
             "Classification": (classification_sheet, [session.k], []),
+            "Stability": (stability_sheet, [], []),
+            "Subjects": (subjects_sheet, [session.cohort, session.k], []),
             "Population": (population_sheet, [session.k], []),
             "Methods": (methods_sheet, [session.k], []),
             "Samples": (samples_sheet, [], []),
@@ -132,7 +143,7 @@ class Workbench:
         on_change(
             [session.dataset, session.results, session.settings, session.k, session.more_counts], self._follow_state
         )
-        on_change([session.pins, session.estimate, preferences.radiological], self._follow_state)
+        on_change([session.pins, session.cohort, session.estimate, preferences.radiological], self._follow_state)
         session.dataset.changed.connect(self._follow_data)
         preferences.theme.changed.connect(self._change_theme)
         self.window.jobs.status_changed.connect(self._follow_jobs)
@@ -158,9 +169,12 @@ class Workbench:
         self.window.pages.setCurrentWidget(self.viewer)
         self.docks.appear()
         self.docks.put_away(set() if dataset.conditions else {"Methods", *["Panels"] * (len(dataset.samples) == 1)})
+        unused = None if self.session.description().data.each_subject else self.sheets["Subjects"]
         for tabs, always in ((self.side, self.layers), (self.tabs, self.sheets["Voxel"])):
             for index in range(tabs.count()):
-                tabs.setTabVisible(index, bool(dataset.conditions) or tabs.widget(index) is always)
+                tabs.setTabVisible(
+                    index, tabs.widget(index) is not unused if dataset.conditions else tabs.widget(index) is always
+                )
 
     def _follow_state(self) -> None:
         self.export_button.setEnabled(self.session.dataset.value is not None)
@@ -208,7 +222,7 @@ class Workbench:
 
     def reimport(self) -> None:
         assert self.session.dataset.value
-        self.import_data(self.session.dataset.value.source)
+        self.import_data(self.session.description().data)
 
     def open_paths(self, paths: list[Path], ask: bool = True) -> None:
         """Open a results folder, or one image to look at; anything else goes through the import dialog."""
@@ -249,6 +263,27 @@ class Workbench:
         self.docks.remember()
         return True
 
+    def apply_to_new(self) -> None:
+        window, results = self.window, self.session.results.value
+        assert results
+
+        def predict(source: Source) -> None:
+            show = partial(AppliedDialog, window, self.exports)
+            window.jobs.start(
+                "apply", lambda: apply(results, source), lambda found: show(found).open(), title="Predicting"
+            )
+
+        dialog = ImportDialog(window, window.jobs, window.preferences, Source(), predict, action="Predict")
+        dialog.setWindowTitle("New images, which are prepared as the training images were")
+        dialog.open()
+
+    def copy_command_line(self) -> None:
+        try:
+            QGuiApplication.clipboard().setText(command_line(self.session.description()))
+            self.announce("The command line is on the clipboard.")
+        except InputError as error:
+            self.window.problem.say(str(error))
+
     def build_mask(self) -> None:
         assert self.session.results.value
         MaskBuilder(self.window, self.session.results.value, self.exports, self.chooser).open()
@@ -265,7 +300,7 @@ class Workbench:
         assert dataset and dataset.regions
         names, chosen = dataset.regions.names[1:], dataset.source.regions
         RegionsDialog(
-            self.window, names, chosen, lambda regions: self._load(dataset.source.but(regions=regions))
+            self.window, names, chosen, lambda regions: self._load(self.session.description().data.but(regions=regions))
         ).open()
 
     def choose_layer(self) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from ..analysis.data.source import GREY_MATTER, Source
 from ..analysis.report.layers import (
     Layer,
     Style,
+    cohort_layers,
     data_layers,
     file_layer,
     mask_layer,
@@ -21,6 +23,7 @@ from ..analysis.report.layers import (
     volume_layer,
 )
 from ..analysis.report.sheets.methods import GRID_CELL, grid_cell
+from ..analysis.report.sheets.subjects import SUBJECT
 from ..analysis.results.description import EXAMPLE, Analysis
 from ..analysis.results.results import Results
 from ..analysis.space.grid import same_geometry
@@ -37,6 +40,8 @@ class Workflow:
         self.session, self.jobs, self._say = session, jobs, say
         self._memory = Memory()
         session.settings.changed.connect(self._recut)
+        self._subject_shown: object = None
+        on_change([session.choices, session.cohort], self._show_subject)
         on_change([session.choices, session.results], self._show_grid_cell)
         on_change([session.dataset, session.settings, session.more_counts], self._estimate)
 
@@ -60,10 +65,11 @@ class Workflow:
 
     def adopt(self, dataset: Dataset, layers: list[Layer], settings: Analysis | None) -> None:
         session = self.session
-        for key in ("run", "volume", "cell", "estimate"):
+        for key in ("run", "subject", "volume", "cell", "estimate"):
             self.jobs.stop(key)
         self._memory = Memory()
         session.display.reset(box := viewing_box(dataset.grid, layers))
+        session.cohort.set(None)
         session.results.set(None)
         session.pins.set(())
         session.choices.set({})
@@ -82,7 +88,12 @@ class Workflow:
         if not given and not same_conditions:
             rest = next((name for name in dataset.conditions if name.casefold() == dataset.source.gap_label), "")
             selectors = EXAMPLE.selectors if rest else _WITHOUT_REST
-            settings = Analysis(rest=rest, selectors=selectors, classifiers=settings.classifiers)
+            settings = Analysis(
+                rest=rest, selectors=selectors, classifiers=("ridge" if dataset.source.continuous else "svm",)
+            )
+        if not given:
+            columns = [name for name in settings.protocol.covariates if name in dataset.samples]
+            settings = settings.but(protocol=settings.protocol.but(covariates=columns))
         return settings.but(classes=settings.classes or [name for name in dataset.conditions if name != settings.rest])
 
     def open_example(self) -> None:
@@ -97,6 +108,10 @@ class Workflow:
         dataset = self.session.dataset.value
         assert dataset
         source = dataset.source.but(**changes)
+        if self.session.cohort.value:
+            self._say("To change this for all the subjects, use File ▸ Change the data's settings.")
+            self.session.dataset.changed.emit()
+            return
         if source.regions or (source.mask == GREY_MATTER and "space" in changes):
             self._say("The mask depends on this. Clear the chosen regions, or the grey-matter mask, first.")
             self.session.dataset.changed.emit()
@@ -124,8 +139,15 @@ class Workflow:
 
     def run(self) -> None:
         dataset, description = self.session.dataset.value, self.session.description()
-        if len(description.classes) < 2:
+        if len(description.classes) < 2 and not description.data.continuous:
             self._say("Tick at least two conditions in the Data panel.")
+            return
+        if description.data.each_subject:
+            self._say("")
+            tell = partial(self.jobs.relay, self.session.cohort.set)
+            self.jobs.start(
+                "run", lambda: engine.run_each_subject(description, tell), self.session.cohort.set, title="Running"
+            )
             return
         layers: list[Layer] = []
         memory = self._memory
@@ -151,8 +173,33 @@ class Workflow:
         if first and results.shown:
             session.go_to(next(iter(results.shown.values())).ranking.order[0])
 
+    def _show_subject(self) -> None:
+        """Of subjects who went one by one, the slices and panels show the chosen one."""
+        session = self.session
+        if not (cohort := session.cohort.value):
+            return
+        results = cohort.members.get(session.choices.value.get(SUBJECT, ""), cohort.first)
+        if (cohort, results) == self._subject_shown:
+            return
+        self._subject_shown = (cohort, results)
+
+        def work() -> tuple[list[Layer], list[Layer]]:
+            return data_layers(results.dataset), result_layers(results) + cohort_layers(cohort, results.dataset.grid)
+
+        def done(layers: tuple[list[Layer], list[Layer]]) -> None:
+            if results is not session.results.value:
+                session.display.reset(viewing_box(results.dataset.grid, layers[0]))
+                session.pins.set(())
+                session.replace_data(results)
+                session.display.set_group("data", layers[0])
+            self.show((results, layers[1]))
+
+        self.jobs.start("subject", work, done)
+
     def _recut(self) -> None:
         """A threshold moves on the ranking that is already there."""
+        if self.session.cohort.value:
+            return
         results, display = self.session.results.value, self.session.display
         if (
             results

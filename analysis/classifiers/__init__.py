@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..core.parameters import look_up
-from . import forest, gnb, knn, lda, logistic, pls, svm
+from . import forest, gnb, knn, lda, logistic, pls, regression, svm
 from .base import Classifier
 
 CLASSIFIERS: dict[str, type[Classifier]] = {
@@ -17,6 +17,8 @@ CLASSIFIERS: dict[str, type[Classifier]] = {
         lda.ShrinkageLda,
         pls.PartialLeastSquares,
         forest.Forest,
+        regression.Ridge,
+        regression.Svr,
     )
 }
 

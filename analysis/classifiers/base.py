@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from ..core.arrays import Array
+from ..core.once import once
 from ..core.parallel import ordered_sum, spans
 from ..core.parameters import Method
 from ..data.averaging import column_means
@@ -53,11 +53,11 @@ class Features:
             piece /= np.where(deviation > 0, deviation, np.inf)
         return piece
 
-    @cached_property
+    @once
     def matrix(self) -> Array:
         return self.piece(slice(None))
 
-    @cached_property
+    @once
     def gram(self) -> Array:
         """The inner products of all the samples, about the training samples' mean."""
         if self.known_gram:
@@ -69,7 +69,7 @@ class Features:
             return matrix @ matrix.T
         return sum_of_products(self.piece, self.pieces)
 
-    @cached_property
+    @once
     def coordinates(self) -> Array:
         """The samples in at most as many dimensions as there are training samples, with inner products kept.
 
@@ -114,9 +114,14 @@ class Prediction(NamedTuple):
     def highest(cls, scores: Array) -> "Prediction":
         return cls(scores.argmax(axis=1), scores - scores.mean(axis=1, keepdims=True))
 
+    @classmethod
+    def of_numbers(cls, predicted: Array) -> "Prediction":
+        return cls(predicted, predicted[:, None])
+
 
 @dataclass(repr=False, eq=False)
 class Classifier(Method):
+    continuous: ClassVar[bool] = False  # whether it predicts numbers rather than classes
     linear: ClassVar[bool] = False  # whether the scores are a linear function of the voxels
 
     def predict(self, features: Features) -> Prediction:

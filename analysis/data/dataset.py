@@ -1,7 +1,6 @@
 """A loaded study: samples x voxels, a table of the samples, and the grid."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -9,6 +8,7 @@ import pandas as pd
 
 from ..core.arrays import Array, Table
 from ..core.errors import InputError
+from ..core.once import once
 from ..space.atlas import UNLABELLED, Regions
 from ..space.grid import Grid
 from .cleaning import RunFit
@@ -45,24 +45,24 @@ class Dataset:
     def n_voxels(self) -> int:
         return self.grid.n_voxels
 
-    @cached_property
+    @once
     def labels(self) -> Array:
         return self.samples["label"].to_numpy(object)
 
-    @cached_property
+    @once
     def run_starts(self) -> Array:
         return run_starts(self.samples)
 
-    @cached_property
+    @once
     def rows_of(self) -> dict[str, Array]:
         """Each condition's samples, with the conditions in sorted order."""
         return {label: rows for label, rows in sorted(self.samples.groupby("label").indices.items()) if label}
 
-    @cached_property
+    @once
     def conditions(self) -> dict[str, int]:
         return {label: len(rows) for label, rows in self.rows_of.items()}
 
-    @cached_property
+    @once
     def outline(self) -> str:
         """Such as "12 runs, 1,452 volumes, TR 2.5 s, 530 voxels"."""
         subjects = self.samples["subject"].nunique()

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from ..core.arrays import Array
 from ..core.errors import InputError
+from ..core.once import once
 
 UNUSED = -1
 
@@ -25,6 +25,7 @@ class Design:
     series: bool
     subject_names: tuple[str, ...]
     run_names: tuple[str, ...]
+    target: Array | None = None  # numbers to predict, if there are; all the samples are then of one class
 
     @property
     def n_classes(self) -> int:
@@ -34,10 +35,15 @@ class Design:
     def conditions(self) -> tuple[str, ...]:
         return (*self.classes, self.rest) if self.rest else self.classes
 
-    @cached_property
+    @once
     def class_rows(self) -> Array:
         """The samples that are classified. Rest is never one of them."""
         return np.flatnonzero((self.codes >= 0) & (self.codes < self.n_classes))
+
+    @property
+    def truth(self) -> Array:
+        """What is predicted: each sample's class, or its number."""
+        return self.codes if self.target is None else self.target
 
     def within(self, rows: Array) -> "Design":
         """The design with only the flagged rows in use."""
@@ -50,7 +56,9 @@ def _blocks(labels: pd.Series, run: Array) -> Array:
     return np.cumsum(np.r_[False, (filled[1:] != filled[:-1]) | (run[1:] != run[:-1])])
 
 
-def make_design(samples: pd.DataFrame, classes: Sequence[str], rest: str | None, series: bool) -> Design:
+def make_design(
+    samples: pd.DataFrame, classes: Sequence[str], rest: str | None, series: bool, target: Array | None = None
+) -> Design:
     """The design for a table with a label column, and optionally subject, run and time.
 
     No `classes` means every condition but rest. A `rest` that does not occur means that there is none.
@@ -62,7 +70,9 @@ def make_design(samples: pd.DataFrame, classes: Sequence[str], rest: str | None,
     if unknown := [name for name in classes if name not in present]:
         raise InputError(f"There is no condition '{unknown[0]}'. The conditions are: {', '.join(present)}.")
     chosen = tuple(name for name in present if name != rest and (not classes or name in classes))
-    if len(chosen) < 2:
+    if target is not None and len(np.unique(target[labels != ""])) < 3:
+        raise InputError("The labels hold fewer than three different numbers. Treat them as classes instead.")
+    if len(chosen) < 2 and target is None:
         found = f"only one class, '{chosen[0]}'" if chosen else "no class"
         raise InputError(f"There is {found}; telling conditions apart needs at least two besides rest.")
     rest = rest if rest in present else None
@@ -74,4 +84,4 @@ def make_design(samples: pd.DataFrame, classes: Sequence[str], rest: str | None,
     block = _blocks(labels, run) if series else np.arange(len(samples))
     time = samples["time"].to_numpy(float) if "time" in samples else np.full(len(samples), np.nan)
     run_names = tuple(name for _, name in pairs)
-    return Design(chosen, rest, codes, subject, run, block, time, series, tuple(subject_names), run_names)
+    return Design(chosen, rest, codes, subject, run, block, time, series, tuple(subject_names), run_names, target)

@@ -63,7 +63,7 @@ def estimates(plan: Plan, values: Array, fits: list[RunFit]) -> tuple[Array, pd.
             "A GLM is fitted to a whole run, so its estimates can only be tested on another run. There is one."
         )
     found = spread(lambda pair: _fit(plan, *pair, values), list(zip(plan.runs, fits, strict=True)))
-    firsts = plan.samples.iloc[[run.rows.start for run in plan.runs]].drop(columns=["file", "label"]).to_dict("records")
+    firsts = plan.samples.iloc[[run.rows.start for run in plan.runs]][["image", "subject", "run"]].to_dict("records")
     table = pd.DataFrame(
         [first | {"label": label} for first, run in zip(firsts, found, strict=True) for label, _, _ in run]
     )

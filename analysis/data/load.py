@@ -148,7 +148,7 @@ def plan_grid(plan: Plan, notices: list[str]) -> tuple[Grid, Regions | None]:
     geometry = replace(plan.images[0].geometry, sides_certain=all(i.geometry.sides_certain for i in plan.images))
     masked = plan.masks or plan.source.regions
     # A head fills more than this share of any field of view, so the header alone can show that it will not fit.
-    refuse_too_large(plan, 0 if masked else int(np.prod(geometry.shape) * (0.15 if plan.source.labelled else 1)))
+    refuse_too_large(plan, 0 if masked else int(np.prod(geometry.shape) * (1 if plan.viewing else 0.15)))
     notices += _space_notices(plan)
     regions, atlas_notices = regions_for(plan.source, Grid.empty(geometry), plan.mni)
     notices += atlas_notices
@@ -168,7 +168,7 @@ def load(plan: Plan) -> Dataset:
     if reader.resampled:
         notices.append(f"{len(reader.resampled)} images were resampled onto the grid of {plan.images[0].path.name}.")
     values, samples, kind, fits = reader.values, plan.samples.drop(columns="file"), plan.kind, []
-    if source.labelled:
+    if not plan.viewing:
         with progress.part(0.15, "Cleaning"):
             keep = _usable(plan, values, notices)
             values, grid = _keep_columns(values, keep), Grid(grid.geometry, grid.ijk[keep])

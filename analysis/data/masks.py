@@ -81,7 +81,7 @@ def region_mask(regions: Regions | None, patterns: tuple[str, ...]) -> Array:
 
 def choose_mask(plan: Plan, regions: Regions | None, notices: list[str]) -> Array:
     source, grid = plan.source, Grid.empty(plan.images[0].geometry)
-    if not source.labelled:
+    if plan.viewing:
         return np.ones(grid.shape, bool)
     if plan.masks:
         mask = np.logical_and.reduce(

@@ -9,11 +9,12 @@ import pandas as pd
 
 from ..core.errors import InputError
 from ..files.images import MNI_CODE, ImageFile
+from ..files.tables import numbers
 from . import runs as timeline
 from .events import DEFAULT_LAG
 from .relabel import apply_edits, new_names, split_at_median
 from .runs import Run
-from .source import GREY_MATTER, Cleaning, Kind, Source
+from .source import GREY_MATTER, SCORED, Cleaning, Kind, Source
 from .sources import gather
 from .sources.inputs import Inputs
 from .sources.naming import entities, subject_in
@@ -29,6 +30,7 @@ class Plan:
     inputs: Inputs
     samples: pd.DataFrame  # a row for each volume that is read; the index counts all the volumes
     kind: Kind
+    viewing: bool  # whether the images are only looked at, whole and as they are
     runs: list[Run] = field(default_factory=list)  # for series only
 
     @property
@@ -61,10 +63,13 @@ def make_plan(source: Source) -> Plan:
     inputs = gather(source)
     samples = _volume_table(source, inputs)
     apply_edits(samples, source, ("run", "subject"))
-    plan = Plan(source, inputs, samples, _kind(source, inputs, samples))
+    plan = Plan(source, inputs, samples, _kind(source, inputs, samples), viewing=not source.labelled)
     _name_subjects(plan)
     if not inputs.timings:
-        if source.median_split:
+        if source.continuous:
+            samples["target"] = numbers(samples, "label", str(source.origin))
+            samples["label"] = np.where(samples["target"].isna(), "", SCORED)
+        elif source.median_split:
             samples["label"], notice = split_at_median(samples, source)
             inputs.notices.append(notice)
         samples["label"] = samples["label"].map(new_names(samples["label"], source))
@@ -154,6 +159,8 @@ def _plan_maps(plan: Plan) -> None:
 
 def _plan_series(plan: Plan) -> None:
     samples, source, inputs = plan.samples, plan.source, plan.inputs
+    if source.continuous:
+        raise InputError("Numbers can be predicted from maps, one for each subject or trial, but not from time series.")
     if "subject" not in samples:
         samples["subject"] = ""
     runs = plan.runs = timeline.find_runs(samples, plan.images, one_run=len(source.events) == 1)
@@ -171,7 +178,7 @@ def _plan_series(plan: Plan) -> None:
         inputs.notices += notices
     else:
         samples["label"] = timeline.lagged(samples["label"].to_numpy(object), runs, plan.lag)
-    timeline.attach_confounds(runs, source, inputs)
+    timeline.attach_confounds(runs, samples, source, inputs)
 
 
 def _drop_unwanted(plan: Plan) -> None:

@@ -17,6 +17,7 @@ from .sources.confounds import NONE, read_confounds
 from .sources.inputs import Inputs, Timing
 from .sources.naming import pair_by_name, sidecar
 
+RUN_CONFOUND = "confound:"  # what the names of the runs' confounds start with, in the table of samples
 _MAX_TR = 30
 
 
@@ -107,7 +108,7 @@ def lagged(labels: Array, runs: list[Run], lag: float) -> Array:
     return moved
 
 
-def attach_confounds(runs: list[Run], source: Source, inputs: Inputs) -> None:
+def attach_confounds(runs: list[Run], samples: pd.DataFrame, source: Source, inputs: Inputs) -> None:
     """Read a table for each run, or one table for all the runs of a single file."""
     files, patterns = list(source.confounds) or inputs.confounds, source.cleaning.confound_columns
     if patterns and patterns != NONE and not files:
@@ -121,6 +122,7 @@ def attach_confounds(runs: list[Run], source: Source, inputs: Inputs) -> None:
         if len(values) != (expected := runs[-1].rows.stop if whole else len(run)):
             raise InputError(f"{path}: it has {len(values)} rows for the {expected} volumes of {run.image.path.name}.")
         run.confounds = values[run.rows] if whole else values
+        samples.loc[run.rows.start : run.rows.stop - 1, [RUN_CONFOUND + name for name in names]] = run.confounds
     inputs.read += files
     inputs.notices.append(
         f"{len(names)} confounds are removed from each run: {', '.join(names[:8])}{', …' * (len(names) > 8)}."

@@ -1,13 +1,13 @@
 """Shuffling labels as the design allows: whole subjects between groups, else whole runs, else blocks within a run."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..core.arrays import Array
 from .design import Design
-from .splits import presence
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,7 +15,7 @@ class Shuffler:
     """Labels move between units of one stratum, and a unit's samples keep one label."""
 
     design: Design
-    unit_name: str
+    description: str
     rows: Array
     unit_of_row: Array
     label: Array  # for each unit; units are sorted by stratum
@@ -24,22 +24,32 @@ class Shuffler:
     @classmethod
     def of(cls, design: Design, with_rest: bool = False) -> "Shuffler":
         """Rest stays where it is, unless `with_rest` exchanges it with the tasks, to test for activity."""
-        roles = replace(design, classes=design.conditions, rest=None) if with_rest else design
-        rows = roles.class_rows
-        levels = {"subject": 0 * design.subject, "run": design.subject, "block": design.run}
-        name = next(name for name in levels if presence(roles, getattr(design, name)).sum(axis=1).max() == 1)
-        units, strata = getattr(design, name)[rows], levels[name][rows]
-        _, first, unit_of_row = np.unique(strata * len(design.codes) + units, return_index=True, return_inverse=True)
-        return cls(design, name, rows, unit_of_row, design.codes[rows[first]], strata[first])
+        rows = np.flatnonzero(design.codes >= 0) if with_rest else design.class_rows
+        within = "runs" if len(set(design.run_names)) > 1 or design.series else "subjects"
+        levels = {
+            "whole subjects": (design.subject, 0 * design.subject),
+            "whole runs within subjects": (design.run, design.subject),
+            f"{'whole blocks' if design.series else 'maps'} within {within}": (design.block, design.run),
+        }
+        truth = design.truth[rows]
+        for description, (units, strata) in levels.items():
+            keys = strata[rows] * len(design.codes) + units[rows]
+            _, first, unit_of_row = np.unique(keys, return_index=True, return_inverse=True)
+            if (truth == truth[first][unit_of_row]).all():
+                return cls(design, description, rows, unit_of_row, truth[first], strata[rows[first]])
+        raise AssertionError("a block has one label")
 
     def shuffled(self, rng: np.random.Generator) -> Design:
         order = np.argsort(self.stratum + rng.random(len(self.stratum)))
-        codes = self.design.codes.copy()
-        codes[self.rows] = self.label[order][self.unit_of_row]
-        return replace(self.design, codes=codes)
+        truth = self.design.truth.copy()
+        truth[self.rows] = self.label[order][self.unit_of_row]
+        return replace(self.design, codes=truth) if self.design.target is None else replace(self.design, target=truth)
 
-    def log_labellings(self) -> float:
-        """The logarithm of the number of different labellings."""
-        cells = np.unique(self.stratum * (self.label.max() + 1) + self.label, return_counts=True)[1]
-        strata = np.unique(self.stratum, return_counts=True)[1]
-        return sum(math.lgamma(n + 1) for n in strata) - sum(math.lgamma(n + 1) for n in cells)
+    def least_p(self) -> float:
+        """The least p of endless permutations. Swapping the names of like-sized classes changes no score."""
+        names, label = np.unique(self.label, return_inverse=True)
+        counts = np.zeros((len(names), self.stratum.max() + 1), int)
+        np.add.at(counts, (label, self.stratum), 1)
+        alike = Counter(map(tuple, counts)).values() if self.design.target is None else ()
+        ways = sum(math.lgamma(n + 1) for n in counts.sum(axis=0)) - sum(math.lgamma(n + 1) for n in counts[counts > 1])
+        return min(1.0, math.exp(sum(math.lgamma(n + 1) for n in alike) - ways))

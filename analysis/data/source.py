@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from ..core.parameters import Settings, about
 
 REST = "rest"
+SCORED = "scored"  # the one condition of samples whose labels are numbers
 GREY_MATTER = "grey-matter"
 Kind = Literal["series", "maps"]
 
@@ -66,6 +67,7 @@ class Source(Settings):
     mask: Annotated[str | None, about(f"A mask image, or {GREY_MATTER}. By default the mask is computed.")] = None
 
     subjects: Annotated[tuple[str, ...], about("The subjects to use; by default all.")] = ()
+    each_subject: Annotated[bool, about("Analyse the subjects one by one, instead of pooling them.")] = False
     task: Annotated[str | None, about("The BIDS task, if there are several.")] = None
     bids_space: Annotated[str | None, about("The space of fMRIPrep's images, such as T1w.", "BIDS space")] = None
     kind: Annotated[Kind | None, about("Whether 4-D files are time series or stacks of maps, such as betas.")] = None
@@ -78,6 +80,7 @@ class Source(Settings):
     run_column: Annotated[str | None, about("The column of runs, if not run.")] = None
     subject_column: Annotated[str | None, about("The column of subjects, if not subject.")] = None
     median_split: Annotated[bool, about("Turn a column of numbers into the classes high and low.")] = False
+    continuous: Annotated[bool, about("The labels are numbers to predict, such as a clinical score.")] = False
     letter_case: Annotated[
         Literal["merge", "keep"] | None, about("Whether labels such as Face and face are one condition or two.")
     ] = None

@@ -51,7 +51,11 @@ class Training:
 
     @property
     def y(self) -> Array:
-        return self.design.codes[self.rows]
+        return self.design.truth[self.rows]
+
+    @property
+    def continuous(self) -> bool:
+        return self.design.target is not None
 
     @property
     def moments(self) -> Moments:

@@ -59,7 +59,7 @@ class HeldOut:
         folds, tested = study.folds, [study.tested(fold) for fold in study.folds]
         row, number = np.concatenate(tested), np.repeat(np.arange(len(folds)), list(map(len, tested)))
         names = tuple(fold.name for fold in folds)
-        return cls(names, number, row, study.design.codes[row], np.array([fold.seen for fold in folds]))
+        return cls(names, number, row, study.design.truth[row], np.array([fold.seen for fold in folds]))
 
     def table(self, samples: Table) -> Table:
         rows = samples.iloc[self.row][["subject", "run", "image", "volume", "label"]].reset_index(drop=True)
@@ -99,12 +99,18 @@ def top_voxels(
 def predict(classifier: Classifier, features: Features) -> Prediction:
     if features.n_features:
         return classifier.predict(features)
+    if classifier.continuous:
+        return Prediction.of_numbers(np.full(len(features.test), features.y.mean()))
     # With no voxel there is nothing to go on. Always giving one answer scores chance.
     return Prediction.highest(np.zeros((len(features.test), features.n_classes)))
 
 
 def cross_validate(
-    study: Study, choose: Chooser, classifiers: Sequence[Classifier], noun: str | None = "fold"
+    study: Study,
+    choose: Chooser,
+    classifiers: Sequence[Classifier],
+    noun: str | None = "fold",
+    folds: Sequence[Fold] = (),
 ) -> dict[tuple[Cut, int], Outcome]:
     """Outcomes by the cut and the classifier's place in `classifiers`."""
 
@@ -119,10 +125,14 @@ def cross_validate(
                 found[cut, index] = (predict(classifier, features), kept, len(voxels))
         return found
 
-    folds = spread(one_fold, study.folds, noun)
+    by_fold = spread(one_fold, folds or study.folds, noun)
     outcomes = {}
-    for key in folds[0]:
-        predictions, voxels, sizes = zip(*(fold[key] for fold in folds), strict=True)
+    for key in by_fold[0]:
+        predictions, voxels, sizes = zip(*(fold[key] for fold in by_fold), strict=True)
         labels, scores = (np.concatenate(part) for part in zip(*predictions, strict=True))
         outcomes[key] = Outcome(labels, scores, list(voxels), list(sizes))
     return outcomes
+
+
+def held_out_truth(study: Study) -> Array:
+    return study.design.truth[np.concatenate([study.tested(fold) for fold in study.folds])]

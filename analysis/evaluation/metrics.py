@@ -31,3 +31,28 @@ def balanced_accuracy(truth: Array, predicted: Array) -> float:
     """The mean recall of the classes that occur."""
     total, right = np.bincount(truth), np.bincount(truth, truth == predicted)
     return float(np.mean(right[total > 0] / total[total > 0]))
+
+
+def r_squared(truth: Array, predicted: Array) -> float:
+    """The share of the variance that the predictions explain. Below 0, the mean would have done better."""
+    return float(1 - np.mean((truth - predicted) ** 2) / (truth.var() or np.nan))
+
+
+def score(truth: Array, predicted: Array) -> float:
+    """Balanced accuracy for classes, and R² for numbers."""
+    return r_squared(truth, predicted) if truth.dtype.kind == "f" else balanced_accuracy(truth, predicted)
+
+
+def roc(positive: Array, scores: Array) -> tuple[Array, Array, float]:
+    """The false and the true positive rates at every threshold, and the area under them."""
+    places = np.unique(-scores, return_inverse=True)[1]
+    false, true = (
+        np.r_[0, np.bincount(places, flags).cumsum()] / max(flags.sum(), 1) for flags in (~positive, positive)
+    )
+    return false, true, float(np.trapezoid(true, false))
+
+
+def p_value(observed: Array | float, null: Array) -> Array:
+    """(b + 1)/(m + 1), where b of the m permutations did at least as well."""
+    beaten = np.searchsorted(np.sort(null), observed - 1e-9 * np.maximum(np.abs(np.nan_to_num(observed)), 1))
+    return (len(null) - beaten + 1) / (len(null) + 1)

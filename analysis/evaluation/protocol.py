@@ -18,4 +18,14 @@ class Protocol(Settings):
         Literal["no", "classifier", "throughout"],
         about("Average each block's volumes: for the classifier only, while selection uses volumes, or throughout."),
     ] = "no"
+    covariates: Annotated[
+        tuple[str, ...], about("Columns of the table, such as age or site, to regress out inside each fold.")
+    ] = ()
+    permutations: Annotated[int, about("Shuffles of the labels, for p-values; 1000 is usual.", ge=0, le=1_000_000)] = 0
+    nested: Annotated[
+        bool, about("Choose the selector, count and classifier inside each fold, for one honest figure for the best.")
+    ] = False
+    tune: Annotated[
+        tuple[str, ...], about("Values for the nested choice to try as well, such as svm.C=0.01/0.1/1.")
+    ] = ()
     seed: Annotated[int, about("The seed of every random choice.", ge=0, lt=2**31)] = 0

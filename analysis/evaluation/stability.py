@@ -23,8 +23,3 @@ class Stability:
             return cls(voxels, frequency, None)
         variance = n_folds / (n_folds - 1) * np.sum(frequency * (1 - frequency))
         return cls(voxels, frequency, float(1 - variance / (size * (1 - size / n_voxels))))
-
-    def map(self, n_voxels: int) -> Array:
-        values = np.zeros(n_voxels, np.float32)
-        values[self.voxels] = self.frequency
-        return values

@@ -1,7 +1,6 @@
 """A data set under one design, and what each fold is allowed to see of it."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +8,11 @@ import numpy as np
 from ..classifiers.base import Features, sum_of_products
 from ..core.arrays import Array
 from ..core.errors import InputError
+from ..core.once import once
 from ..core.parallel import spans
 from ..data.averaging import block_means
 from ..data.cleaning import TEMPORAL_KERNEL, RunFit, clean_run
+from ..data.covariates import covariate_matrix, regress_out
 from ..data.dataset import Dataset
 from ..data.design import Design
 from ..data.splits import Fold, make_folds, refuse_erased_effect, refuse_time_order, split_unit
@@ -29,6 +30,16 @@ class Study:
     dataset: Dataset
     design: Design
     protocol: Protocol = field(default_factory=Protocol)
+    origin: "Study | None" = None  # the study that this one relabels or is part of, whose label-blind sums it shares
+    outer: Fold | None = None  # for an inner study, the fold whose training data it divides
+
+    def relabelled(self, design: Design) -> "Study":
+        return Study(self.dataset, design, self.protocol, self.origin or self)
+
+    def inside(self, fold: Fold) -> "Study":
+        """The training data of a fold, as a study that can itself be cross-validated."""
+        protocol = self.protocol.model_copy(update={"split": "auto"})
+        return Study(self.dataset, self.design.within(fold.seen), protocol, self.origin or self, fold)
 
     @property
     def block_means(self) -> str:
@@ -43,27 +54,48 @@ class Study:
         if self.folds and split_unit(self.design) == "block":
             refuse_time_order(self.design)
 
-    @cached_property
+    @once
+    def covariates(self) -> Array | None:
+        if self.origin:
+            return self.origin.covariates
+        names = list(self.protocol.covariates)
+        return covariate_matrix(self.dataset.samples, names, self.design.codes >= 0) if names else None
+
+    def _adjusted(self, training: Training) -> Training:
+        if self.covariates is None:
+            return training
+        learnt = np.flatnonzero(training.design.codes >= 0)
+        return replace(training, values=regress_out(training.values, self.covariates, learnt), whole=None)
+
+    @once
     def folds(self) -> list[Fold]:
         smoothed = self.dataset.source.cleaning.temporal_kernel and self.design.series
         kernel_width = len(TEMPORAL_KERNEL) * (self.dataset.tr or 0) if smoothed else 0
-        return make_folds(self.design, self.protocol.split, self.protocol.seed, kernel_width, self.protocol.test_run)
+        folds = make_folds(self.design, self.protocol.split, self.protocol.seed, kernel_width, self.protocol.test_run)
+        if outer := self.outer:
+            return [
+                replace(fold, seen=fold.seen & outer.seen, cuts_run=fold.cuts_run or outer.cuts_run) for fold in folds
+            ]
+        return folds
 
-    @cached_property
+    @once
     def samples(self) -> Training:
         """All the data, sample by sample."""
+        if self.origin:
+            return replace(self.origin.samples, design=self.design)
         dataset = self.dataset
         regions = dataset.regions.of(dataset.grid) if dataset.regions else None
         return Training(dataset.values, self.design, dataset.grid, regions, dataset.fits)
 
-    @cached_property
+    @once
     def training(self) -> Training:
         """All the data as selectors see it. What is made from it is descriptive, and never gives an accuracy."""
-        return self._blocks if self.block_means == "throughout" else self.samples
+        return self.everything.training
 
-    @property
-    def _blocks(self) -> Training:
-        return self.samples.shared("blocks", self.samples.of_blocks)
+    @once
+    def everything(self) -> FoldData:
+        """All the data as if it were one fold's, with nothing held out."""
+        return self.fold_data(Fold("All", np.ones(len(self.design.codes), bool), np.empty(0, np.intp)))
 
     def tested(self, fold: Fold) -> Array:
         """The row of each prediction: with block means, the first of its block."""
@@ -85,6 +117,8 @@ class Study:
 
     def _gram(self, rows: Array) -> Array:
         """Inner products over all voxels. A cleaned series is not scaled again, so one matrix serves every fold."""
+        if self.origin:
+            return self.origin._gram(rows)
         used, values = self.design.class_rows, self.dataset.values
         pieces = spans(values.shape[1], 2048)
         whole = self.samples.shared("gram", lambda: sum_of_products(lambda part: values[used, part], pieces))
@@ -92,22 +126,27 @@ class Study:
         return whole[places][:, places]
 
     def fold_data(self, fold: Fold) -> FoldData:
-        design, training = self.design, self.samples.within(fold.seen)
+        design, training = self.design, self.samples.within(fold.seen) if len(fold.test) else self.samples
         if fold.cuts_run:
             values, fits = self._recleaned(fold.seen)
             training = replace(training, values=values, fits=fits, whole=None)
+        training = self._adjusted(training)
         if self.block_means != "no":
             return self._block_data(fold, training)
         features = Features(training.values, training.rows, fold.test, training.y, design.n_classes)
         features.standardise = not design.series
-        if design.series and not fold.cuts_run:
+        if design.series and training.values is self.dataset.values:
             features.known_gram = lambda: self._gram(np.concatenate([training.rows, fold.test]))
         return FoldData(training, features)
 
     def _block_data(self, fold: Fold, volumes: Training) -> FoldData:
         used = fold.seen.copy()
         used[fold.test] = True
-        means = block_means(volumes.values, self.design.within(used)) if fold.cuts_run else self._blocks.values
+        if volumes.values is self.dataset.values:
+            whole = (self.origin or self).samples
+            means = whole.shared("blocks", whole.of_blocks).values
+        else:
+            means = block_means(volumes.values, self.design.within(used))
         blocks, test = volumes.of_blocks(means), self.design.block[self.tested(fold)]
         features = Features(means, blocks.rows, test, blocks.y, self.design.n_classes)
         return FoldData(blocks if self.block_means == "throughout" else volumes, features)

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from ..core.arrays import Array
+from ..core.once import once
 from .colours import NEUTRAL
 
 # A click on a mark can lead to a voxel, or set some of the panel's choices.
@@ -32,6 +32,12 @@ class Series:
     def __post_init__(self) -> None:
         self.x, self.y = np.asarray(self.x, float), np.asarray(self.y, float)
         self.error = None if self.error is None else np.asarray(self.error, float)
+
+    def outline(self) -> tuple[Array, Array]:
+        """The points to draw. Steps have two for each value."""
+        if self.kind != "steps" or len(self.x) < 2:
+            return self.x, self.y
+        return np.add.outer(self.x, np.array([-0.5, 0.5]) * (self.x[1] - self.x[0])).ravel(), self.y.repeat(2)
 
 
 @dataclass
@@ -63,7 +69,10 @@ class Cells:
     high: float
     text: Sequence[Sequence[str]] | None = None
     targets: Sequence[Sequence[Target]] | None = None
-    marked: Array | None = None  # cells that get a frame
+    marked: Array | None = None  # cells that are set apart
+
+    def strength(self, value: float) -> float:
+        return min(max((value - self.low) / ((self.high - self.low) or 1), 0), 1)
 
 
 def round_step(span: float) -> float:
@@ -101,14 +110,14 @@ class Chart:
     sideways: bool = False  # x runs down the page, which leaves room for long names
     width: int = 2  # its share of the row
 
-    @cached_property
+    @once
     def drawn(self) -> list[Series]:
         """The series in the coordinates of the axes. On a logarithmic axis, 0 is drawn a little below 1."""
         if not self.log_y:
             return self.series
         return [replace(series, y=np.log10(np.where(series.y == 0, 0.7, series.y))) for series in self.series]
 
-    @cached_property
+    @once
     def y_marks(self) -> dict[float, str] | None:
         return {power: f"{10**power:,}" for power in range(int(self.limits[1][1]) + 1)} if self.log_y else self.y_ticks
 
@@ -116,7 +125,7 @@ class Chart:
         marks: list[Series | Bands] = [*self.series, *self.bands]
         return {mark.name: mark.colour for mark in marks if mark.name}
 
-    @cached_property
+    @once
     def limits(self) -> tuple[Limits, Limits]:
         """The ranges of x and y that show everything."""
         if self.cells:

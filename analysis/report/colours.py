@@ -18,6 +18,7 @@ _SELECTOR_COLOURS = {
     "anova": "#CC79A7",
     "fisher": "#D8C22B",
     "none": NEUTRAL,
+    "confounds": "#6b5f55",
 }
 _SPARE = (
     *("#44BB99", "#999933", "#D55E00", "#7B68D9", "#0072B2", "#AA4499", "#CC6677", "#88CCAA"),

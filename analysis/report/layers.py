@@ -11,6 +11,7 @@ from ..core.arrays import Array
 from ..core.errors import InputError
 from ..data.dataset import Dataset
 from ..files.images import ImageFile
+from ..results.cohort import Cohort
 from ..results.methods import title_of
 from ..results.results import Results, Selection
 from ..space.grid import Grid, Index
@@ -20,6 +21,7 @@ from .colours import ACCENT, COLOUR_MAPS, TWO_SIDED, colour_table, rgb, selector
 
 STRIPES = 6
 _UNRANKED = np.iinfo(np.int32).max
+_MOST_MAP_VOXELS = 50_000_000  # Further maps can still be exported, and added as images.
 _SAMPLE = 200_000  # values enough to find a display range
 
 
@@ -150,17 +152,25 @@ def mask_layer(name: str, grid: Grid, voxels: Array, colour: str, style: Style) 
     return Layer(name, "mask", Placed(grid.volume(ranks, _UNRANKED)), style, colour).ready()
 
 
+def background_layer(dataset: Dataset) -> Layer:
+    if dataset.mni:
+        return anatomy_layer("MNI template", place(*mni_template("t1"), dataset.grid))
+    return anatomy_layer("Mean image", Placed(dataset.mean_image))
+
+
 def data_layers(dataset: Dataset) -> list[Layer]:
-    """The background, the mask and the atlas, from the bottom up."""
-    grid, labelled = dataset.grid, bool(dataset.conditions)
-    template = dataset.mni and labelled
-    layers = [anatomy_layer("Mean image" if labelled else "Image", Placed(dataset.mean_image), not template, labelled)]
-    if not labelled and (dataset.mean_image < 0).mean() > 0.1 * (dataset.mean_image != 0).mean():
-        layers, template = [map_layer("Image", Placed(dataset.mean_image), visible=True)], dataset.mni
-    if template:
-        layers.append(anatomy_layer("MNI template", place(*mni_template("t1"), grid)))
-    if labelled:
+    """The data's own image first, and then the template, the mask and the atlas."""
+    grid, image = dataset.grid, Placed(dataset.mean_image)
+    if dataset.conditions:
+        layers = [
+            anatomy_layer("Mean image", image, not dataset.mni),
+            *[background_layer(dataset) for _ in range(dataset.mni)],
+        ]
         layers.append(mask_layer("Mask", grid, np.arange(grid.n_voxels), ACCENT, Style(False, outline=True)))
+    elif (dataset.mean_image < 0).mean() > 0.1 * (dataset.mean_image != 0).mean():  # a statistical map
+        layers = [map_layer("Image", image, visible=True), *[background_layer(dataset) for _ in range(dataset.mni)]]
+    else:
+        layers = [anatomy_layer("Image", image, dimmed=False)]
     if dataset.regions:
         style = Style(False, 0.5, outline=True)
         layers.append(Layer("Atlas outlines", "atlas", Placed(dataset.regions.volume), style, "#ffffff").ready())
@@ -170,24 +180,41 @@ def data_layers(dataset: Dataset) -> list[Layer]:
     return layers
 
 
+def selection_layer(name: str, selection: Selection, grid: Grid) -> Layer:
+    ranks = Placed(grid.volume(selection.ranking.ranks, _UNRANKED))
+    return Layer(title_of(name), "mask", ranks, Style(), selector_colour(name), selection).ready()
+
+
+def _limits(results: Results, stem: str, values: Array) -> tuple[float, float] | None:
+    highest = float(np.abs(values).max())
+    if stem == "t_map" and results.t_map:
+        return results.t_map.threshold, max(highest, 1.5 * results.t_map.threshold)
+    if stem.endswith("logp"):
+        return 1.3, max(highest, 2.0)  # from p = 0.05
+    return None if stem.endswith("scores") else (0.0, 1.0 if stem.endswith("frequency") else highest)
+
+
 def result_layers(results: Results, made: Sequence[Layer] = ()) -> list[Layer]:
-    """Each selector's mask and scores. Those already `made`, for an earlier part of the same run, are kept."""
-    grid, layers = results.dataset.grid, {layer.name: layer for layer in made}
+    """The masks and the maps. Those already `made`, for an earlier part of the same run, are kept."""
+    grid, earlier, layers = results.dataset.grid, {layer.name: layer for layer in made}, list[Layer]()
+    for stem, title, make in results.maps():
+        if title not in earlier and sum(layer.volume.data.size for layer in layers) < _MOST_MAP_VOXELS:
+            values = make().astype(np.float32)
+            earlier[title] = map_layer(title, Placed(grid.volume(values)), limits=_limits(results, stem, values))
+        layers += [earlier[title]] if title in earlier else []
     for name, selection in results.shown.items():
-        if (title := title_of(name)) not in layers:
-            scores = grid.volume(selection.ranking.finite_scores.astype(np.float32))
-            layers[f"{title}: score"] = map_layer(f"{title}: score", Placed(scores))
-            ranks = Placed(grid.volume(selection.ranking.ranks, _UNRANKED))
-            layers[title] = Layer(title, "mask", ranks, Style(), selector_colour(name), selection).ready()
-        elif layers[title].selection is not selection:
-            layers[title] = replace(layers[title], selection=selection)
-    for (name, k), stability in results.frequencies().items():
-        if (title := f"{title_of(name)} {k:,}: share of folds") not in layers:
-            layers[title] = map_layer(title, Placed(grid.volume(stability.map(grid.n_voxels))), limits=(0.0, 1.0))
-    if (t_map := results.t_map) and "t-map" not in layers:
-        limits = (t_map.threshold, max(float(np.abs(t_map.values).max()), 1.5 * t_map.threshold))
-        layers["t-map"] = map_layer("t-map", Placed(grid.volume(t_map.values)), limits=limits)
-    return list(layers.values())
+        layer = earlier.get(title_of(name)) or selection_layer(name, selection, grid)
+        layers.append(layer if layer.selection is selection else replace(layer, selection=selection))
+    return layers
+
+
+def cohort_layers(cohort: Cohort, grid: Grid) -> list[Layer]:
+    k, limits = cohort.analysis.k[0], (0.5, float(len(cohort.members)))
+    names = cohort.first.at(k) if cohort.common_space else ()
+    return [
+        map_layer(f"{title_of(name)}: subjects", Placed(cohort.count_volume(name, k, grid)), limits=limits)
+        for name in names
+    ]
 
 
 def file_layer(path: Path, grid: Grid) -> Layer:

@@ -9,6 +9,7 @@ import pandas as pd
 from ..core.errors import InputError
 from ..data.load import plan_grid
 from ..data.masks import first_look
+from ..data.one_by_one import first_good
 from ..data.plan import Plan, make_plan
 from ..data.source import Source
 from ..data.sources.recognise import suggestions
@@ -64,7 +65,9 @@ def preview(source: Source) -> Preview:
     )
     conditions = ", ".join(f"{name} {count}" for name, count in counts.head(12).items()) + ", …" * (len(counts) > 12)
     if len(counts) > 8 and len(counts) > len(samples) / 2:
-        notices.append("Nearly every sample has a label of its own. If these are scores, tick the median split.")
+        notices.append(
+            "Nearly every sample has a label of its own. If these are scores, tick Continuous or Median split."
+        )
     return Preview(
         f"{what}: {conditions or 'no conditions yet. Add events or labels, type them under Samples, or just view.'}",
         notices,
@@ -82,6 +85,6 @@ def look_at(source: Source) -> tuple[dict[str, list[str]], Preview | str]:
     choices: dict[str, list[str]] = {}
     try:
         choices = suggestions(source)
-        return choices, preview(source)
+        return choices, first_good(source, preview)
     except InputError as error:
         return choices, str(error)

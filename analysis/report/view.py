@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from ..data.dataset import Dataset
+from ..results.cohort import Cohort
 from ..results.methods import title_of
 from ..results.results import Results, Selection
 from ..space.grid import Index
@@ -25,6 +26,7 @@ class View:
     pins: tuple[int, ...] = ()
     conditions: tuple[str, ...] = ()  # those that are ticked, and rest
     chosen: Mapping[str, str] = field(default_factory=dict)
+    cohort: Cohort | None = None
     offered: dict[str, tuple[list[str], str]] = field(default_factory=dict)
 
     def choose(self, name: str, options: Mapping[str, Option] | Sequence[Option], default: str = "") -> Option:

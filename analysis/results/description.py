@@ -10,6 +10,8 @@ from ..data.source import REST, Simulation, Source
 from ..evaluation.protocol import Protocol
 
 BASELINE = "none"
+# Results that stand beside the selectors' own.
+NESTED, CONFOUNDS = "nested", "confounds"
 
 
 class Reporting(Settings):

@@ -2,34 +2,34 @@
 
 import json
 import shutil
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import nibabel as nib
 import pandas as pd
 
+from ..core.arrays import Array
 from ..core.errors import InputError, reading
 from ..core.parallel import spread
 from ..files.images import write_image
 from ..files.safe_writing import finish_interrupted, new_file, new_folder, refuse_input
 from ..files.tables import write_table
+from ..space.grid import Grid
 from . import tables
-from .project import SavedView, project_files
+from .cohort import Cohort
+from .project import SUMMARY
 from .results import Results
 
-SUMMARY = "summary.json"
 Content: TypeAlias = nib.Nifti1Image | pd.DataFrame | str | bytes
-Files = Iterator[tuple[str, Callable[[], Content]]]
+Files: TypeAlias = dict[str, Content | Callable[[], Content]]  # by name in the folder: the content, or how to make it
 
 
-def _same(content: Content) -> Content:
-    return content
-
-
-def write_content(content: Content, path: Path) -> None:
-    if isinstance(content, pd.DataFrame):
+def write_content(content: Content | Callable[[], Content], path: Path) -> None:
+    if callable(content):
+        write_content(content(), path)
+    elif isinstance(content, pd.DataFrame):
         write_table(content, path)
     elif isinstance(content, str | bytes):
         path.write_bytes(content.encode() if isinstance(content, str) else content)
@@ -43,33 +43,55 @@ def export(content: Content, path: Path, inputs: Collection[str]) -> None:
         write_content(content, draft)
 
 
+def summary_text(summary: dict[str, Any]) -> str:
+    return json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
+
+
+def map_of(grid: Grid, values: Callable[[], Array]) -> nib.Nifti1Image:
+    return grid.map_image(values())
+
+
+def _for_each_count(table: Callable[[int], pd.DataFrame], counts: tuple[int, ...]) -> pd.DataFrame:
+    return pd.concat(map(table, counts))
+
+
 def result_files(results: Results) -> Files:
-    """Each file's name in the folder, and how to make it."""
-    grid = results.dataset.grid
+    grid, counts = results.dataset.grid, results.analysis.k
+    files: Files = {f"maps/{stem}.nii.gz": partial(map_of, grid, values) for stem, _, values in results.maps()}
     for selection, k in results.cuts():
         if selection.selector in results.analysis.selectors:
             stem = f"{selection.selector}_k{k}"
-            yield f"masks/{stem}.nii.gz", partial(grid.mask_image, selection.voxels(k))
-            yield f"tables/{stem}_voxels.tsv", partial(tables.voxel_table, results, selection, k)
-            yield f"tables/{stem}_clusters.tsv", partial(tables.cluster_table, results, selection, k)
-    for name, curves in results.curves.items():
-        yield f"tables/{name}_curves.tsv", curves.copy
+            files[f"masks/{stem}.nii.gz"] = partial(grid.mask_image, selection.voxels(k))
+            files[f"tables/{stem}_voxels.tsv"] = partial(tables.voxel_table, results, selection, k)
+            files[f"tables/{stem}_clusters.tsv"] = partial(tables.cluster_table, results, selection, k)
+    files |= {f"tables/{name}_curves.tsv": curves for name, curves in results.curves.items()}
     if "scors" in results.selections:
-        yield "tables/scors_survival.tsv", partial(tables.survival_table, results.selections["scors"])
+        files["tables/scors_survival.tsv"] = partial(tables.survival_table, results.selections["scors"])
     if results.t_map:
-        yield "maps/t_map.nii.gz", partial(grid.map_image, results.t_map.values)
-        yield (
-            "tables/t_map_overlap.tsv",
-            lambda: pd.concat([tables.t_overlap_table(results, k) for k in results.analysis.k]),
-        )
-    for name, selection in results.shown.items():
-        yield f"maps/{name}_scores.nii.gz", partial(grid.map_image, selection.ranking.finite_scores)
-    for (name, k), stability in results.frequencies().items():
-        yield f"maps/{name}_k{k}_frequency.nii.gz", partial(grid.map_image, stability.map(grid.n_voxels))
-    yield "tables/regions.tsv", partial(tables.region_table, results, results.analysis.k)
-    yield "tables/overlap.tsv", lambda: pd.concat([tables.overlap_table(results, k) for k in results.analysis.k])
-    yield "tables/accuracy.tsv", partial(tables.accuracy_table, results)
-    yield "tables/predictions.tsv", partial(tables.prediction_table, results)
+        files["tables/t_map_overlap.tsv"] = partial(_for_each_count, partial(tables.t_overlap_table, results), counts)
+    if results.picks is not None:
+        files["tables/nested_choices.tsv"] = results.picks
+    if results.significance:
+        files["tables/permutations.tsv"] = partial(tables.null_table, results)
+    return files | {
+        "tables/regions.tsv": partial(tables.region_table, results, counts),
+        "tables/overlap.tsv": partial(_for_each_count, partial(tables.overlap_table, results), counts),
+        "tables/accuracy.tsv": partial(tables.accuracy_table, results),
+        "tables/predictions.tsv": partial(tables.prediction_table, results),
+    }
+
+
+def cohort_files(cohort: Cohort) -> Files:
+    files: Files = {
+        "tables/subjects.tsv": cohort.by_subject,
+        "tables/accuracy.tsv": cohort.scores.drop(columns=["asked", "score"]),
+    }
+    files["tables/regions.tsv"] = partial(_for_each_count, cohort.region_counts, cohort.analysis.k)
+    grid = cohort.first.dataset.grid.whole()
+    for k in cohort.analysis.k if cohort.common_space else ():
+        for name in cohort.first.at(k):
+            files[f"maps/{name}_k{k}_subjects.nii.gz"] = grid.map_image(grid.values(cohort.count_volume(name, k, grid)))
+    return files
 
 
 def _earlier_files(folder: Path) -> set[Path]:
@@ -88,21 +110,19 @@ def check_target(folder: Path, overwrite: bool, inputs: Collection[str] = ()) ->
             raise InputError(f"{folder}: the folder is not empty, and holds no earlier results. Choose a new one.")
         if not overwrite:
             raise InputError(f"{folder}: the folder holds earlier results. Choose another, or add --overwrite.")
+        inside = [path for path in inputs if Path(path).resolve().is_relative_to(folder.resolve())]
         for path in _earlier_files(folder):
-            refuse_input(path, inputs)
+            refuse_input(path, inside)
 
 
-def save_folder(results: Results, files: Files, view: SavedView, folder: Path, overwrite: bool = False) -> None:
-    check_target(folder, overwrite, results.inputs)
-    makers = dict(files) | {
-        name: partial(_same, content) for name, content in project_files(results, view, folder).items()
-    }
-    summary = tables.summary(results) | {"files": [*makers, SUMMARY]}
-    makers[SUMMARY] = partial(json.dumps, summary, indent=2, ensure_ascii=False, allow_nan=False)
+def save_files(files: Files, summary: dict[str, Any], folder: Path, overwrite: bool, inputs: Collection[str]) -> None:
+    """Write a folder whole, or not at all. Its summary lists the files, so that a later save knows which are ours."""
+    check_target(folder, overwrite, inputs)
+    files = files | {SUMMARY: summary_text(summary | {"files": list(dict.fromkeys([*files, SUMMARY]))})}
     earlier = _earlier_files(folder) if (folder / SUMMARY).exists() else set()
     # Whatever the analyst added to the folder is theirs, and stays.
     added = [path for path in folder.rglob("*") if path not in earlier and (path.is_symlink() or path.is_file())]
-    if clash := next((path for path in added if path.relative_to(folder).as_posix() in makers), None):
+    if clash := next((path for path in added if path.relative_to(folder).as_posix() in files), None):
         raise InputError(f"{clash}: this file is not part of the earlier results, and saving would replace it.")
     with new_folder(folder) as draft:
 
@@ -110,6 +130,6 @@ def save_folder(results: Results, files: Files, view: SavedView, folder: Path, o
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             return draft / name
 
-        spread(lambda name: write_content(makers[name](), place(name)), list(makers), "")
+        spread(lambda name: write_content(files[name], place(name)), list(files), "")
         for path in added:
             shutil.copy2(path, place(path.relative_to(folder)), follow_symlinks=False)

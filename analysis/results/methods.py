@@ -1,19 +1,27 @@
 """The selectors and classifiers that a description names."""
 
-from typing import Any
+import itertools
+import re
+from typing import Any, TypeVar
 
 from .. import classifiers, selectors
 from ..classifiers.base import Classifier
 from ..core.errors import InputError
-from ..core.parameters import look_up, parameters_of
+from ..core.parameters import Method, look_up, parameters_of
 from ..selectors.base import Selector
-from .description import BASELINE, Analysis
+from .description import BASELINE, CONFOUNDS, NESTED, Analysis
 
+Tuned = TypeVar("Tuned", bound=Method)
 METHODS: dict[str, Any] = {**selectors.SELECTORS, **classifiers.CLASSIFIERS}
+
+
+_OTHER_TITLES = {NESTED: "Nested choice", CONFOUNDS: "Confounds alone"}
 
 
 def title_of(name: str) -> str:
     """Also for the name of one of several searches, such as ga-jh_k20."""
+    if name in _OTHER_TITLES:
+        return _OTHER_TITLES[name]
     method, _, count = name.partition("_k")
     return METHODS[method].title + f" ({count})" * bool(count) if method in METHODS else name
 
@@ -45,6 +53,25 @@ def classifiers_of(analysis: Analysis) -> list[Classifier]:
     return [classifiers.create(name, **_values(analysis, name)) for name in dict.fromkeys(analysis.classifiers)]
 
 
+def tuned_versions(analysis: Analysis, method: Tuned) -> list[tuple[str, Tuned]]:
+    """The method under each combination of the values that `tune` lists for it, each with its description."""
+    options = {}
+    for rule in analysis.protocol.tune:
+        match = re.fullmatch(r"([\w-]+)\.(\w+)=(.+)", rule)
+        if not match or match[1] not in (*analysis.selectors, *analysis.classifiers):
+            raise InputError(f"Cannot tune '{rule}': write it as svm.C=0.01/0.1/1, for one of the chosen methods.")
+        if match[1] == method.name:
+            options[match[2]] = re.split("[/,]", match[3])
+    combinations = [dict(zip(options, values, strict=True)) for values in itertools.product(*options.values())]
+    return [
+        (
+            " ".join([method.name, *(f"{key}={value}" for key, value in each.items())]),
+            method.checked(method.parameters() | each),
+        )
+        for each in combinations
+    ]
+
+
 def check_parameters(analysis: Analysis) -> None:
     for name, values in analysis.parameters.items():
         known = parameters_of(look_up(METHODS, name, "selector or classifier"))
@@ -55,9 +82,12 @@ def check_parameters(analysis: Analysis) -> None:
 def spelt_out(analysis: Analysis) -> Analysis:
     """The description with the defaults of its methods written in, so that it outlives a change of default."""
     check_parameters(analysis)
+    if analysis.data.continuous and analysis.classifiers == Analysis().classifiers:
+        analysis = analysis.but(classifiers=["ridge"])
     parameters, chosen = {}, selectors_of(analysis)
     members = [selector_of(analysis, name) for selector in chosen for name in getattr(selector, "members", ())]
     for method in [*chosen, *members, *classifiers_of(analysis)]:
+        tuned_versions(analysis, method)
         values = {key: getattr(method, key) for key in parameters_of(type(method))}
         # A seed that was not set follows the analysis's own.
         if "random_state" not in analysis.parameters.get(method.name, {}):

@@ -12,9 +12,12 @@ from pydantic import Field, TypeAdapter
 from ..core.errors import InputError, reading
 from ..core.parameters import Settings
 from ..files.safe_writing import finish_interrupted
+from .cohort import Cohort, folder_name
+from .description import Analysis
 from .description_file import FILE_NAME, InputFile, description_text, read_description
 from .results import Results
 
+SUMMARY, COHORT = "summary.json", "project/subjects.json"
 RESULTS, ARRAYS, VIEW = "project/results.json", "project/arrays.npz", "project/view.json"
 
 
@@ -39,18 +42,37 @@ def _codec() -> TypeAdapter[Results]:
 
 def is_project(path: Path) -> bool:
     finish_interrupted(path)
-    return (path / FILE_NAME).is_file() and (path / RESULTS).is_file()
+    return (path / FILE_NAME).is_file() and (path / VIEW).is_file()
 
 
-def project_files(results: Results, view: SavedView, folder: Path) -> dict[str, bytes | str]:
-    """The files' contents. Of the data, they hold the selected voxels only."""
-    counts = max(*results.analysis.k, view.k or 1)
-    voxels = np.concatenate([np.array(view.pins, np.intp), *(found.voxels(counts) for found in results.shown.values())])
-    arrays: dict[str, Any] = {}
-    text = _codec().dump_json(replace(results, dataset=results.dataset.excerpt(voxels), search=None), context=arrays)
-    np.savez(packed := io.BytesIO(), allow_pickle=False, **arrays)
-    description = description_text(results.analysis, results.inputs, folder)
-    return {FILE_NAME: description, RESULTS: text, ARRAYS: packed.getvalue(), VIEW: view.model_dump_json()}
+class _Roll(Settings):
+    subjects: tuple[str, ...] = Field(min_length=1)
+    failures: dict[str, str]
+    complete: bool
+
+
+def with_excerpt(results: Results, view: SavedView) -> Results:
+    """The results with the data of the selected and the pinned voxels only."""
+    count = max(*results.analysis.k, view.k or 1)
+    voxels = np.concatenate([np.array(view.pins, np.intp), *(found.voxels(count) for found in results.shown.values())])
+    return replace(results, dataset=results.dataset.excerpt(voxels), search=None)
+
+
+def project_files(found: Results | Cohort, view: SavedView, folder: Path) -> dict[str, Any]:
+    """The files' contents, by name."""
+    files = {FILE_NAME: description_text(found.analysis, found.inputs, folder), VIEW: view.model_dump_json()}
+    if isinstance(found, Results):
+        arrays: dict[str, Any] = {}
+        text = _codec().dump_json(with_excerpt(found, view), context=arrays)
+        np.savez(packed := io.BytesIO(), **arrays)
+        return files | {RESULTS: text, ARRAYS: packed.getvalue()}
+    files[COHORT] = _Roll(
+        subjects=tuple(found.members), failures=found.failures, complete=found.complete
+    ).model_dump_json()
+    for number, (subject, results) in enumerate(found.members.items(), 1):
+        own = folder_name(number, subject)
+        files |= {f"{own}/{name}": each for name, each in project_files(results, SavedView(), folder / own).items()}
+    return files
 
 
 def _check(results: Results, view: SavedView) -> None:
@@ -70,15 +92,28 @@ def _check(results: Results, view: SavedView) -> None:
         raise ValueError("its parts do not fit together")
 
 
-def read_project(folder: Path) -> tuple[Results, SavedView, list[InputFile]]:
+def _read_cohort(folder: Path, analysis: Analysis) -> Cohort:
+    with reading(folder / COHORT, "saved results"):
+        roll = _Roll.model_validate_json((folder / COHORT).read_bytes())
+    members = {
+        name: _read_results(folder / folder_name(n, name), SavedView()) for n, name in enumerate(roll.subjects, 1)
+    }
+    return Cohort(analysis, members, roll.failures, roll.complete)
+
+
+def read_project(folder: Path) -> tuple[Results | Cohort, SavedView, list[InputFile]]:
     if not is_project(folder):
         raise InputError(f"{folder}: this is not a Voxelsieve results folder.")
-    _, inputs = read_description(folder / FILE_NAME)
+    analysis, inputs = read_description(folder / FILE_NAME)
     with reading(folder / VIEW, "a saved view"):
         view = SavedView.model_validate_json((folder / VIEW).read_bytes())
+    return _read_cohort(folder, analysis) if (folder / COHORT).exists() else _read_results(folder, view), view, inputs
+
+
+def _read_results(folder: Path, view: SavedView) -> Results:
     with reading(folder / ARRAYS, "saved results"), np.load(folder / ARRAYS, allow_pickle=False) as stored:
         arrays = dict(stored)
     with reading(folder / RESULTS, "saved results"):
         results = _codec().validate_json((folder / RESULTS).read_bytes(), context=arrays)
         _check(results, view)
-    return results, view, inputs
+    return results

@@ -1,21 +1,25 @@
 """What an analysis found."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import partial
 
 import numpy as np
 
 from ..core.arrays import Array, Table
 from ..core.errors import InputError
+from ..core.once import once
 from ..data.dataset import Dataset
 from ..data.design import Design
 from ..evaluation.cross_validation import HeldOut
+from ..evaluation.metrics import p_value
 from ..evaluation.stability import Stability
 from ..evaluation.t_map import TMap
+from ..evaluation.weights import Weights
 from ..selectors import SELECTORS
 from ..selectors.ranking import Ranking
-from .description import Analysis
-from .methods import cut_parameters, selector_of
+from .description import NESTED, Analysis
+from .methods import cut_parameters, selector_of, title_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,11 +44,33 @@ class Evaluation:
     selector: str
     k: int
     classifier: str
-    balanced_accuracy: float
+    score: float  # balanced accuracy or, for numbers, R²
     predicted: Array
     scores: Array
     stability: Stability | None = None  # None for the whole brain
-    p_value: float | None = None
+    weights: Weights | None = None  # of a linear classifier, trained on all the data
+    null: Array | None = None  # the score under each permutation
+    null_stability: float | None = None  # the mean stability index under permutation
+    p_corrected: float | None = None  # over all the results that are compared
+
+    @property
+    def balanced_accuracy(self) -> float | None:
+        return None if self.predicted.dtype.kind == "f" else self.score
+
+    @property
+    def p_value(self) -> float | None:
+        return None if self.null is None else float(p_value(self.score, self.null))
+
+    @property
+    def key(self) -> tuple[str, int, str]:
+        return self.selector, self.k, self.classifier
+
+
+@dataclass(frozen=True, eq=False)
+class Significance:
+    shuffled: str  # what the permutations exchange
+    least_p: float  # that the design allows
+    voxel_p: dict[str, Array] = field(default_factory=dict)  # family-wise, by the map's name
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +93,8 @@ class Results:
     curves: dict[str, Table] = field(default_factory=dict)  # by selector: the accuracy of its further cuts
     population: Population | None = None
     t_map: TMap | None = None
+    significance: Significance | None = None
+    picks: Table | None = None  # what the nested choice took in each fold
     search: tuple[str, Array] | None = None  # while a genetic search runs: its name, and its bounds so far
     more_inputs: dict[str, str] = field(default_factory=dict)  # checksums of files that are not the data set's
     complete: bool = False
@@ -77,9 +105,13 @@ class Results:
 
     @property
     def chance(self) -> float:
-        return 1 / self.design.n_classes
+        return 0.0 if self.continuous else 1 / self.design.n_classes
 
-    @cached_property
+    @property
+    def continuous(self) -> bool:
+        return self.design.target is not None
+
+    @once
     def shown(self) -> dict[str, Selection]:
         """The selections that have a map: all but the baselines."""
         return {name: found for name, found in self.selections.items() if not SELECTORS[found.selector].baseline}
@@ -116,7 +148,9 @@ class Results:
                 analysis = results.analysis.but(parameters=results.analysis.parameters | {name: values})
                 selector, ranking = selector_of(analysis, name), self.selections[name].ranking
                 selection = Selection(name, ranking, selector.own_count(ranking) if selector.has_own_cut else None)
-                kept = tuple(found for found in results.evaluations if found.selector != name)
+                kept = tuple(
+                    replace(e, p_corrected=None) for e in results.evaluations if e.selector not in (name, NESTED)
+                )
                 selections = results.selections | {name: selection}
                 results = replace(results, analysis=analysis, selections=selections, evaluations=kept, complete=False)
         return results
@@ -132,6 +166,40 @@ class Results:
     def frequencies(self) -> dict[tuple[str, int], Stability]:
         """By selector and count. Classifiers share their selections."""
         return {(found.selector, found.k): found.stability for found in self.evaluations if found.stability}
+
+    def maps(self) -> Iterator[tuple[str, str, Callable[[], Array]]]:
+        """Every map beyond the masks: its file's stem, its title, and how to get its value at each voxel."""
+
+        def at(voxels: Array, values: Array) -> Array:
+            everywhere = np.zeros(self.dataset.n_voxels, np.float32)
+            everywhere[voxels] = values
+            return everywhere
+
+        for name, selection in self.shown.items():
+            yield f"{name}_scores", f"{title_of(name)}: score", selection.ranking.finite_scores.copy
+        for (name, k), stability in self.frequencies().items():
+            title = f"{title_of(name)} {k:,}: share of folds"
+            yield f"{name}_k{k}_frequency", title, partial(at, stability.voxels, stability.frequency)
+        for found in self.evaluations:
+            for kind, rows in (
+                [("weights", found.weights.weights), ("pattern", found.weights.pattern)] if found.weights else []
+            ):
+                for number, row in enumerate(rows):
+                    stem, title = (
+                        f"{found.selector}_k{found.k}_{found.classifier}_{kind}",
+                        f"{title_of(found.selector)} {found.k:,}: {found.classifier} {kind}",
+                    )
+                    if len(rows) > 1:
+                        stem, title = f"{stem}_class{number + 1}", f"{title}, {self.design.classes[number]}"
+                    yield stem, title, partial(at, found.weights.voxels, row)  # type: ignore[union-attr]
+        for name, p in (self.significance.voxel_p if self.significance else {}).items():
+            yield (
+                f"{name}_{SELECTORS[name].p_map}_fwe_logp",
+                f"{title_of(name)}: {SELECTORS[name].p_map}, −log p",
+                partial(np.log10, 1 / p),
+            )
+        if self.t_map:
+            yield "t_map", "t-map", self.t_map.values.copy
 
     def evaluation(self, selector: str, k: int | None = None, classifier: str | None = None) -> Evaluation:
         """The first evaluation that matches."""

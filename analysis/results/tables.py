@@ -128,19 +128,38 @@ def fold_scores(results: Results, evaluation: Evaluation) -> Array:
     return np.array([metrics.balanced_accuracy(held.truth[rows], evaluation.predicted[rows]) for rows in folds])
 
 
-def _headline(evaluation: Evaluation) -> dict[str, Any]:
-    names = ("selector", "k", "classifier", "balanced_accuracy", "p_value")
-    return {name: getattr(evaluation, name) for name in names}
+def _headline(results: Results, evaluation: Evaluation) -> dict[str, Any]:
+    names = ("selector", "k", "classifier", "balanced_accuracy", "p_value", "p_corrected", "null_stability")
+    found = {name: getattr(evaluation, name) for name in names}
+    found |= {"stability": evaluation.stability and evaluation.stability.index, "chance": results.chance}
+    if results.continuous:
+        truth, predicted = results.held_out.truth, evaluation.predicted
+        r = float(np.corrcoef(truth, predicted)[0, 1]) if np.ptp(predicted) else None
+        found |= {"r2": evaluation.score, "r": r, "mean_absolute_error": float(np.abs(truth - predicted).mean())}
+    return found
+
+
+def null_table(results: Results) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"{}_k{}_{}".format(*found.key): found.null for found in results.evaluations if found.null is not None}
+    )
 
 
 def accuracy_table(results: Results) -> pd.DataFrame:
-    return pd.DataFrame([_headline(evaluation) | {"chance": results.chance} for evaluation in results.evaluations])
+    return pd.DataFrame([_headline(results, evaluation) for evaluation in results.evaluations])
 
 
 def prediction_table(results: Results) -> pd.DataFrame:
     classes = np.array(results.design.classes)
-    columns = {f"{e.selector}_k{e.k}_{e.classifier}": classes[e.predicted] for e in results.evaluations}
-    return pd.concat([results.held_out.table(results.dataset.samples), pd.DataFrame(columns)], axis=1)
+    held_out = results.held_out.table(results.dataset.samples)
+    columns = {
+        "{}_k{}_{}".format(*e.key): e.predicted if results.continuous else classes[e.predicted]
+        for e in results.evaluations
+    }
+    return pd.concat(
+        [held_out.assign(label=results.held_out.truth) if results.continuous else held_out, pd.DataFrame(columns)],
+        axis=1,
+    )
 
 
 def survival_table(selection: Selection) -> pd.DataFrame:
@@ -171,13 +190,20 @@ def _scors_summary(results: Results) -> dict[str, Any]:
     return {"scors": scors_facts(found, max(results.analysis.k))} if found else {}
 
 
+def least_p(results: Results) -> float:
+    """The least p that this design and this many permutations can be expected to give."""
+    assert results.significance
+    return max(results.significance.least_p, 1 / (len(null_table(results)) + 1))
+
+
 def summary(results: Results) -> dict[str, Any]:
-    design = results.design
+    design, significance = results.design, results.significance
 
     def entry(evaluation: Evaluation) -> dict[str, Any]:
+        if results.continuous:
+            return _headline(results, evaluation)
         measures = class_table(results, evaluation).set_index("class").drop(columns="samples")
-        return _headline(evaluation) | {
-            "chance": results.chance,
+        return _headline(results, evaluation) | {
             "fold_scores": fold_scores(results, evaluation).tolist(),
             "confusion": confusion_of(results, evaluation).tolist(),
             **measures.astype(object).where(measures.notna(), None).to_dict(),
@@ -193,6 +219,7 @@ def summary(results: Results) -> dict[str, Any]:
         "complete": results.complete,
         "folds": list(results.held_out.fold_names),
         **_scors_summary(results),
+        "permutations": significance and {"shuffled": significance.shuffled, "least_p": least_p(results)},
         "notices": list(results.notices),
         "results": [entry(evaluation) for evaluation in results.evaluations],
     }

@@ -1,7 +1,7 @@
 """Pujara's activity test: each class against rest."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 
@@ -22,6 +22,7 @@ class Activity(Selector):
     name = "activity"
     title = "Activity"
     study = "Pujara 2005"
+    p_map: ClassVar[Literal["active", "discriminative"] | None] = "active"
 
     only_class: Annotated[str | None, about("Test this class alone.")] = None
     two_sided: Annotated[bool, about("Count a fall below rest as activity too.")] = False

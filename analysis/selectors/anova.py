@@ -34,13 +34,29 @@ def f_statistic(count: Array, mean: Array, variance: Array) -> Array:
     return f
 
 
+@kernel
+def _weighted_sum(values: Array, rows: Array, weights: Array) -> Array:
+    total = np.zeros(values.shape[1])
+    for r in range(len(rows)):
+        x = values[rows[r]]
+        for v in range(len(x)):
+            total[v] += weights[r] * x[v]
+    return total
+
+
 @dataclass(repr=False, eq=False)
 class Anova(Selector):
     """The F statistic: how much the classes' means differ, against the noise within the classes."""
 
     name = "anova"
     title = "ANOVA"
+    continuous, p_map = True, "discriminative"
 
     def statistics(self, training: Training) -> Array:
         classes = training.class_moments
+        if training.continuous:
+            # The F of a straight line, from each voxel's correlation with the labels.
+            n, weights = len(training.rows), (training.y - training.y.mean()) / training.y.std()
+            explained = _weighted_sum(training.values, training.rows, weights) ** 2 / n
+            return explained * (n - 2) / np.maximum((n - 1) * classes.variance[0] - explained, 0)
         return f_statistic(classes.count, classes.mean, classes.variance)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from ..core.errors import InputError
 from ..core.parameters import Method
 from ..data.averaging import column_means
 from ..data.design import make_design
-from ..data.source import REST
+from ..data.source import REST, SCORED
 from ..data.training import Training
 from ..space.atlas import Regions
 from ..space.grid import Grid
@@ -30,6 +30,8 @@ class Selector(Method, SelectorMixin, BaseEstimator):
     cut: ClassVar[str | None] = None  # the parameter that, when it is set, cuts the ranking instead of k
     slow: ClassVar[bool] = False  # whether its rankings are worth remembering from one run to the next
     searches_k: ClassVar[bool] = False  # whether each count needs a fit of its own
+    continuous: ClassVar[bool] = False  # whether it can also select for labels that are numbers
+    p_map: ClassVar[Literal["active", "discriminative"] | None] = None  # what a voxel-wise p of its scores would say
     uses_atlas: ClassVar[bool] = False
     baseline: ClassVar[bool] = False  # whether it keeps every voxel, and so has no map
 
@@ -53,6 +55,10 @@ class Selector(Method, SelectorMixin, BaseEstimator):
 
     def prepared(self, training: Training) -> "Selector":
         """The selector to use in every fold. It may take sizes from all the data, but never values."""
+        return self
+
+    def without_extras(self) -> "Selector":
+        """The selector less any work that only its `variants` need."""
         return self
 
     def seconds(self, training: Training) -> float:
@@ -123,9 +129,12 @@ class Selector(Method, SelectorMixin, BaseEstimator):
         table = pd.DataFrame(samples).reset_index(drop=True) if samples is not None else pd.DataFrame()
         if samples is not None and len(table) != len(X):
             raise InputError(f"samples has {len(table)} rows for the {len(X)} rows of X.")
-        table = table.assign(label=y.astype(str))
+        target = y.astype(float) if y.dtype.kind == "f" and (y != np.round(y)).any() else None
+        if target is not None and not self.continuous:
+            raise InputError(f"Unknown label type for {self.name}: it needs classes, and y holds fractions.")
+        table = table.assign(label=y.astype(str) if target is None else np.full(len(y), SCORED))
         series = "time" in table and bool(table["time"].notna().all())
-        design = make_design(table, (), None if self.rest is None else str(self.rest), series)
+        design = make_design(table, (), None if self.rest is None else str(self.rest), series, target)
         if grid is not None and not isinstance(grid, Grid):
             grid = Grid.from_mask(np.asarray(grid, bool))
         if isinstance(regions, Regions):
@@ -151,3 +160,8 @@ class Selector(Method, SelectorMixin, BaseEstimator):
         tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+    def fit_key(self) -> str:
+        """Everything that `rank` depends on. Selectors that differ only in their cut share a fit."""
+        ignored = (self.cut, None if self.searches_k else "k")
+        return repr((self.name, {name: value for name, value in self.parameters().items() if name not in ignored}))

@@ -33,6 +33,7 @@ class Discriminability(Selector):
     name = "discriminability"
     title = "Discriminability"
     study = "Pujara 2005"
+    p_map = "discriminative"
 
     plain_difference: PlainDifference = False
 

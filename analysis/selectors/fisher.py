@@ -17,6 +17,7 @@ class Fisher(Selector):
     name = "fisher"
     title = "Fisher score"
     study = "Jin 2009"
+    p_map = "discriminative"
 
     def statistics(self, training: Training) -> Array:
         pairs = squared_separation(training.class_moments.mean, training.class_moments.variance)

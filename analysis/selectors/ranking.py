@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
 from ..core.arrays import Array
+from ..core.once import once
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,14 +16,14 @@ class Ranking:
     order: Array  # voxels from the best on: all of them, or at least as many as were asked for
     details: dict[str, Array] = field(default_factory=dict)  # what a method has to show besides its scores
 
-    @cached_property
+    @once
     def ranks(self) -> Array:
         """Each voxel's place, from 1. Only for a complete order."""
         ranks = np.empty(len(self.order), np.int32)
         ranks[self.order] = np.arange(1, len(self.order) + 1)
         return ranks
 
-    @cached_property
+    @once
     def finite_scores(self) -> Array:
         """The scores, with the lowest for voxels that have none."""
         lowest = self.scores[np.isfinite(self.scores)].min(initial=0)

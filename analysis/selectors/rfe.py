@@ -6,6 +6,7 @@ from typing import Annotated
 import numpy as np
 
 from ..classifiers.base import sum_of_products
+from ..classifiers.regression import support_vector_regression
 from ..classifiers.svm import pair_machines
 from ..core import progress
 from ..core.arrays import Array
@@ -101,7 +102,7 @@ class RecursiveElimination(Selector):
     name = "rfe"
     title = "Recursive elimination"
     study = "Rondina"
-    slow = True
+    slow = continuous = True
 
     step: Annotated[
         float, about("Below 1, the share of what is left that each step drops; from 1 on, a fixed number.", gt=0)
@@ -115,6 +116,14 @@ class RecursiveElimination(Selector):
             + 2e-11 * steps * len(training.rows) * training.n_voxels
         )
 
+    def _machines(self, gram: Array, training: Training, starts: Array | None) -> Array:
+        y = training.y
+        if training.continuous:
+            return support_vector_regression(
+                gram / (gram.diagonal().mean() or 1), (y - y.mean()) / y.std(), self.C, 0.1
+            )[0][None]
+        return pair_machines(gram, y, training.design.n_classes, self.C, starts, _TOLERANCE)[0]
+
     def rank(self, training: Training, count: int) -> Ranking:
         """Voxels that go in the same step are ordered by weight, so any k gives what stopping at k would."""
         dropped, betas = [], None
@@ -122,7 +131,7 @@ class RecursiveElimination(Selector):
             left = _Remaining(training)
             while len(left.voxels):
                 progress.checkpoint()
-                betas, _ = pair_machines(left.gram, training.y, training.design.n_classes, self.C, betas, _TOLERANCE)
+                betas = self._machines(left.gram, training, betas)
                 weights = left.squared_weights(betas)
                 size = min(max(1, int(self.step if self.step >= 1 else self.step * len(weights))), len(weights))
                 weakest = np.argpartition(weights, size - 1)[:size]

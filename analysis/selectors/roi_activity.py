@@ -17,7 +17,7 @@ class RoiActivity(Activity):
 
     name = "roi-activity"
     title = "Activity by region"
-    uses_atlas = True
+    uses_atlas, p_map = True, None
 
     def check(self, training: Training) -> list[str]:
         if training.regions is None or not training.regions.any():

@@ -39,7 +39,7 @@ class Scors(Selector):
     title = "SCoRS"
     study = "Rondina"
     cut = "threshold"
-    slow = True
+    slow = continuous = True
 
     subspace: Annotated[
         int | None, about("The voxels in each draw; by default 10 (n − 1), or half of all if that is less.", ge=1)
@@ -73,6 +73,8 @@ class Scors(Selector):
 
     def check(self, training: Training) -> list[str]:
         n, p = training.n_independent, training.n_voxels
+        if self.grid and training.continuous:
+            raise InputError("The grid shows accuracies, so it needs classes.")
         if self.subspace and self.subspace > p:
             raise InputError(f"A subspace of {self.subspace:,} is larger than the {p:,} voxels that there are.")
         if self.subspace and self.subspace < min(n, (self.survivors or n) + 1):
@@ -87,6 +89,9 @@ class Scors(Selector):
     def prepared(self, training: Training) -> "Scors":
         return replace(self, grid_samples=training.n_independent)
 
+    def without_extras(self) -> "Scors":
+        return replace(self, grid=False)
+
     def seconds(self, training: Training) -> float:
         n = training.n_independent
         subspace, iterations, most = self._settings(n, training.n_voxels)
@@ -97,7 +102,8 @@ class Scors(Selector):
         return total * (training.design.n_classes if training.design.n_classes > 2 else 1)
 
     def _count(self, matrix: Array, y: Array, subspace: int, stages: list[int], most: int) -> Survival:
-        targets = np.eye(y.max() + 1)[y].T[: 1 if y.max() == 1 else None]
+        # Of more than two classes, each stands against the rest.
+        targets = y[None] if y.dtype.kind == "f" or y.max() == 1 else np.eye(y.max() + 1)[y].T
         return count_survivals(matrix, targets, subspace, stages, most, self.sample_share, self.random_state)
 
     def _ranking(self, matrix: Array, y: Array, count: int, constant: Array) -> Ranking:
@@ -135,7 +141,7 @@ class Scors(Selector):
     def describe(self, training: Training, ranking: Ranking) -> dict[str, Array]:
         """The rates under shuffled labels and, if asked, the paper's false-positive test."""
         samples, rng = training.independent_samples(), np.random.default_rng(self.random_state)
-        matrix, shuffled_labels = samples.matrix(), Shuffler.of(samples.design).shuffled(rng).codes[samples.rows]
+        matrix, shuffled_labels = samples.matrix(), Shuffler.of(samples.design).shuffled(rng).truth[samples.rows]
         details = {"chance": self._ranking(matrix, shuffled_labels, 1, training.constant).finite_scores}
         if self.false_positive_test:
             size = self.own_count(ranking) if self.has_own_cut else self.k

@@ -5,7 +5,6 @@ Only reading (`Sampler`) and exporting (`Grid.image`) know the stored order.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import nibabel as nib
 import numpy as np
@@ -14,6 +13,7 @@ from nibabel.orientations import apply_orientation, inv_ornt_aff, io_orientation
 from scipy import ndimage
 
 from ..core.arrays import Array
+from ..core.once import once
 from ..files.images import Geometry
 
 Index = tuple[int, int, int]
@@ -46,24 +46,24 @@ class Grid:
     def whole(self) -> "Grid":
         return self.masked(np.ones(self.shape, bool))
 
-    @cached_property
+    @once
     def _turn(self) -> Array:
         return io_orientation(self.geometry.affine)
 
-    @cached_property
+    @once
     def _to_stored(self) -> Array:
         return inv_ornt_aff(self._turn, self.geometry.shape)
 
-    @cached_property
+    @once
     def shape(self) -> Index:
         x, y, z = (self.geometry.shape[axis] for axis in np.argsort(self._turn[:, 0]))
         return x, y, z
 
-    @cached_property
+    @once
     def affine(self) -> Array:
         return self.geometry.affine @ self._to_stored
 
-    @cached_property
+    @once
     def voxel_size(self) -> Array:
         return voxel_sizes(self.affine)
 
@@ -71,7 +71,7 @@ class Grid:
     def n_voxels(self) -> int:
         return len(self.ijk)
 
-    @cached_property
+    @once
     def columns(self) -> Array:
         """A volume that holds each voxel's column, and -1 outside the mask."""
         return self.volume(np.arange(self.n_voxels, dtype=np.int32), fill=-1)

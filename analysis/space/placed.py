@@ -1,12 +1,12 @@
 """Volumes laid over a grid for viewing, each at its own resolution."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
 
 from ..core.arrays import Array
+from ..core.once import once
 from ..files.images import Geometry
 from .grid import Grid, Index
 
@@ -40,7 +40,7 @@ class Placed:
         start = self.origin[axis] - self.step[axis] / 2
         return start, start + self.step[axis] * self.data.shape[axis]
 
-    @cached_property
+    @once
     def filled_box(self) -> Array:
         """3 x 2: the edges, in grid indices, of the part that is not zero."""
         filled = np.nan_to_num(self.data) != 0

@@ -39,7 +39,8 @@ def selection_steps(work: Work, selectors: list[Selector]) -> Iterator[Step]:
 
 
 def _describe(work: Work, results: Results) -> Results:
-    training, reporting = work.study.samples, work.analysis.reporting
+    study, reporting = work.study, work.analysis.reporting
+    training = study.training if study.block_means == "no" else study.samples
     found = training.unscaled
     population = Population(found.mean.astype(np.float32), np.sqrt(found.variance).astype(np.float32))
     t_map = None

@@ -1,5 +1,6 @@
 """Steps that cross-validate."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -7,12 +8,31 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..core.parallel import spread
+from ..data.covariates import covariate_matrix
+from ..data.runs import RUN_CONFOUND
 from ..evaluation import metrics
-from ..evaluation.cross_validation import Outcome, cross_validate, fits_for, top_voxels
+from ..evaluation.cross_validation import Choice, Cut, Outcome, cross_validate, fits_for, top_voxels
+from ..evaluation.nested import Candidates
 from ..evaluation.stability import Stability
+from ..evaluation.study import Study
+from ..evaluation.weights import Weights
+from ..results.description import CONFOUNDS, NESTED
+from ..results.methods import tuned_versions
 from ..results.results import Evaluation, Results
 from ..selectors.base import Selector
 from .work import Step, Work
+
+
+def _evaluation(results: Results, selector: str, k: int, classifier: str, outcome: Outcome) -> Evaluation:
+    stability = Stability.of(outcome.voxels, results.dataset.n_voxels) if any(map(len, outcome.voxels)) else None
+    score = metrics.score(results.held_out.truth, outcome.predicted)
+    return Evaluation(selector, k, classifier, score, outcome.predicted, outcome.scores, stability)
+
+
+def count_of(cut: Cut, results: Results) -> int:
+    """A cut of the selector's own goes by the number of voxels that it keeps on all the data."""
+    return cut.k or results.selections[cut.selector].count(0)
 
 
 def _measures(results: Results, outcome: Outcome) -> dict[str, Any]:
@@ -20,14 +40,27 @@ def _measures(results: Results, outcome: Outcome) -> dict[str, Any]:
     n_classes, truth = results.design.n_classes, results.held_out.truth
     counts, positive = metrics.confusion(truth, outcome.predicted, n_classes), slice(1 if n_classes == 2 else None)
     accuracy = metrics.balanced_accuracy(truth, outcome.predicted) if any(outcome.sizes) else np.nan
-    found = {
-        "sensitivity": metrics.sensitivity(counts)[positive].mean(),
-        "specificity": metrics.specificity(counts)[positive].mean(),
-        "ppv": metrics.positive_predictive_value(counts)[positive].mean(),
+    measures = {
+        "sensitivity": metrics.sensitivity,
+        "specificity": metrics.specificity,
+        "ppv": metrics.positive_predictive_value,
     }
     # A fold with no voxel answers with one class. That is chance for accuracy, but would skew the others.
-    others = found if all(outcome.sizes) else dict.fromkeys(found, np.nan)
+    others = {
+        name: measure(counts)[positive].mean() if all(outcome.sizes) else np.nan for name, measure in measures.items()
+    }
     return {"mean_voxels": np.mean(outcome.sizes), "balanced_accuracy": accuracy} | others
+
+
+def _with_weights(work: Work, results: Results, found: Evaluation) -> Evaluation:
+    classifier = next(each for each in work.classifiers if each.name == found.classifier)
+    selector = next((each for each in work.compared if each.name == found.selector), None)
+    if not (classifier.linear and found.k and found.selector in work.analysis.selectors and selector):
+        return found
+    if selector.groups(work.study.training) is not None:
+        return found
+    voxels = (results.at(found.k) | results.selections)[found.selector].voxels(found.k)
+    return replace(found, weights=Weights.of(classifier, work.study.everything.features.of_voxels(voxels)))
 
 
 def _evaluate(work: Work, selectors: list[Selector], results: Results) -> Results:
@@ -36,18 +69,11 @@ def _evaluate(work: Work, selectors: list[Selector], results: Results) -> Result
     for (cut, index), outcome in cross_validate(work.study, choose, work.classifiers).items():
         classifier = work.classifiers[index].name
         if cut.variant:
-            curves.setdefault(cut.selector, []).append(
-                {**dict(cut.variant), "classifier": classifier} | _measures(results, outcome)
-            )
+            row = {**dict(cut.variant), "classifier": classifier} | _measures(results, outcome)
+            curves.setdefault(cut.selector, []).append(row)
         else:
-            accuracy = metrics.balanced_accuracy(results.held_out.truth, outcome.predicted)
-            count = cut.k or results.selections[cut.selector].count(0)
-            stability = (
-                Stability.of(outcome.voxels, results.dataset.n_voxels) if any(map(len, outcome.voxels)) else None
-            )
-            evaluations.append(
-                Evaluation(cut.selector, count, classifier, accuracy, outcome.predicted, outcome.scores, stability)
-            )
+            evaluations.append(_evaluation(results, cut.selector, count_of(cut, results), classifier, outcome))
+    evaluations = spread(partial(_with_weights, work, results), evaluations)
     order = [selector.name for selector in work.selectors]
     ordered = sorted([*results.evaluations, *evaluations], key=lambda found: order.index(found.selector))
     tables = {name: pd.DataFrame(rows) for name, rows in curves.items()}
@@ -56,12 +82,12 @@ def _evaluate(work: Work, selectors: list[Selector], results: Results) -> Result
 
 def fold_seconds(work: Work, selectors: list[Selector]) -> float:
     """Roughly what one fold takes."""
-    dataset, counts = work.study.dataset, work.analysis.k
-    total = 3e-9 * dataset.values.size * work.study.folds[0].cuts_run
+    study, counts = work.study, work.analysis.k
+    total = 3e-9 * study.dataset.values.size * (study.folds[0].cuts_run + bool(study.protocol.covariates))
     for selector in selectors:
         total += sum(work.fit_seconds(fit) for fit, _ in fits_for(selector, counts))
         # A series' whole-brain Gram matrix is computed once for all the folds.
-        everything = dataset.n_voxels // (len(work.study.folds) if dataset.kind == "series" else 1)
+        everything = study.dataset.n_voxels // (len(study.folds) if study.design.series else 1)
         total += sum(map(work.classify_seconds, [everything] if selector.baseline else counts))
     return total
 
@@ -69,3 +95,68 @@ def fold_seconds(work: Work, selectors: list[Selector]) -> float:
 def evaluation_step(work: Work, selectors: list[Selector]) -> Step:
     title = selectors[0].title if len(selectors) == 1 else "Cross-validation"
     return Step(title, len(work.study.folds) * fold_seconds(work, selectors), partial(_evaluate, work, selectors))
+
+
+def _confounds_alone(work: Work, names: list[str], results: Results) -> Results:
+    """The same folds and classifiers, with the confounds in place of the voxels."""
+    study = work.study
+    values = covariate_matrix(study.dataset.samples, names, study.design.codes >= 0).astype(np.float32)
+    protocol = study.protocol.but(covariates=())
+    # As maps, each column is standardised in the fold, and nothing is cleaned.
+    alone = Study(
+        replace(study.dataset, values=values, fits=(), regions=None), replace(study.design, series=False), protocol
+    )
+    choice = Choice(Cut(CONFOUNDS, None), np.arange(values.shape[1]))
+    outcomes = cross_validate(
+        alone, lambda training: [choice], work.classifiers, folds=[replace(f, cuts_run=False) for f in study.folds]
+    )
+    found = [
+        _evaluation(results, CONFOUNDS, values.shape[1], work.classifiers[i].name, o) for (_, i), o in outcomes.items()
+    ]
+    return replace(results, evaluations=(*results.evaluations, *found))
+
+
+def confound_steps(work: Work) -> Iterator[Step]:
+    of_runs = [name for name in work.study.dataset.samples if name.startswith(RUN_CONFOUND)]
+    if names := list(dict.fromkeys([*work.analysis.protocol.covariates, *of_runs])):
+        yield Step(
+            "Confounds alone",
+            len(work.study.folds) * work.classify_seconds(len(names)),
+            partial(_confounds_alone, work, names),
+        )
+
+
+def candidates_of(work: Work) -> tuple[Candidates, list[str], list[str]] | None:
+    """What the nested choice chooses among, with the descriptions of the selectors and of the classifiers."""
+    if not (work.analysis.protocol.nested or work.analysis.protocol.tune):
+        return None
+    selector_names, selectors = zip(
+        *(each for s in work.compared for each in tuned_versions(work.analysis, s.without_extras())), strict=True
+    )
+    names, classifiers = zip(
+        *(each for c in work.classifiers for each in tuned_versions(work.analysis, c)), strict=True
+    )
+    return Candidates(selectors, work.analysis.k, classifiers), list(selector_names), list(names)
+
+
+def _nested(
+    work: Work, candidates: Candidates, selectors: list[str], classifiers: list[str], results: Results
+) -> Results:
+    for selector in candidates.selectors:
+        selector.check(work.study.training)
+    outcome, picks = candidates.evaluate(work.study)
+    rows = [
+        (fold, selectors[pick.selector], size, classifiers[pick.classifier], pick.inner_score)
+        for fold, pick, size in zip(results.held_out.fold_names, picks, outcome.sizes, strict=True)
+    ]
+    table = pd.DataFrame(rows, columns=["fold", "selector", "k", "classifier", "inner_score"])
+    classifier = work.classifiers[0].name if len(work.classifiers) == 1 else NESTED
+    found = _evaluation(results, NESTED, round(np.median(outcome.sizes)), classifier, outcome)
+    return replace(results, evaluations=(found, *results.evaluations), picks=table)
+
+
+def nested_steps(work: Work) -> Iterator[Step]:
+    if found := candidates_of(work):
+        versions = len(found[0].classifiers) / len(work.classifiers)
+        seconds = len(work.study.folds) ** 2 * versions * fold_seconds(work, list(found[0].selectors))
+        yield Step("Nested choice", seconds, partial(_nested, work, *found))

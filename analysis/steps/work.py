@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from ..classifiers.base import Classifier
+from ..core.once import once
 from ..data.training import Training
 from ..evaluation.study import Study
 from ..results.description import Analysis
@@ -46,14 +46,19 @@ class Work:
     memory: Memory = field(default_factory=Memory)
     publish: Callable[[Results], None] = lambda results: None
 
-    @cached_property
+    @once
     def selectors(self) -> list[Selector]:
         """The chosen selectors, and the baseline last."""
         return [selector.prepared(self.study.training) for selector in selectors_of(self.analysis)]
 
-    @cached_property
+    @once
     def classifiers(self) -> list[Classifier]:
         return classifiers_of(self.analysis)
+
+    @property
+    def compared(self) -> list[Selector]:
+        """The selectors that were asked for. The baseline is only a reference, unless it is one of them."""
+        return [selector for selector in self.selectors if selector.name in self.analysis.selectors] or self.selectors
 
     def fit_seconds(self, selector: Selector) -> float:
         return selector.seconds(self.study.training)
@@ -64,7 +69,7 @@ class Work:
     def rank(self, selector: Selector, training: Training, count: int) -> Ranking:
         if not selector.slow:
             return selector.rank(training, count)
-        ignored, design = (selector.cut, None if selector.searches_k else "k"), training.design
-        settings = {name: value for name, value in selector.parameters().items() if name not in ignored}
-        key = (selector.name, repr(settings), self.analysis.protocol, design.conditions, design.codes.tobytes())
+        design, protocol = training.design, self.analysis.protocol
+        seen = (protocol.split, protocol.seed, protocol.block_means, protocol.covariates, design.conditions)
+        key = (selector.fit_key(), seen, design.codes.tobytes())
         return self.memory.recall(key, lambda: selector.rank(training, training.n_voxels))

@@ -31,9 +31,16 @@ _INVITATION = (
 
 class ImportDialog(Dialog):
     def __init__(
-        self, parent: QWidget, jobs: Jobs, preferences: Preferences, source: Source, load: Callable[[Source], object]
+        self,
+        parent: QWidget,
+        jobs: Jobs,
+        preferences: Preferences,
+        source: Source,
+        load: Callable[[Source], object],
+        action: str = "",
     ) -> None:
-        super().__init__(parent, "Open data", "Load")
+        super().__init__(parent, "Open data", action or "Load")
+        self._action = action
         self.jobs, self.source, self._load = jobs, source, load
         self._choices: dict[str, list[str]] = {}
         chooser = files.FileChooser(self, preferences)
@@ -115,7 +122,7 @@ class ImportDialog(Dialog):
         self.design.show_chart(preview.design)
         self.mask_view.show_layers(preview.grid, preview.layers)
         self._preview.show()
-        self.ok.setText("Load" if self.source.labelled else "Just view")
+        self.ok.setText(self._action or ("Load" if self.source.labelled else "Just view"))
         self.ok.setEnabled(True)
 
     def apply(self) -> bool:

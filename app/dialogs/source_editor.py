@@ -41,7 +41,8 @@ def _relevant_settings(source: Source, choices: dict[str, list[str]]) -> dict[st
     design: dict[tuple[str, ...], object] = {
         **{(name,): len(choices.get(name, ())) > 1 for name in ("subjects", "task", "bids_space")},
         ("label_column",): table or source.bids or source.events,
-        ("median_split", "subject_column", "run_column"): table,
+        ("each_subject",): len(choices.get("subjects", ())) > 1 or source.labels or source.events,
+        ("continuous", "median_split", "subject_column", "run_column"): table,
         ("onset_units",): any(path.suffix == ".mat" for path in source.events),
         ("kind",): not timed,
         ("space", "rename", "letter_case"): True,

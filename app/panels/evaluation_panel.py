@@ -8,11 +8,12 @@ from PySide6.QtWidgets import QWidget
 
 from ...analysis.core.errors import InputError
 from ...analysis.core.parameters import parameters_of
+from ...analysis.data.covariates import covariate_names
 from ...analysis.evaluation.protocol import Protocol
 from ...analysis.results.description import Analysis, Reporting
 from ..state.cell import on_change
 from ..state.session import Session
-from ..widgets.basics import Banner, column, label, scrolling
+from ..widgets.basics import Banner, column, label, refill, scrolling
 from ..widgets.form import Form
 
 _MORE_COUNTS = replace(
@@ -24,17 +25,24 @@ class EvaluationPanel(QWidget):
     def __init__(self, session: Session, choose_file: Callable[[], Path | None]) -> None:
         super().__init__()
         self.session = session
-        self.form = Form([_MORE_COUNTS, *parameters_of(Protocol).values()])
+        self._holder, self._columns = column(), [""]
         self.reporting = Form(parameters_of(Reporting).values(), choose_file=choose_file)
         self.problem = Banner("error", closable=False)
-        parts = (self.problem, self.form, label("Describing the selections", "heading"), self.reporting, None)
+        parts = (self.problem, self._holder, label("Describing the selections", "heading"), self.reporting, None)
         column(scrolling(column(*parts, margin=8)), into=self)
-        self.form.changed.connect(self._edited)
         self.reporting.changed.connect(self._edited)
-        on_change([session.settings, session.more_counts], self._show)
+        on_change([session.settings, session.more_counts, session.dataset], self._show)
+        self._show()
 
     def _show(self) -> None:
-        settings = self.session.settings.value
+        settings, dataset = self.session.settings.value, self.session.dataset.value
+        if (columns := covariate_names(dataset.samples) if dataset else []) != self._columns:
+            declared = parameters_of(Protocol)
+            names = dict.fromkeys(["permutations", "nested", "tune", *declared])
+            shown = [declared[name] for name in names if name != "covariates" or columns]
+            self._columns, self.form = columns, Form([_MORE_COUNTS, *shown], {"covariates": columns})
+            self.form.changed.connect(self._edited)
+            refill(self._holder, [self.form])
         self.form.show_values({**dict(settings.protocol), "k": self.session.more_counts.value})
         self.reporting.show_values(dict(settings.reporting))
 

@@ -13,6 +13,7 @@ from ...analysis.results.description import BASELINE
 from ...analysis.results.methods import METHODS
 from ...analysis.selectors import SELECTORS
 from ..dialogs.settings import SettingsDialog
+from ..state.cell import on_change
 from ..state.session import Session
 from ..widgets.basics import column, having, icon_button, label, row, scrolling, silently, swatch, tip
 
@@ -31,7 +32,7 @@ class MethodsPanel(QWidget):
             parts += [label(study, "heading")] if study else []
             parts += [self._row(method) for method in table.values() if getattr(method, "study", "") == study]
         column(scrolling(column(*parts, None, margin=8, spacing=1)), into=self)
-        session.settings.changed.connect(self._show)
+        on_change([session.settings, session.dataset], self._show)
         self._show()
 
     def _row(self, method: Any) -> QWidget:
@@ -40,7 +41,6 @@ class MethodsPanel(QWidget):
         )
         if self._field == "selectors":
             tick.setIcon(swatch(selector_colour(method.name)))
-        tick.setEnabled(method.name != BASELINE)
         tick.clicked.connect(self._ticked)
         if not parameters_of(method):
             return row(tick, None)
@@ -51,7 +51,10 @@ class MethodsPanel(QWidget):
 
     def _show(self) -> None:
         chosen = getattr(self.session.settings.value, self._field)
+        continuous = bool(self.session.dataset.value and self.session.dataset.value.source.continuous)
         for name, tick in self.ticks.items():
+            suits = METHODS[name].continuous == continuous or (self._field == "selectors" and not continuous)
+            tick.setEnabled(name != BASELINE and (suits or name in chosen))
             with silently(tick):
                 tick.setChecked(name in chosen or name == BASELINE)
 

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
+from ...analysis.core.errors import InputError
 from ...analysis.data.dataset import Dataset
 from ...analysis.report.layers import Layer, Style
 from ...analysis.report.view import View
+from ...analysis.results.cohort import Cohort
 from ...analysis.results.description import Analysis
 from ...analysis.results.methods import spelt_out
 from ...analysis.results.project import SavedView
@@ -24,6 +26,7 @@ class Session:
         self.k: Cell[int] = Cell(Analysis().k[0])
         self.more_counts: Cell[tuple[int, ...]] = Cell(())
         self.results: Cell[Results | None] = Cell(None)
+        self.cohort: Cell[Cohort | None] = Cell(None)  # if subjects went one by one; `results` is then one of theirs
         self.estimate: Cell[float] = Cell(0.0)  # the seconds that Run would take
         self.cursor: Cell[Index] = Cell((0, 0, 0))
         self.pins: Cell[tuple[int, ...]] = Cell(())
@@ -50,6 +53,13 @@ class Session:
         nearest = list(self.results.value.at(self.k.value).values()) if self.results.value else []
         return [(layer, style) for layer, style in self.display.visible() if layer.selection in (None, *nearest)]
 
+    def replace_data(self, results: Results) -> None:
+        """Change the results and their data set at once, so that no listener sees them apart."""
+        self.results.value, self.dataset.value = results, results.dataset
+        self.cursor.value = results.dataset.grid.nearest_inside(self.cursor.value)
+        for cell in (self.dataset.changed, self.results.changed, self.cursor.changed):
+            cell.emit()
+
     def restore(self, view: SavedView) -> None:
         assert self.dataset.value
         self.cursor.set(self.dataset.value.grid.nearest_inside(view.cursor or self.cursor.value))
@@ -59,14 +69,22 @@ class Session:
 
     def description(self) -> Analysis:
         assert self.dataset.value
-        return self.settings.value.but(data=self.dataset.value.source, k=(self.k.value, *self.more_counts.value))
+        source = self.cohort.value.analysis.data if self.cohort.value else self.dataset.value.source
+        return self.settings.value.but(data=source, k=(self.k.value, *self.more_counts.value))
+
+    @property
+    def found(self) -> Results | Cohort | None:
+        """All that the last run gave."""
+        return self.cohort.value or self.results.value
 
     def staleness(self, counts_matter: bool) -> str:
         """Why the results no longer match the settings, or "" if they do."""
-        results = self.results.value
-        if results is None or self.dataset.value is None:
+        if (results := self.found) is None or self.dataset.value is None:
             return ""
-        wanted = spelt_out(self.description())
+        try:
+            wanted = spelt_out(self.description())
+        except InputError as error:
+            return str(error)
         if wanted.but(k=results.analysis.k) != results.analysis:
             return "Out of date: the settings have changed. Press Run."
         if counts_matter and not results.complete:
@@ -82,5 +100,12 @@ class Session:
         shown = [name for name in (*settings.classes, settings.rest) if name in dataset.conditions]
         cursor = dataset.grid.nearest_inside(self.cursor.value)
         return View(
-            dataset, self.results.value, self.k.value, cursor, self.pins.value, tuple(shown), self.choices.value
+            dataset,
+            self.results.value,
+            self.k.value,
+            cursor,
+            self.pins.value,
+            tuple(shown),
+            self.choices.value,
+            self.cohort.value,
         )

@@ -3,6 +3,7 @@
 One item paints them all. Building pyqtgraph's own items anew at each move of the cursor takes too long.
 """
 
+import logging
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,12 @@ class Marks(pg.GraphicsObject):
         return self._to_pixels.mapRect(QRectF(*corners))
 
     def paint(self, painter: QPainter, *_: Any) -> None:
+        try:
+            self._paint(painter)
+        except Exception:  # PySide ends the process over an exception here, and unsaved results with it.
+            logging.getLogger(__name__).exception("A chart could not be drawn")
+
+    def _paint(self, painter: QPainter) -> None:
         # Drawing in the view's pixels keeps pens and text their own size, on screen and in exports alike.
         self._to_pixels = self.sceneTransform()
         painter.setTransform(self._to_pixels.inverted()[0], combine=True)
@@ -60,7 +67,8 @@ class Marks(pg.GraphicsObject):
             self._cells(painter, self.chart.cells)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for series in self.chart.drawn:
-            self._series(painter, series)
+            if np.isfinite(series.x + series.y).any():
+                self._series(painter, series)
         for number, level in enumerate(self.chart.levels):
             self._level(painter, level, frame, number)
 
@@ -82,13 +90,11 @@ class Marks(pg.GraphicsObject):
             painter.setPen(pen)
             painter.drawPoints(pg.functions.arrayToQPolygonF(across[drawn], up[drawn]))
         else:
-            x, y = series.x, series.y
+            x, y = series.outline()
             if len(x) > _MANY_POINTS and self.chart.bands:  # Most of a long time course is out of view.
                 view = self.boundingRect()
                 near = ~((x < view.left() - 1) | (x > view.right() + 1))
                 x, y = x[near], y[near]
-            if series.kind == "steps" and len(x) > 1:
-                x, y = np.add.outer(x, np.array([-0.5, 0.5]) * (x[1] - x[0])).ravel(), y.repeat(2)
             painter.setPen(_pen(colour, series.size or 1.8, dashed=series.kind == "dashes"))
             painter.setBrush(Qt.BrushStyle.NoBrush)
             painter.drawPath(pg.arrayToQPath(*self._pixels(x, y), "finite"))
@@ -99,7 +105,7 @@ class Marks(pg.GraphicsObject):
             if np.isnan(value):
                 painter.fillRect(box, QBrush(theme.colour("border"), Qt.BrushStyle.BDiagPattern))
                 continue
-            strength = min(max((value - cells.low) / ((cells.high - cells.low) or 1), 0), 1)
+            strength = cells.strength(value)
             painter.fillRect(box, theme.colour("accent", 0.07 + 0.93 * strength))
             if cells.marked is not None and cells.marked[row, column]:
                 painter.fillRect(QRectF(box.left(), box.top(), 4, box.height()), theme.colour("#E69F00"))

@@ -2,9 +2,15 @@
 
 import numpy as np
 import oracles
-from making import maps_in_memory
+from making import analyse, maps_in_memory
 from sklearn.feature_selection import SelectKBest
-from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict, cross_val_score
+from sklearn.model_selection import (
+    GroupKFold,
+    LeaveOneGroupOut,
+    cross_val_predict,
+    cross_val_score,
+    permutation_test_score,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -47,3 +53,23 @@ def anova_folds():
     (outcome,) = outcomes.values()
     assert (np.unique(y)[outcome.predicted] == cross_val_predict(anova_svm(), X, y, **how)).mean() > 0.98
     yield Row("`anova` and SVM, 61 folds of 122 × 65,166", ours, "`cross_val_score`", peer, "10")
+
+
+@case
+def permutations():
+    """The peer's time is scaled up from 20 permutations."""
+    y, subjects = PAIRED_LABELS, PAIRED_SUBJECTS
+    X = noise(122, 65_166, y)
+    dataset = maps_in_memory(X, y, subjects)
+    ours, _ = timed(lambda: analyse(dataset, selectors=["anova"], protocol={"permutations": 1000}), 0)
+    how = {"groups": subjects, "cv": GroupKFold(10), "n_jobs": CORES}
+    few, more = (
+        timed(lambda: permutation_test_score(anova_svm(), X, y, n_permutations=n, **how), 0)[0] for n in (2, 22)
+    )
+    yield Row(
+        "1,000 permutations of `anova` and SVM, 10 folds of 122 × 65,166",
+        ours,
+        "`permutation_test_score`",
+        few + (more - few) * 998 / 20,
+        "50",
+    )

@@ -105,7 +105,7 @@ def from_bids(source: Source) -> Inputs:
     if len(subjects) > 1 and space in (_NATIVE, "T1w", "anat", "func", "boldref") and source.space != "mni":
         raise InputError(
             f"{source.bids}: the subjects are each in their own space, so their voxels cannot be pooled. "
-            f"Choose one (--subjects) from: {', '.join(subjects)}."
+            f"Analyse each subject in turn (--each-subject), or choose one (--subjects) from: {', '.join(subjects)}."
         )
     events = [events_file(run) for run in runs]
 

@@ -79,6 +79,12 @@ def from_labels(source: Source) -> Inputs:
     assert path
     table = read_labels(path, source)
     if "image" in table:
+        if source.subjects and "subject" in table and not source.edits:
+            # Other subjects' files are left unopened, so that a bad one stops nobody else.
+            wanted = (
+                table["subject"].str.removeprefix("sub-").isin([name.removeprefix("sub-") for name in source.subjects])
+            )
+            table = table[wanted] if wanted.any() else table
         # Tables written on Windows use backslashes. A 4-D file has a row for each volume.
         listed = [path.parent / PureWindowsPath(name).as_posix() for name in table["image"]]
         repeats = [(ImageFile(file), len(list(rows))) for file, rows in itertools.groupby(listed)]

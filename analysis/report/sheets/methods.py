@@ -14,7 +14,7 @@ from ...selectors.scors import GRID_THRESHOLDS
 from ..charts import Cells, Chart, Level, Listing, Series, Sheet, ticks
 from ..colours import NEUTRAL, nth_colour, selector_colour
 from ..view import Empty, View
-from .classification import baseline_of
+from .scores import baseline_of
 
 _MEASURES = {"balanced_accuracy": "Accuracy", "sensitivity": "Sensitivity", "specificity": "Specificity", "ppv": "PPV"}
 _GRID_AXES = {"subspace": "Subspace", "iterations": "Iterations", "threshold": "Threshold"}
@@ -116,7 +116,7 @@ def _grid(view: View, results: Results, selection: Selection) -> Sheet:
     cut: Any = (*[slice(None)] * fixed, at)
     plane, places = accuracy[cut], np.indices((9, 9, 9)).transpose(1, 2, 3, 0)[cut]
     baseline = baseline_of(results, classifier)
-    whole_brain = 100 * baseline.balanced_accuracy if baseline else np.inf
+    whole_brain = 100 * baseline.score if baseline else np.inf
     cells = Cells(
         plane,
         100 * results.chance,
@@ -126,7 +126,7 @@ def _grid(view: View, results: Results, selection: Selection) -> Sheet:
     )
     cells.targets = [[{GRID_CELL: " ".join(map(str, place))} for place in row] for row in places]
     heat = Chart(
-        f"Accuracy (%); orange marks those above the whole brain's {whole_brain:.0f}",
+        f"Accuracy (%); marked if above the whole brain's {whole_brain:.0f}",
         titles[across],
         titles[down],
         cells=cells,
@@ -159,17 +159,17 @@ def _kept_chart(grid: dict[str, Array], values: list[list[str]], fixed: int, at:
     )
 
 
+def method_pages(results: Results) -> dict[str, tuple[str, bool]]:
+    """By title: the selection, and whether the page is its grid."""
+    pages = {title_of(name): (name, False) for name, selection in results.shown.items() if selection.ranking.details}
+    return pages | ({"SCoRS's grid": ("scors", True)} if "scors" in results.curves else {})
+
+
 def methods_sheet(view: View) -> Sheet:
     results = view.results
     if results and results.search:
         return _search(*results.search)
-    pages = {}
-    for name, selection in (results.shown if results else {}).items():
-        if selection.ranking.details:
-            pages[title_of(name)] = name, False
-        if "passed" in selection.ranking.details and results and name in results.curves:
-            pages["SCoRS's grid"] = name, True
-    if not results or not pages:
+    if not results or not (pages := method_pages(results)):
         raise Empty("Run SCoRS, a genetic search or the ensemble vote to see how it went.")
     name, as_grid = view.choose("Method", pages)
     selection = results.selections[name]

@@ -54,7 +54,7 @@ def population_sheet(view: View) -> Sheet:
     if (population := results.population) is None:
         raise Empty("Press Run.")
     names, colours = results.design.conditions, condition_colours(results.dataset)
-    page = view.choose("Plot", ["Means and SDs", "Differences", "Signal to noise"])
+    page = view.choose("Plot", ["Means and SDs", *["Differences", "Signal to noise"] * (not results.continuous)])
     items: list[Chart | Listing] = []
     if page == "Means and SDs":
         marked = names.index(view.choose("Marks for", names))

@@ -73,7 +73,7 @@ def _clusters(view: View, results: Results) -> Sheet:
 
 def _t_overlap(view: View, results: Results) -> Sheet:
     if results.t_map is None:
-        raise Empty("A t-map is computed when two conditions are ticked. Or choose your own under Folds ▸ t-map.")
+        raise Empty("A t-map is computed when two conditions are ticked. Or choose your own under Evaluation ▸ t-map.")
     table = tables.t_overlap_table(results, view.k)
     series = [
         Series("bars", "", [index], [100 * row.in_t_map / max(row.k, 1)], selector_colour(row.selector), size=0.7)

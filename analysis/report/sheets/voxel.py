@@ -10,7 +10,7 @@ from ...data.dataset import Dataset, Units
 from ...results.methods import title_of
 from ...space.clusters import cluster_numbers
 from ..charts import Chart, Listing, Series, Sheet, ticks
-from ..colours import NEUTRAL, condition_colours, nth_colour
+from ..colours import ACCENT, NEUTRAL, condition_colours, nth_colour
 from ..view import Empty, View
 from .samples import condition_bands, stretches
 
@@ -84,6 +84,9 @@ def _time_course(view: View, trace: Array, unit: str) -> Chart:
     colours = condition_colours(dataset)
     shaded = {name: colours[name] for name in view.conditions if colours[name] != NEUTRAL}
     numbers, starts = np.arange(1.0, len(trace) + 1), dataset.run_starts
+    if dataset.source.continuous:
+        dots = Series("points", "", dataset.samples["target"], trace, ACCENT, size=7)
+        return Chart("Against the labels", "Label", unit, [dots], width=6)
     if dataset.kind == "maps" and dataset.conditions:
         rows = dataset.rows_of
         series = [Series("points", n, numbers[rows[n]], trace[rows[n]], colours[n], size=7) for n in view.conditions]

@@ -15,7 +15,7 @@ def analyst(qtbot, monkeypatch, caplog):
     window.show()
     window.wait_until_idle()
     yield Analyst(window, monkeypatch)
-    monkeypatch.setattr(window.bench, "may_close", lambda: True)
+    window.bench.may_close = lambda: True
     window.close()
     window.deleteLater()
     qtbot.wait(1)

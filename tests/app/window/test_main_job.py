@@ -63,7 +63,7 @@ def test_from_files_to_an_exported_mask_with_the_mouse(analyst, tmp_path):
     mask = nib.load(analyst.export("ANOVA mask", tmp_path / "mask.nii.gz"))
     assert mask.get_fdata().sum() == 5 and mask.get_fdata()[MARKER] == 1
     assert np.array_equal(mask.affine, nib.load(source.images[0]).affine)
-    scores = nib.load(analyst.export("ANOVA scores", tmp_path / "scores.nii")).get_fdata()
+    scores = nib.load(analyst.export("ANOVA: score", tmp_path / "scores.nii")).get_fdata()
     assert np.unravel_index(scores.argmax(), SHAPE) == MARKER
     voxels = pd.read_csv(analyst.export("ANOVA voxels", tmp_path / "voxels.tsv"), sep="\t")
     assert tuple(voxels.loc[0, ["x", "y", "z"]]) == MARKER_MM
@@ -184,8 +184,11 @@ def test_the_papers_methods_in_the_window(analyst, tmp_path, monkeypatch):
 def test_every_page_of_every_panel_has_content(analyst, tmp_path):
     analyst.open(labelled_runs(tmp_path, code=4), k=5)
     analyst.session.more_counts.set((2, 20))
+    analyst.bench.evaluation.form.fields["permutations"][0].setValue(9)
+    analyst.bench.evaluation.form.fields["nested"][0].click()
     analyst.run()
-    for name in analyst.bench.sheets.keys() - {"Methods"}:
+    assert analyst.sheet("Classification").sheet.headline.startswith("Nested choice")
+    for name in analyst.bench.sheets.keys() - {"Methods", "Subjects"}:
         panel = analyst.sheet(name)
         for choice, box in list(panel.lists.items())[:1]:
             for text in [box.itemText(index) for index in range(box.count())]:

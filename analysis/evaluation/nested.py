@@ -1,0 +1,77 @@
+"""Choosing the selector, count and classifier inside each fold, so that "the best" has one honest figure."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..classifiers.base import Classifier
+from ..core.errors import InputError
+from ..core.parallel import spread
+from ..data.splits import Fold
+from ..data.training import Training
+from ..selectors.base import Selector
+from ..selectors.ranking import Ranking
+from . import metrics
+from .cross_validation import Choice, Chooser, Outcome, cross_validate, held_out_truth, top_voxels
+from .study import Study
+
+
+class Pick(NamedTuple):
+    selector: int  # places in the candidates
+    k: int | None
+    classifier: int
+    inner_score: float
+
+
+def _shared_fit(selector: Selector, training: Training, count: int) -> Ranking:
+    """Candidates that differ only in their cut, such as SCoRS's thresholds, need one fit."""
+    if not selector.slow:
+        return selector.rank(training, count)
+    return training.shared(selector.fit_key(), lambda: selector.rank(training, training.n_voxels))
+
+
+@dataclass
+class Candidates:
+    selectors: Sequence[Selector]
+    counts: Sequence[int]
+    classifiers: Sequence[Classifier]
+
+    def _chooser(self) -> Chooser:
+        choosers = [top_voxels([selector], self.counts, _shared_fit) for selector in self.selectors]
+
+        def choose(training: Training) -> Iterator[Choice]:
+            for index, chooser in enumerate(choosers):
+                for choice in chooser(training):
+                    yield choice._replace(cut=choice.cut._replace(variant=(("candidate", index),)))
+
+        return choose
+
+    def pick(self, study: Study) -> Pick:
+        """The candidate that cross-validates best in `study`. A tie goes to the first, and so to the fewest voxels."""
+        outcomes, truth = cross_validate(study, self._chooser(), self.classifiers, None), held_out_truth(study)
+        picks = [
+            Pick(cut.variant[0][1], cut.k, classifier, metrics.score(truth, outcome.predicted))
+            for (cut, classifier), outcome in outcomes.items()
+        ]
+        return max(picks, key=lambda pick: round(pick.inner_score, 12))
+
+    def evaluate(self, study: Study, noun: str | None = "fold") -> tuple[Outcome, list[Pick]]:
+        def one_fold(fold: Fold) -> tuple[Outcome, Pick]:
+            try:
+                pick = self.pick(study.inside(fold))
+            except InputError as error:
+                raise InputError(
+                    f"The nested choice divides the training data again. Without {fold.name}: {error}"
+                ) from None
+            choose = top_voxels([self.selectors[pick.selector]], [pick.k or 1])
+            (outcome,) = cross_validate(study, choose, [self.classifiers[pick.classifier]], None, [fold]).values()
+            return outcome, pick
+
+        outcomes, picks = zip(*spread(one_fold, study.folds, noun), strict=True)
+        predicted, scores, voxels, sizes = zip(*outcomes, strict=True)
+        joined = Outcome(
+            np.concatenate(predicted), np.concatenate(scores), [v for (v,) in voxels], [n for (n,) in sizes]
+        )
+        return joined, list(picks)

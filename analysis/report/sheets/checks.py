@@ -1,0 +1,129 @@
+"""What a reviewer asks to see: the null distribution, ROC curves, the splits, every prediction, and stability."""
+
+import numpy as np
+import pandas as pd
+
+from ...evaluation import metrics
+from ...results import tables
+from ...results.methods import title_of
+from ...results.results import Evaluation, Results
+from ..charts import Chart, Level, Listing, Series, Sheet
+from ..colours import ACCENT, NEUTRAL, condition_colours, selector_colour
+from ..view import Empty, View
+from .samples import stretches
+from .scores import Items, axis_of, name_of
+
+_MOST_FOLDS = 30
+
+
+def null_distribution(view: View, results: Results, chosen: Evaluation) -> Items:
+    if not results.significance:
+        raise Empty("For p-values, set Evaluation ▸ Permutations, say to 1000, and press Run.")
+    tested, (axis, factor) = [found for found in results.evaluations if found.null is not None], axis_of(results)
+    rows = [(name_of(results, found), found.p_value, found.p_corrected) for found in tested]
+    table = pd.DataFrame(rows, columns=["Result", "p", "Corrected"])
+    title = f"The least possible p is {tables.least_p(results):.2g}"
+    items: Items = [
+        Listing(
+            title,
+            table,
+            targets=[{"Result": name} for name in table["Result"]],
+            formats=dict.fromkeys(["p", "Corrected"], ".3g"),
+        )
+    ]
+    if chosen.null is not None:
+        counts, edges = np.histogram(factor * chosen.null, 30)
+        bars = Series("bars", "", (edges[1:] + edges[:-1]) / 2, counts, NEUTRAL, size=0.9 * (edges[1] - edges[0]))
+        observed = Level("observed", factor * chosen.score, selector_colour(chosen.selector), on_x=True)
+        title = f"{len(chosen.null):,} shuffles of {results.significance.shuffled}"
+        items.insert(0, Chart(title, axis, "Permutations", [bars], levels=[observed], width=3))
+    return items
+
+
+def roc_curves(view: View, results: Results, chosen: Evaluation) -> Items:
+    colours, classes = condition_colours(results.dataset), results.design.classes
+    series, areas = [Series("dashes", "", [0, 1], [0, 1], size=1)], []
+    for code, name in enumerate(classes[: 1 if len(classes) == 2 else None]):
+        false, true, area = metrics.roc(results.held_out.truth == code, chosen.scores[:, code])
+        series.append(Series("line", name, false, true, colours[name]))
+        areas.append((name, area))
+    chart = Chart(
+        "Each class against the others", "False positive rate", "True positive rate", series, y_range=(0, 1.02)
+    )
+    return [
+        chart,
+        Listing("Area under the curve", pd.DataFrame(areas, columns=["Class", "AUC"]), formats={"AUC": ".3f"}),
+    ]
+
+
+def splits_picture(view: View, results: Results, chosen: Evaluation) -> Items:
+    held, design = results.held_out, results.design
+    shown = range(min(len(held.fold_names), _MOST_FOLDS))
+    tested = [np.isin(design.block, design.block[held.row[held.fold == n]]) & ~held.seen[n] for n in shown]
+    series = []
+    for name, colour, flags in (
+        ("learnt from", ACCENT, held.seen & (design.codes >= 0)),
+        ("tested", "#E69F00", tested),
+    ):
+        ends = [(start, stop, n + 1) for n in shown for start, stop in zip(*stretches(flags[n]), strict=True)]
+        x = np.array([(start + 0.5, stop + 0.5, np.nan) for start, stop, _ in ends]).ravel()
+        series.append(
+            Series("line", name, x, np.repeat([n for _, _, n in ends], 3), colour, size=min(8, 110 / len(shown)))
+        )
+    title = "The samples of each fold" + f" (the first {_MOST_FOLDS})" * (len(held.fold_names) > _MOST_FOLDS)
+    marks = {float(n + 1): str(n + 1) for n in shown[:: len(shown) // 8 + 1]}
+    return [Chart(title, "Sample", "Fold", series, y_ticks=marks, y_range=(0.3, len(shown) + 0.7))]
+
+
+def predictions(view: View, results: Results, chosen: Evaluation) -> Items:
+    table = tables.prediction_table(results)
+    own = table[["fold", "subject", "run", "image", "volume", "label"]].assign(
+        predicted=table["{}_k{}_{}".format(*chosen.key)]
+    )
+    if not results.continuous:
+        own["right"] = np.where(own["label"] == own["predicted"], "✓", "✗")
+    return [Listing("Every held-out prediction", own.rename(columns=str.capitalize))]
+
+
+def stability_sheet(view: View) -> Sheet:
+    results = view.need_evaluations()
+    classifier = view.choose("Classifier", {title_of(name): name for name in results.analysis.classifiers})
+    found = [
+        (e, e.stability)
+        for e in results.evaluations
+        if e.classifier == classifier and e.stability and e.stability.index is not None
+    ]
+    if not found:
+        raise Empty("Stability compares the selections of several folds. Tick a selector, and use more than one fold.")
+    (axis, factor), n_folds = axis_of(results), len(results.held_out.fold_names)
+    dots, lines, rows = [], [], []
+    for each, stability in found:
+        colour, name = selector_colour(each.selector), name_of(results, each)
+        dots.append(
+            Series("points", title_of(each.selector), [stability.index], [factor * each.score], colour, size=10)
+        )
+        at_least = np.bincount(np.rint(stability.frequency * n_folds).astype(int), minlength=n_folds + 1)[
+            ::-1
+        ].cumsum()[::-1]
+        lines.append(Series("line", "", np.arange(1, n_folds + 1), at_least[1:], colour))
+        rows.append(
+            (name, stability.index, np.nan if each.null_stability is None else each.null_stability, at_least[-1])
+        )
+    table = pd.DataFrame(rows, columns=["Result", "Index", "Shuffled", "In every fold"])
+    items: Items = [
+        Chart(
+            "Accuracy against stability",
+            "Stability index",
+            axis,
+            dots,
+            levels=[Level("chance", factor * results.chance)],
+            x_range=(-0.05, 1.08),
+            width=3,
+        ),
+        Chart("Voxels that folds share", "At least this many folds", "Voxels", lines),
+        Listing("Stability index", table, formats={"Index": ".2f", "Shuffled": ".2f"}),
+    ]
+    note = "Folds overlap, which inflates the index: compare it with its value under permutations."
+    return Sheet(
+        "How alike the folds' selections are", items, note + " Each voxel's share of folds is among the layers."
+    )

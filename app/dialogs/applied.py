@@ -1,0 +1,33 @@
+"""What a trained analysis predicts for new images."""
+
+from PySide6.QtWidgets import QWidget
+
+from ...analysis.report.charts import Listing
+from ...analysis.steps.applying import Applied
+from ..exports import TSV, Exports
+from ..widgets.basics import button, label
+from ..widgets.table import TableView
+from .base import Dialog
+
+
+class AppliedDialog(Dialog):
+    def __init__(self, parent: QWidget, exports: Exports, applied: Applied) -> None:
+        super().__init__(parent, "Predictions for the new images", "Export the predictions…")
+        self._exports, self._applied = exports, applied
+        self.scores, self.predictions = TableView(), TableView()
+        self.scores.show_listing(Listing("Scores", applied.scores))
+        self.predictions.show_listing(Listing("Predictions", applied.predictions))
+        export = button("Export the scores…", lambda: exports.save("new_scores", TSV, applied.scores.copy))
+        self.lay_out(
+            label(" ".join(applied.notices), "muted", wrap=True),
+            (self.scores, 1),
+            (self.predictions, 3),
+            extra=(export,),
+        )
+        for widget in (self.scores, export):
+            widget.setHidden(applied.scores.empty)
+        self.resize(820, 560)
+
+    def apply(self) -> bool:
+        self._exports.save("new_predictions", TSV, self._applied.predictions.copy)
+        return False

@@ -1,0 +1,71 @@
+import shlex
+
+import pytest
+from making import event_runs, labelled_runs, subject_maps
+from PySide6.QtWidgets import QApplication
+
+from voxelsieve.analysis.data.source import Source
+from voxelsieve.analysis.results.methods import spelt_out
+from voxelsieve.analysis.run import open_results
+from voxelsieve.app.cli import main
+from voxelsieve.app.dialogs.applied import AppliedDialog
+from voxelsieve.app.dialogs.import_dialog import ImportDialog
+
+
+@pytest.mark.parametrize("rest", ["rest", ""])
+def test_the_copied_command_line_runs_the_same_analysis(rest, analyst, tmp_path, monkeypatch):
+    source = event_runs(tmp_path / "my data").but(cleaning={"detrend": False}, smoothing=8)
+    analyst.open(
+        source, k=7, rest=rest, selectors=["fisher"], parameters={"svm": {"C": 0.5}}, protocol={"permutations": 3}
+    )
+    analyst.run()
+    analyst.press("command")
+    monkeypatch.chdir(tmp_path)
+    assert main(shlex.split(QApplication.clipboard().text())[1:]) == 0
+    assert open_results("results").analysis == spelt_out(analyst.session.description())
+    assert "Methods" in analyst.export("Report", tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_subjects_one_by_one_are_shown_saved_and_reopened(analyst, tmp_path):
+    for number in (1, 2, 3):
+        event_runs(tmp_path / f"bids/sub-{number}/func", 2, f"sub-{number}_task-x_run-{{}}", 10 * number, code=4)
+    analyst.open(Source(bids=tmp_path / "bids", each_subject=True), k=2)
+    analyst.run()
+    assert list(analyst.sheet("Subjects", Subject="sub-2").sheet.items[0].table)[1:] == [
+        "Mean",
+        "sub-1",
+        "sub-2",
+        "sub-3",
+    ]
+    assert analyst.results.analysis.data.subjects == ("sub-2",) and not analyst.session.staleness(True)
+    assert (
+        max(layer.volume.data.max() for layer in analyst.session.display.layers if layer.name.endswith("subjects")) == 3
+    )
+    analyst.will_choose(tmp_path / "out")
+    analyst.press("save")
+    analyst.open(subject_maps(tmp_path / "other"))
+    analyst.press("results")
+    assert analyst.results.analysis.data.subjects == ("sub-2",) and not analyst.bench.projects.unsaved
+    assert analyst.sheet("Voxel").sheet.items
+
+
+def test_results_are_applied_to_new_images(analyst, tmp_path):
+    analyst.open(labelled_runs(tmp_path), k=1)
+    analyst.run()
+    analyst.press("apply")
+    new = event_runs(tmp_path / "new", 1, seed=50)
+    dialog = analyst.dialog(ImportDialog)
+    dialog.add([*new.images, *new.events])
+    analyst.wait()
+    analyst.click(dialog.ok)
+    assert analyst.dialog(AppliedDialog).scores.listing.table["balanced_accuracy"].min() > 0.9
+
+
+def test_a_score_is_predicted_in_the_window(analyst, real):
+    from voxelsieve.analysis.data.sources.recognise import recognise
+
+    analyst.open(recognise([real / "wager2008-emoreg"]).but(label_column="Y_Reappraisal_Success", continuous=True))
+    assert not analyst.bench.selectors.ticks["activity"].isEnabled()
+    analyst.run()
+    assert "R²" in analyst.sheet("Classification").sheet.headline
+    assert all(analyst.sheet(name).sheet.items for name in ("Voxel", "Stability", "Population", "Regions", "Samples"))
