@@ -8,12 +8,39 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.once import once
-from ..core.parallel import ordered_sum, spans
+from ..core.parallel import kernel, ordered_sum, spans
 from ..core.parameters import Method
 from ..data.averaging import column_means
 from ..data.training import take
 
 _PIECE = 2048  # voxels at a time, so that a whole-brain classifier never copies the data
+
+
+@kernel
+def _gather(values: Array, rows: Array, voxels: Array) -> Array:
+    piece = np.empty((len(rows), len(voxels)), values.dtype)
+    for r in range(len(rows)):
+        for v in range(len(voxels)):
+            piece[r, v] = values[np.uintp(rows[r]), np.uintp(voxels[v])]
+    return piece
+
+
+@kernel
+def _centre(piece: Array, n_train: int, standardise: bool) -> Array:
+    """In place. Sums are taken about the first row, so a large baseline costs no precision."""
+    origin, total, squares = piece[0].astype(np.float64), np.zeros(piece.shape[1]), np.zeros(piece.shape[1])
+    for r in range(n_train):
+        for v in range(piece.shape[1]):
+            total[v] += piece[r, v] - origin[v]
+            squares[v] += (piece[r, v] - origin[v]) ** 2
+    for v in range(piece.shape[1]):
+        variance = squares[v] / n_train - (total[v] / n_train) ** 2
+        origin[v] += total[v] / n_train
+        squares[v] = 1.0 if not standardise else 1 / np.sqrt(variance) if variance > 0 else 0.0
+    for r in range(len(piece)):
+        for v in range(piece.shape[1]):
+            piece[r, v] = (piece[r, v] - origin[v]) * squares[v]
+    return piece
 
 
 @dataclass(eq=False)
@@ -44,14 +71,9 @@ class Features:
     def piece(self, columns: slice) -> Array:
         """Some columns, centred, and scaled if asked, by the training samples alone."""
         rows = np.concatenate([self.train, self.test])
-        piece = take(self.values, rows, columns if self.voxels is None else self.voxels[columns])
-        piece -= piece[0].copy()
-        learnt = piece[: self.n_train]
-        piece -= learnt.mean(axis=0)
-        if self.standardise:
-            deviation = np.sqrt(np.einsum("nv,nv->v", learnt, learnt) / self.n_train)
-            piece /= np.where(deviation > 0, deviation, np.inf)
-        return piece
+        if self.voxels is None:
+            return _centre(self.values[rows, columns], self.n_train, self.standardise)
+        return _centre(_gather(self.values, rows, self.voxels[columns]), self.n_train, self.standardise)
 
     @once
     def matrix(self) -> Array:

@@ -7,6 +7,7 @@ from typing import Annotated
 import numpy as np
 
 from ..core.arrays import Array
+from ..core.parallel import kernel
 from ..core.parameters import about
 from .base import Classifier, Features, Prediction, balanced_weights
 from .smo import TOLERANCE, solve
@@ -34,16 +35,22 @@ def pair_machines(
     return betas, biases
 
 
-def vote(margins: Array, n_classes: int) -> Prediction:
-    """Each pair votes. The summed margins break a tie, so that no class is favoured."""
-    votes, scores = np.zeros((2, len(margins), n_classes))
-    for margin, (first, second) in zip(margins.T, itertools.combinations(range(n_classes), 2), strict=True):
-        votes[:, first] += margin > 0
-        votes[:, second] += margin <= 0
-        scores[:, first] += margin
-        scores[:, second] -= margin
-    leading = votes == votes.max(axis=1, keepdims=True)
-    return Prediction(np.where(leading, scores, -np.inf).argmax(axis=1), scores / (n_classes - 1))
+@kernel
+def vote(margins: Array, n_classes: int) -> tuple[Array, Array]:
+    """Each pair votes. The mean margins, which are the scores, break a tie, so that no class is favoured."""
+    labels, scores = np.zeros(len(margins), np.intp), np.zeros((len(margins), n_classes))
+    for t in range(len(margins)):
+        votes, pair = np.zeros(n_classes), 0
+        for first in range(n_classes):
+            for second in range(first + 1, n_classes):
+                votes[first if margins[t, pair] > 0 else second] += 1
+                scores[t, first] += margins[t, pair] / (n_classes - 1)
+                scores[t, second] -= margins[t, pair] / (n_classes - 1)
+                pair += 1
+        for c in range(1, n_classes):
+            if (votes[c], scores[t, c]) > (votes[labels[t]], scores[t, labels[t]]):
+                labels[t] = c
+    return labels, scores
 
 
 @dataclass(repr=False, eq=False)
@@ -63,7 +70,7 @@ class LinearSvm(Classifier):
     def predict(self, features: Features) -> Prediction:
         similarities, n = self.similarities(features), features.n_train
         betas, biases = pair_machines(similarities[:n], features.y, features.n_classes, self.C)
-        return vote(similarities[n:] @ betas.T + biases, features.n_classes)
+        return Prediction(*vote(similarities[n:] @ betas.T + biases, features.n_classes))
 
 
 @dataclass(repr=False, eq=False)

@@ -43,7 +43,7 @@ def _add_rows(values: Array, rows: Array, low: int, origin: Array, total: Array,
 
 
 @kernel
-def _fill(
+def fill_moments(
     values: Array,
     rows: Array,
     member: int,
@@ -53,24 +53,27 @@ def _fill(
     mean: Array,
     variance: Array,
     start: int,
-    stop: int,
 ) -> int:
     """One condition's moments: of `rows`, or, if `count_before` > 0, of a larger set with `rows` taken away.
 
     Sums are taken about `member`, one of the resulting rows, so a large baseline costs no precision.
-    Returns how many variances are 0.
+    The arrays cover the voxels from `start` on. Returns how many variances are 0.
     """
     count = count_before - len(rows) if count_before else len(rows)
     per_sample, per_freedom = 1.0 / count, 1.0 / max(count - 1, 1)
     sign = -1.0 if count_before else 1.0
     flat = 0
     total_tile, squares_tile = np.empty(_TILE), np.empty(_TILE)
-    for low in range(start, stop, _TILE):
-        high = min(low + _TILE, stop)
-        origin, total, squares = values[member, low:high], total_tile[: high - low], squares_tile[: high - low]
+    for low in range(0, len(mean), _TILE):
+        high = min(low + _TILE, len(mean))
+        origin, total, squares = (
+            values[member, start + low : start + high],
+            total_tile[: high - low],
+            squares_tile[: high - low],
+        )
         total[:] = 0.0
         squares[:] = 0.0
-        _add_rows(values, rows, low, origin, total, squares)
+        _add_rows(values, rows, start + low, origin, total, squares)
         old_mean, old_variance = mean_before[low:high], variance_before[low:high]
         new_mean, new_variance = mean[low:high], variance[low:high]
         for v in range(high - low):
@@ -105,7 +108,20 @@ def moments(values: Array, codes: Array, n_conditions: int, whole: tuple[Moments
             jobs.append((code, rows, rows[0], 0, np.empty(0), np.empty(0)))
 
     def fill(voxels: slice) -> int:
-        return sum(_fill(values, *job, mean[code], variance[code], voxels.start, voxels.stop) for code, *job in jobs)
+        return sum(
+            fill_moments(
+                values,
+                rows,
+                member,
+                size,
+                old_mean[voxels],
+                old_variance[voxels],
+                mean[code, voxels],
+                variance[code, voxels],
+                voxels.start,
+            )
+            for code, rows, member, size, old_mean, old_variance in jobs
+        )
 
     n_rows = sum(len(job[1]) for job in jobs)
     flat = spread(fill, voxel_spans(n_rows, values.shape[1], cells=8_000_000))

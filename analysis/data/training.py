@@ -28,11 +28,12 @@ class Training:
     regions: Array | None = None  # each voxel's region; 0 is none
     fits: tuple[RunFit, ...] = ()
     whole: "Training | None" = None  # a superset on the same values, whose sums are reused
+    siblings: tuple[Array, int] | None = None  # what each fold of `whole` sees, and which of them this is
     _shared: dict[Hashable, Any] = field(default_factory=dict, init=False)
     _lock: threading.RLock = field(default_factory=threading.RLock, init=False)
 
-    def within(self, seen: Array) -> "Training":
-        return replace(self, design=self.design.within(seen), whole=self)
+    def within(self, seen: Array, siblings: tuple[Array, int] | None = None) -> "Training":
+        return Training(self.values, self.design.within(seen), self.grid, self.regions, self.fits, self, siblings)
 
     def shared(self, key: Hashable, compute: Callable[[], Shared]) -> Shared:
         """A result that several selectors or folds need, computed by the first to ask."""

@@ -67,7 +67,7 @@ class HeldOut:
 
 
 def fit_afresh(selector: Selector, training: Training, count: int) -> Ranking:
-    return selector.rank(training, count)
+    return selector.best(training, count)
 
 
 def fits_for(selector: Selector, counts: Sequence[int]) -> list[tuple[Selector, Sequence[int]]]:
@@ -96,6 +96,11 @@ def top_voxels(
     return choose
 
 
+def seen_by(folds: Sequence[Fold]) -> Array:
+    """What each fold sees, and in a last row everything: the voxel-wise permutation test shares the folds' pass."""
+    return np.array([*(fold.seen for fold in folds), np.ones_like(folds[0].seen)])
+
+
 def predict(classifier: Classifier, features: Features) -> Prediction:
     if features.n_features:
         return classifier.predict(features)
@@ -114,8 +119,11 @@ def cross_validate(
 ) -> dict[tuple[Cut, int], Outcome]:
     """Outcomes by the cut and the classifier's place in `classifiers`."""
 
-    def one_fold(fold: Fold) -> dict[tuple[Cut, int], tuple[Prediction, Array, int]]:
-        training, everything = study.fold_data(fold)
+    folds = folds or study.folds
+    seen = seen_by(folds)
+
+    def one_fold(place: int) -> dict[tuple[Cut, int], tuple[Prediction, Array, int]]:
+        training, everything = study.fold_data(folds[place], (seen, place))
         found = {}
         for cut, voxels, groups in choose(training):
             features = everything.of_voxels(voxels, groups)
@@ -125,7 +133,7 @@ def cross_validate(
                 found[cut, index] = (predict(classifier, features), kept, len(voxels))
         return found
 
-    by_fold = spread(one_fold, folds or study.folds, noun)
+    by_fold = spread(one_fold, range(len(folds)), noun)
     outcomes = {}
     for key in by_fold[0]:
         predictions, voxels, sizes = zip(*(fold[key] for fold in by_fold), strict=True)

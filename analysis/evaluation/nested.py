@@ -28,7 +28,7 @@ class Pick(NamedTuple):
 def _shared_fit(selector: Selector, training: Training, count: int) -> Ranking:
     """Candidates that differ only in their cut, such as SCoRS's thresholds, need one fit."""
     if not selector.slow:
-        return selector.rank(training, count)
+        return selector.best(training, count)
     return training.shared(selector.fit_key(), lambda: selector.rank(training, training.n_voxels))
 
 

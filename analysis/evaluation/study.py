@@ -125,8 +125,10 @@ class Study:
         places = np.searchsorted(used, rows)
         return whole[places][:, places]
 
-    def fold_data(self, fold: Fold) -> FoldData:
-        design, training = self.design, self.samples.within(fold.seen) if len(fold.test) else self.samples
+    def fold_data(self, fold: Fold, siblings: tuple[Array, int] | None = None) -> FoldData:
+        design, training = self.design, self.samples
+        if len(fold.test):
+            training = training.within(fold.seen, siblings)
         if fold.cuts_run:
             values, fits = self._recleaned(fold.seen)
             training = replace(training, values=values, fits=fits, whole=None)

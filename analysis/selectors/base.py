@@ -49,6 +49,10 @@ class Selector(Method, SelectorMixin, BaseEstimator):
         statistics[:, training.constant] = np.nan
         return take_turns(statistics, count)
 
+    def best(self, training: Training, count: int) -> Ranking:
+        """As `rank`, for where only the order and the highest scores matter. A method may leave the others out."""
+        return self.rank(training, count)
+
     def check(self, training: Training) -> list[str]:
         """Raise `InputError` if the method cannot run on this data. Return what the analyst should be told."""
         return []

@@ -31,7 +31,7 @@ class Ranking:
 
 
 @lru_cache(maxsize=4)
-def _lots(n_voxels: int) -> Array:
+def tie_lots(n_voxels: int) -> Array:
     """A fixed shuffle that settles ties. Going by index would favour one corner of the brain."""
     return np.random.RandomState(0).permutation(n_voxels)
 
@@ -48,7 +48,7 @@ def best_first(scores: Array, count: int) -> Array:
         candidates = np.arange(len(scores))
     # Two plain sorts are several times faster than one stable sort by two keys.
     places = np.unique(np.fmin(-scores[candidates], np.inf), return_inverse=True)[1]
-    return candidates[np.argsort(places * len(scores) + _lots(len(scores))[candidates])[:count]]
+    return candidates[np.argsort(places * len(scores) + tie_lots(len(scores))[candidates])[:count]]
 
 
 def without_repeats(voxels: Array) -> Array:

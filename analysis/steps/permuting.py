@@ -13,7 +13,7 @@ from ..core.errors import InputError
 from ..core.parallel import CORES, spread
 from ..data.shuffles import Shuffler
 from ..evaluation import metrics
-from ..evaluation.cross_validation import cross_validate, held_out_truth, top_voxels
+from ..evaluation.cross_validation import cross_validate, held_out_truth, seen_by, top_voxels
 from ..evaluation.nested import Candidates
 from ..evaluation.stability import Stability
 from ..evaluation.study import Study
@@ -68,7 +68,14 @@ class _Test:
             if any(s.p_map == "active" for s in self.mapped)
             else study
         )
-        scores = (s.rank((exchanged if s.p_map == "active" else study).training, 1).scores for s in self.mapped)
+        seen = seen_by(study.folds)
+        trainings = {
+            "active": exchanged.training,
+            "discriminative": study.training.within(seen[-1], (seen, len(seen) - 1))
+            if study.training is study.samples
+            else study.training,
+        }
+        scores = (s.best(trainings[str(s.p_map)], s.k).scores for s in self.mapped)
         return found, [np.fmax.reduce(each) for each in scores]
 
     def so_far(self, keys: list[object], null: Array, maxima: Array) -> Results:

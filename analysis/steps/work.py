@@ -68,7 +68,7 @@ class Work:
 
     def rank(self, selector: Selector, training: Training, count: int) -> Ranking:
         if not selector.slow:
-            return selector.rank(training, count)
+            return selector.rank(training, count) if count == training.n_voxels else selector.best(training, count)
         design, protocol = training.design, self.analysis.protocol
         seen = (protocol.split, protocol.seed, protocol.block_means, protocol.covariates, design.conditions)
         key = (selector.fit_key(), seen, design.codes.tobytes())
