@@ -11,7 +11,7 @@ from ..analysis.data.source import Source
 from ..analysis.results.mask_recipe import MaskRecipe
 from .options import add_analysis_options, add_options
 
-COMMANDS = ("open", "demo", "run", "apply", "mask", "download", "methods")
+COMMANDS = ("open", "demo", "run", "apply", "mask", "download", "methods", "lab", "launcher")
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -46,6 +46,8 @@ def make_parser() -> argparse.ArgumentParser:
     download = commands.add_parser("download", help="fetch one subject of the Haxby study (300 MB) through nilearn")
     download.add_argument("folder", nargs="?", type=Path, metavar="DIR", help="by default nilearn's own folder")
     commands.add_parser("methods", help="list the selectors and classifiers with their parameters")
+    commands.add_parser("lab", help="theory, simulations and planning", add_help=False)
+    commands.add_parser("launcher", help="add Voxelsieve to the applications menu or the desktop")
     return parser
 
 
@@ -57,6 +59,11 @@ def _dispatch(arguments: argparse.Namespace) -> int:
             return launch.open_window(
                 getattr(arguments, "paths", []), arguments.command == "demo", arguments.screenshot
             )
+    if arguments.command == "lab":
+        from . import lab_command
+
+        lab_command.main(arguments.words)
+        return 0
     from . import terminal
 
     getattr(terminal, arguments.command)(arguments)
@@ -70,7 +77,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if not words or words[0] not in (*COMMANDS, "-h", "--help"):
         words.insert(0, "open")
     parser = make_parser()
-    arguments = parser.parse_args(words)
+    # The lab's options come from modules that are slow to import, so it reads its own.
+    arguments = argparse.Namespace(command="lab", words=words[1:]) if words[0] == "lab" else parser.parse_args(words)
     try:
         return _dispatch(arguments)
     except argparse.ArgumentTypeError as error:

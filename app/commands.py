@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu
 
+from .dialogs.lab import Lab
+from .dialogs.manual import Manual
 from .state.cell import Cell
 from .viewer.canvas import GLASS, LIGHTBOX, PLANES
 from .widgets.basics import icon
@@ -78,6 +80,8 @@ def command_table(bench: "Workbench") -> dict[str, list[Command | None]]:
             Command("apply", "Apply to new images…", bench.apply_to_new, enabled=finished),
             Command("command", "Copy the command line", bench.copy_command_line, enabled=can_run),
             Command("build", "Build a mask…", bench.build_mask, "Ctrl+M", enabled=has_results),
+            None,
+            Command("lab", "Simulation lab…", lambda: (window.findChild(Lab) or Lab(bench)).show()),
         ],
         "&View": [
             *views,
@@ -107,6 +111,11 @@ def command_table(bench: "Workbench") -> dict[str, list[Command | None]]:
                 checked=lambda: preferences.theme.value == "light",
             ),
             Command("reset", "Reset the panels", bench.docks.reset, enabled=has_data),
+        ],
+        "&Help": [
+            Command("manual", "Manual", lambda: Manual(window, "index").show(), "F1"),
+            Command("tutorial", "Tutorial", lambda: Manual(window, "tutorial").show()),
+            Command("credits", "Licence and credits", lambda: Manual(window, "credits").show()),
         ],
     }
 

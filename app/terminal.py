@@ -28,11 +28,12 @@ from ..analysis.results.results import Results
 from ..analysis.results.tables import accuracy_table, least_p, scors_facts
 from ..analysis.selectors import SELECTORS
 from ..analysis.steps.applying import apply as apply_results
+from .launcher import add_launcher
 from .options import apply_options, settings_from
 
 
 @contextmanager
-def _progress_bar() -> Iterator[None]:
+def progress_bar() -> Iterator[None]:
     columns = (BarColumn(), TextColumn("{task.description}", markup=False))
     with Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
         task = bar.add_task("Starting", total=1)
@@ -40,7 +41,7 @@ def _progress_bar() -> Iterator[None]:
             yield
 
 
-def _print_table(table: Any) -> None:
+def print_table(table: Any) -> None:
     print(table.to_string(index=False, na_rep="", float_format="{:.3f}".format).replace("None", "    "))
 
 
@@ -60,7 +61,7 @@ def _print_summary(results: Results) -> None:
         "p_value",
         "p_corrected",
     ]
-    _print_table(accuracy_table(results)[shown].dropna(axis=1, how="all"))
+    print_table(accuracy_table(results)[shown].dropna(axis=1, how="all"))
     if results.significance:
         print(f"Shuffled {results.significance.shuffled}; the least possible p is {least_p(results):.2g}")
     if scors := results.selections.get("scors"):
@@ -97,32 +98,32 @@ def mask(arguments: argparse.Namespace) -> None:
 
 
 def download(arguments: argparse.Namespace) -> None:
-    with _progress_bar():
+    with progress_bar():
         source = download_haxby(arguments.folder)
     files = ["--images", source.images[0], "--labels", source.labels, "--mask", source.mask]
     print("Try:", shlex.join(map(str, ["voxelsieve", "run", *files, "--tr", 2.5, "--out", "results"])))
 
 
 def _run_each_subject(analysis: Analysis, arguments: argparse.Namespace) -> None:
-    with _progress_bar():
+    with progress_bar():
         cohort = engine.run_each_subject(analysis)
     engine.save(cohort, arguments.out, arguments.overwrite)
     for name, problem in cohort.failures.items():
         print(f"voxelsieve: {name} was left out: {problem}", file=sys.stderr)
-    _print_table(cohort.by_subject())
+    print_table(cohort.by_subject())
     print(f"Saved in {arguments.out}")
 
 
 def apply(arguments: argparse.Namespace) -> None:
     results, source = engine.open_results(arguments.results), settings_from(Source, arguments)
     check_target(arguments.out, arguments.overwrite)
-    with _progress_bar():
+    with progress_bar():
         applied = apply_results(results, source.but(gap_label=results.analysis.data.gap_label))
     facts = {"notices": applied.notices, "results": applied.scores.to_dict("records")}
     save_files({"predictions.tsv": applied.predictions}, facts, arguments.out, arguments.overwrite, results.inputs)
     for notice in applied.notices:
         print(f"Note: {notice}")
-    _print_table(applied.scores if len(applied.scores) else applied.predictions.head(20))
+    print_table(applied.scores if len(applied.scores) else applied.predictions.head(20))
     print(f"Saved in {arguments.out}")
 
 
@@ -140,22 +141,22 @@ def run(arguments: argparse.Namespace) -> None:
     if analysis.data.each_subject:
         _run_each_subject(analysis, arguments)
         return
-    with _progress_bar():
+    with progress_bar():
         dataset = engine.open_data(analysis.data)
     if (seconds := engine.estimate(analysis, dataset)) > 10:
         print(f"This will take about {duration_text(seconds)}.", file=sys.stderr)
-    with _progress_bar():
+    with progress_bar():
         results = engine.run(analysis, dataset)
-    with _progress_bar():
+    with progress_bar():
         engine.save(results, arguments.out, arguments.overwrite)
     _print_summary(results)
     print(f"Saved in {arguments.out}")
 
 
 def demo(arguments: argparse.Namespace) -> None:
-    with _progress_bar():
+    with progress_bar():
         dataset = engine.open_data(EXAMPLE.data)
-    with _progress_bar():
+    with progress_bar():
         results = engine.run(EXAMPLE, dataset)
     _print_summary(results)
 
@@ -169,3 +170,7 @@ def methods(arguments: argparse.Namespace) -> None:
                 default = ",".join(parameter.default) if parameter.many else parameter.default
                 choices = f" One of: {', '.join(parameter.choices)}." if parameter.choices else ""
                 print(f"      {name}.{parameter.name}={'' if default is None else default}  {parameter.help}{choices}")
+
+
+def launcher(arguments: argparse.Namespace) -> None:
+    print(f"Added {add_launcher()}")

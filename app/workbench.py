@@ -15,6 +15,7 @@ from ..analysis.data.sources.recognise import recognise
 from ..analysis.files.images import is_image
 from ..analysis.report.sheets.checks import stability_sheet
 from ..analysis.report.sheets.classification import classification_sheet
+from ..analysis.report.sheets.lab import truth_sheet
 from ..analysis.report.sheets.methods import methods_sheet
 from ..analysis.report.sheets.population import population_sheet
 from ..analysis.report.sheets.regions import regions_sheet
@@ -101,6 +102,7 @@ class Workbench:
             "Stability": (stability_sheet, [], []),
             "Subjects": (subjects_sheet, [session.cohort, session.k], []),
             "Population": (population_sheet, [session.k], []),
+            "Truth": (truth_sheet, [session.k], []),
             "Methods": (methods_sheet, [session.k], []),
             "Samples": (samples_sheet, [], []),
         }
@@ -169,11 +171,12 @@ class Workbench:
         self.window.pages.setCurrentWidget(self.viewer)
         self.docks.appear()
         self.docks.put_away(set() if dataset.conditions else {"Methods", *["Panels"] * (len(dataset.samples) == 1)})
-        unused = None if self.session.description().data.each_subject else self.sheets["Subjects"]
+        needed = {"Subjects": self.session.description().data.each_subject, "Truth": dataset.truth is not None}
+        unused = [self.sheets[name] for name, wanted in needed.items() if not wanted]
         for tabs, always in ((self.side, self.layers), (self.tabs, self.sheets["Voxel"])):
             for index in range(tabs.count()):
                 tabs.setTabVisible(
-                    index, tabs.widget(index) is not unused if dataset.conditions else tabs.widget(index) is always
+                    index, tabs.widget(index) not in unused if dataset.conditions else tabs.widget(index) is always
                 )
 
     def _follow_state(self) -> None:

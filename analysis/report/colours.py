@@ -17,12 +17,13 @@ _SELECTOR_COLOURS = {
     "three-way": "#009E73",
     "anova": "#CC79A7",
     "fisher": "#D8C22B",
+    "sieve": "#EE3377",
     "none": NEUTRAL,
     "confounds": "#6b5f55",
 }
 _SPARE = (
     *("#44BB99", "#999933", "#D55E00", "#7B68D9", "#0072B2", "#AA4499", "#CC6677", "#88CCAA"),
-    *("#EE3377", "#A6761D", "#6699CC", "#BBCC33", "#FFAABB", "#EE8866", "#117733", "#882255"),
+    *("#5FB0C9", "#A6761D", "#6699CC", "#BBCC33", "#FFAABB", "#EE8866", "#117733", "#882255"),
 )
 _CONDITION_COLOURS = ("#EE6677", "#4477AA", "#CCBB44", "#228833", "#AA3377", "#66CCEE", "#EE7733", "#44AA99", "#9988DD")
 

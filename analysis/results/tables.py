@@ -223,3 +223,12 @@ def summary(results: Results) -> dict[str, Any]:
         "notices": list(results.notices),
         "results": [entry(evaluation) for evaluation in results.evaluations],
     }
+
+
+def truth_table(results: Results, counts: Sequence[int]) -> pd.DataFrame:
+    """For a simulated study: the share of each selection that is true, and of the truth that it holds."""
+    truth = results.dataset.truth
+    assert truth is not None
+    hits = [(name, truth[selection.voxels(k)]) for k in counts for name, selection in results.at(k).items()]
+    rows = [(name, len(own), own.sum() / max(len(own), 1), own.sum() / max(truth.sum(), 1)) for name, own in hits]
+    return pd.DataFrame(rows, columns=["selector", "k", "precision", "recall"]).drop_duplicates()

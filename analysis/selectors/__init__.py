@@ -16,6 +16,8 @@ from . import (
     rfe,
     roi_activity,
     scors,
+    searchlight,
+    sieve,
     three_way,
 )
 from .base import Selector
@@ -24,6 +26,8 @@ SELECTORS: dict[str, type[Selector]] = {
     method.name: method
     for method in (
         anova.Anova,
+        sieve.Sieve,
+        searchlight.Searchlight,
         none.AllVoxels,
         activity.Activity,
         discriminability.Discriminability,

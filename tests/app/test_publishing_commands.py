@@ -108,3 +108,13 @@ def test_the_report_is_self_contained_true_to_the_settings_and_inert(tmp_path):
     ):
         assert words in page
     assert "linear trend" not in page and "Jin B" not in page
+
+
+def test_the_lab_on_the_command_line(tmp_path, capsys):
+    assert call("lab", "theory", "--sigma", 4.5, "--one-sided-null", "--out", tmp_path / "curves.tsv") == 0
+    assert "discriminability 0.493" in capsys.readouterr().out
+    assert pd.read_csv(tmp_path / "curves.tsv", sep="\t")["Share of wrong voxels"].max() > 0.9
+    assert call("lab", "simulate", "--n-silent", 50, "--steps", 2, "--repeats", 2, "--selector", "anova") == 0
+    assert "ANOVA" in capsys.readouterr().out
+    assert call("lab", "phantom", "--voxel-size", 10, "--runs", 2, "-k", 5) == 0
+    assert re.search(r"sieve +5 +[01]\.\d+", capsys.readouterr().out)

@@ -1,0 +1,82 @@
+"""Sieve: activity is a prior for discriminability, so that prior is learnt from the data, by empirical Bayes."""
+
+from dataclasses import dataclass
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.parallel import serial_blas, spread
+from ..core.parameters import about
+from ..data.training import Training
+from .base import Selector
+from .evidence import Evidence, Surroundings, evidence_of
+from .mixture import Mixture
+from .ranking import Ranking, by_score
+
+# For probabilities, effects too small to tell from none are not counted, and nor is what one lucky blob could give.
+_LEAST_SIZE = 2.9
+_DOUBT = 2.0
+
+
+class Posterior(NamedTuple):
+    effect: Array  # the expected size of each voxel's task difference, in standard errors
+    probability: Array  # that it has one
+    activity: Array  # its expected activity, in standard errors
+    active: Array  # the probability that it has any
+    evidence: Evidence
+
+
+def _activity_groups(evidence: Evidence, surroundings: Surroundings | None) -> tuple[Array, Array]:
+    """Each voxel's chance of being silent, suppressed, or weakly, clearly or strongly active; and its activity."""
+    everyone = np.ones((evidence.difference.shape[1], 1), np.float32)
+    if evidence.activity is None:
+        return everyone, np.zeros(len(everyone))
+    mixture = Mixture.of(evidence.activity, surroundings)
+    group = np.where(mixture.size == 0, 0, 1 + np.digitize(mixture.size, [0, 2.5, 7]))
+    (found,) = mixture.expected(
+        everyone, [mixture.learn(everyone)], [np.column_stack([np.eye(5)[group], mixture.size])]
+    )
+    return np.ascontiguousarray(found[:, :5]), found[:, 5]
+
+
+def posterior(training: Training) -> Posterior:
+    with serial_blas():
+        evidence = evidence_of(training)
+        surroundings = Surroundings(training.grid, evidence.noise, 1) if training.grid else None
+        groups, activity = _activity_groups(evidence, surroundings)
+        mixture, doubt = (
+            Mixture.of(evidence.difference, surroundings),
+            _DOUBT * (surroundings.noise_voxels if surroundings else 1),
+        )
+        priors = spread(lambda how: mixture.learn(groups, *how), [(0.0, 0.0), (doubt, _LEAST_SIZE)])
+        effect, probability = mixture.expected(
+            groups, priors, [np.abs(mixture.size)[:, None], (mixture.size != 0)[:, None]]
+        )
+    return Posterior(effect[:, 0], probability[:, 0].clip(0, 1), activity, 1 - groups[:, 0], evidence)
+
+
+@dataclass(repr=False, eq=False)
+class Sieve(Selector):
+    """Each voxel's probability of being discriminative, given its own data, its activity and its neighbours."""
+
+    name = "sieve"
+    title = "Sieve"
+    cut = "fdr"
+
+    fdr: Annotated[float | None, about("Cut at this false discovery rate, instead of k.", "FDR", gt=0, le=0.5)] = None
+
+    def seconds(self, training: Training) -> float:
+        return 0.1 + 4e-6 * training.n_voxels + 5e-10 * training.values.size
+
+    def own_count(self, ranking: Ranking) -> int:
+        """The longest start of the ranking whose expected share of false voxels is within the rate."""
+        false_share = np.cumsum(1 - ranking.finite_scores[ranking.order]) / np.arange(1, len(ranking.order) + 1)
+        return int(np.flatnonzero(np.r_[0, false_share] <= (self.fdr or 0))[-1])
+
+    def rank(self, training: Training, count: int) -> Ranking:
+        """By the expected size of the effect, which still orders the voxels whose probability is all but 1."""
+        found = posterior(training)
+        size = (found.evidence.difference**2).sum(axis=0)
+        ranking = by_score(found.effect, count, training.constant, tie_break=size / (1 + size))
+        return Ranking(np.where(np.isnan(ranking.scores), np.nan, found.probability), ranking.order)

@@ -1,0 +1,65 @@
+"""From pilot data to the model, and from the model to the samples that a study needs."""
+
+from bisect import bisect_left
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+
+from ..core.errors import InputError
+from ..core.parameters import Settings, about
+from ..data.training import Training
+from ..selectors.sieve import posterior
+from .model import VoxelModel
+from .theory import TESTS, Test, wrong_share
+
+MOST_SAMPLES = 100_000
+
+
+class Goal(Settings):
+    error: Annotated[float, about("The share of wrong voxels to accept.", "Accepted error", gt=0, lt=1)] = 0.1
+
+
+def estimate_model(training: Training) -> VoxelModel:
+    """The model that gives these data's z-scores from as many samples, so that autocorrelation counts as noise."""
+    if training.design.n_classes != 2 or not training.has_rest:
+        raise InputError("The model has two tasks and rest: choose two conditions, in data that has rest.")
+    found, (n_task1, n_task2, n_rest) = posterior(training), training.moments.count
+    real = found.probability
+    if real.max() < 0.5:
+        raise InputError("No voxel is likely to tell these conditions apart, so there is no effect to plan for.")
+    active = found.active * (1 - real) * (found.activity > 0)
+    difference = np.average(found.effect, weights=real) * np.sqrt(1 / n_task1 + 1 / n_task2)
+    activity = found.activity * np.sqrt(1 / n_rest + 1 / (n_task1 + n_task2))
+    level, n_real, n_active = np.average(activity, weights=real), round(real.sum()), round(active.sum())
+    return VoxelModel(
+        n_rest=int(n_rest),
+        n_task1=int(n_task1),
+        n_task2=int(n_task2),
+        n_silent=max(training.n_voxels - n_real - n_active, 0),
+        n_active=n_active,
+        n_discriminative=max(n_real, 1),
+        sigma=1,
+        mean_active=round(np.average(activity, weights=active + 1e-12), 3),
+        mean_task1=round(level + difference / 2, 3),
+        mean_task2=round(level - difference / 2, 3),
+    )
+
+
+def resized(model: VoxelModel, n_task: int) -> VoxelModel:
+    """With this many samples of each task, and rest in the same proportion as before."""
+    n_rest = round(2 * n_task * model.n_rest / (model.n_task1 + model.n_task2))
+    return model.but(n_task1=n_task, n_task2=n_task, n_rest=min(max(n_rest, 2), 10**6))
+
+
+def samples_needed(model: VoxelModel, goal: Goal, k: int | None = None) -> pd.DataFrame:
+    """For each test, the fewest samples that meet the goal. They are missing if no number does."""
+
+    def row(test: Test) -> tuple[Test, int | None, int | None]:
+        def enough(n: int) -> bool:
+            return wrong_share(resized(model, n), test, k or model.n_discriminative) <= goal.error
+
+        n_task = bisect_left(range(MOST_SAMPLES), True, lo=2, key=enough)
+        return (test, None, None) if n_task == MOST_SAMPLES else (test, n_task, resized(model, n_task).n_rest)
+
+    return pd.DataFrame(map(row, TESTS), columns=["test", "each_task", "rest"], dtype=object)

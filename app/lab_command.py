@@ -1,0 +1,75 @@
+"""`voxelsieve lab`: the theory, simulations, planning and the phantom, with no display."""
+
+import argparse
+from pathlib import Path
+
+from ..analysis import run as engine
+from ..analysis.core.parameters import Settings
+from ..analysis.data.source import Simulation, Source
+from ..analysis.report.charts import Chart
+from ..analysis.report.sheets.lab import planning_sheet, simulation_sheet, theory_sheet
+from ..analysis.results.description import Analysis
+from ..analysis.results.description_file import read_description
+from ..analysis.results.folder import export
+from ..analysis.results.relocate import locate
+from ..analysis.results.tables import truth_table
+from ..analysis.simulation import Goal, Sweep, Trials, VoxelModel, estimate_model
+from .options import add_options, settings_from
+from .terminal import print_table, progress_bar
+
+_PAGES: dict[str, tuple[str, list[type[Settings]]]] = {
+    "theory": ("the error of the activity and the discriminability test", [VoxelModel, Sweep]),
+    "simulate": ("the error of any selectors, on the model's data", [VoxelModel, Sweep, Trials]),
+    "plan": ("the samples that a study needs", [VoxelModel, Goal]),
+    "phantom": ("precision and recall on a simulated brain", [Simulation]),
+}
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="voxelsieve lab")
+    pages = parser.add_subparsers(dest="page", required=True)
+    for name, (summary, groups) in _PAGES.items():
+        page = pages.add_parser(name, help=summary, allow_abbrev=False)
+        page.add_argument("--out", type=Path, metavar="FILE.tsv", help="write the numbers to this new file")
+        for group in groups:
+            add_options(page, group)
+    pages.choices["plan"].add_argument("--pilot", type=Path, metavar="ANALYSIS.toml", help="estimate the model from it")
+    pages.choices["phantom"].add_argument("--selector", nargs="+", default=["anova", "sieve"], metavar="NAME")
+    pages.choices["phantom"].add_argument("-k", nargs="+", type=int, default=[150], metavar="N")
+    return parser
+
+
+def _model(arguments: argparse.Namespace) -> VoxelModel:
+    model = settings_from(VoxelModel, arguments)
+    if not (path := getattr(arguments, "pilot", None)):
+        return model
+    analysis = locate(*read_description(path), path.parent, None)
+    pilot = estimate_model(engine.make_study(analysis, engine.open_data(analysis.data)).training)
+    print("Estimated:", pilot)
+    return pilot.but(**model.model_dump(exclude_unset=True))
+
+
+def main(words: list[str]) -> None:
+    parser = _parser()
+    arguments = parser.parse_args(words)
+    if arguments.out and (arguments.out.exists() or arguments.out.suffix != ".tsv"):
+        parser.error(f"{arguments.out}: give the name of a new .tsv file.")
+    if arguments.page == "phantom":
+        source = Source(simulation=settings_from(Simulation, arguments))
+        with progress_bar():
+            results = engine.run(Analysis.checked({"data": source, "selectors": arguments.selector, "k": arguments.k}))
+        print_table(table := truth_table(results, arguments.k))
+    else:
+        make = {"theory": theory_sheet, "simulate": simulation_sheet, "plan": planning_sheet}[arguments.page]
+        with progress_bar():
+            sheet = make(
+                _model(arguments), *(settings_from(group, arguments) for group in _PAGES[arguments.page][1][1:])
+            )  # type: ignore[operator]
+        (chart,) = sheet.items
+        assert isinstance(chart, Chart)
+        table = chart.numbers()
+        print(sheet.headline, sheet.note, sep="\n")
+        if "error" in table:
+            print_table(table.dropna(subset="error"))
+    if arguments.out:
+        export(table, arguments.out, ())

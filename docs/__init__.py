@@ -1,0 +1,1 @@
+"""The manual is installed with the program, for the Help menu."""

@@ -1,0 +1,50 @@
+"""Sieve, the searchlight and the lab."""
+
+import nibabel as nib
+import numpy as np
+from nilearn.decoding import SearchLight
+from sklearn.model_selection import LeaveOneGroupOut
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+from timing import Row, case, noise, once, timed
+
+from voxelsieve.analysis.report.sheets.lab import theory_sheet
+from voxelsieve.analysis.selectors import create
+from voxelsieve.analysis.simulation import Sweep, Trials, simulate
+from voxelsieve.analysis.simulation.model import SECTION_4_5
+
+
+@case
+def sieve():
+    y = np.tile(np.repeat(["a", "b", "rest"], 10), 50)
+    X, grid = noise(1500, 60_000, y), np.ones((40, 50, 30), bool)
+    yield Row("sieve, 1,500 × 60,000", timed(lambda: create("sieve").fit(X, y, grid=grid))[0], target="about 0.5 s")
+
+
+@case
+def searchlight():
+    """nilearn is timed on some of the spheres, and scaled to all."""
+    y, run = np.tile(np.repeat(["a", "b"], 9), 12), np.arange(216) // 18
+    for name, shape, peer, target in (
+        ("gnb", (40, 50, 30), GaussianNB(), "500×"),
+        ("svm", (12, 12, 10), make_pipeline(StandardScaler(), SVC(kernel="linear")), "10×"),
+    ):
+        grid, X = np.ones(shape, bool), noise(216, np.prod(shape), y)
+        selector = create("searchlight", radius=2, classifier=name)
+        ours, _ = timed(lambda: selector.fit(X, y, samples={"run": run}, grid=grid), 0.5)
+        some = (np.arange(grid.size) % (grid.size // 240) == 0).reshape(shape)
+        images = [nib.Nifti1Image(a.astype(np.float32), np.eye(4)) for a in (grid, some, X.T.reshape(*shape, -1))]
+        light = SearchLight(*images[:2], radius=2, estimator=peer, cv=LeaveOneGroupOut(), n_jobs=-1)
+        theirs, _ = once(lambda: light.fit(images[2], y, groups=run))
+        gap = np.abs(light.scores_[some] - selector.scores_[some.ravel()]).mean()
+        work = f"searchlight, {name}, 216 × {grid.size:,}, 12 folds (mean gap in score {gap:.4f})"
+        yield Row(work, ours, "nilearn", theirs * grid.size / some.sum(), target)
+
+
+@case
+def lab():
+    yield Row("lab: the theory's curves", timed(lambda: theory_sheet(SECTION_4_5, Sweep()), 0.3)[0], target="50 ms")
+    seconds, _ = once(lambda: simulate(SECTION_4_5, Sweep(), Trials(repeats=10)))
+    yield Row("lab: 10 repeats of 10 settings, four selectors", seconds, target="6 s")
