@@ -142,7 +142,7 @@ class Results:
         """The results under the thresholds of `wanted`, with no refit. Accuracies that no longer hold are dropped."""
         results = self
         for name, cut in cut_parameters(self.analysis).items():
-            own, value = self.analysis.parameters[name], wanted.parameters.get(name, {}).get(cut)
+            own, value = self.analysis.parameters.get(name, {}), wanted.parameters.get(name, {}).get(cut)
             if name in self.selections and value != own.get(cut):
                 values = {key: each for key, each in (own | {cut: value}).items() if each is not None}
                 analysis = results.analysis.but(parameters=results.analysis.parameters | {name: values})

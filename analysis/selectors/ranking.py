@@ -46,13 +46,20 @@ def best_first(scores: Array, count: int) -> Array:
         candidates = np.flatnonzero(scores >= -np.partition(-maxima, count - 1)[count - 1])
     if candidates is None or len(candidates) < count:
         candidates = np.arange(len(scores))
-    # Two plain sorts are several times faster than one stable sort by two keys.
-    places = np.unique(np.fmin(-scores[candidates], np.inf), return_inverse=True)[1]
-    return candidates[np.argsort(places * len(scores) + tie_lots(len(scores))[candidates])[:count]]
+    # A plain sort, and another of the tied voxels alone, is several times faster than one stable sort by two keys.
+    keys = np.fmin(-scores[candidates], np.inf)
+    order = np.argsort(keys)
+    keys, order = keys[order], candidates[order]
+    repeats = np.concatenate([[False], keys[1:] == keys[:-1], [False]])
+    tied = np.flatnonzero(repeats[:-1] | repeats[1:])
+    order[tied] = order[tied][np.argsort(np.cumsum(~repeats[tied]) * len(scores) + tie_lots(len(scores))[order[tied]])]
+    return order[:count]
 
 
 def without_repeats(voxels: Array) -> Array:
-    return voxels[np.sort(np.unique(voxels, return_index=True)[1])]
+    first, places = np.full(voxels.max(initial=0) + 1, len(voxels)), np.arange(len(voxels))
+    np.minimum.at(first, voxels, places)
+    return voxels[first[voxels] == places]
 
 
 def take_turns(statistics: Sequence[Array] | Array, count: int) -> Ranking:

@@ -72,7 +72,9 @@ class Sieve(Selector):
     def own_count(self, ranking: Ranking) -> int:
         """The longest start of the ranking whose expected share of false voxels is within the rate."""
         false_share = np.cumsum(1 - ranking.finite_scores[ranking.order]) / np.arange(1, len(ranking.order) + 1)
-        return int(np.flatnonzero(np.r_[0, false_share] <= (self.fdr or 0))[-1])
+        within = np.flatnonzero(np.r_[0, false_share] <= (self.fdr or 0))[-1]
+        # Where the true voxels are beyond doubt, the rate alone would pad the list with ones that are probably false.
+        return int(min(within, (ranking.finite_scores > 0.5).sum()))
 
     def rank(self, training: Training, count: int) -> Ranking:
         """By the expected size of the effect, which still orders the voxels whose probability is all but 1."""

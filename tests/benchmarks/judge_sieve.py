@@ -1,4 +1,4 @@
-"""`python tests/benchmarks/judge_sieve.py [DATA]`: Sieve against its rivals, on seeds and pairs it was not developed on."""
+"""`python tests/benchmarks/judge_sieve.py [DATA]`: Sieve and its rivals, on seeds and pairs new to it."""
 
 import itertools
 import sys
@@ -18,7 +18,7 @@ from voxelsieve.analysis.core.parallel import spread
 from voxelsieve.analysis.run import open_data
 from voxelsieve.analysis.selectors import create
 
-SEEDS, GRID = range(100, 106), np.ones(SHAPE, bool)
+SEEDS, GRID = range(200, 206), np.ones(SHAPE, bool)
 RIVALS = ("activity", "discriminability", "three-way", "layered-ad", "fisher")
 
 

@@ -1,6 +1,14 @@
 """Every selector and classifier in both shapes, and the whole job as one process."""
 
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 from making import maps_in_memory
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_selection import f_classif
@@ -9,6 +17,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
+from studies import runs_on_disk
 from timing import Row, case, noise, once, timed
 
 from voxelsieve.analysis.results.description import Analysis
@@ -54,3 +63,31 @@ def classifiers():
 
         ours, _ = timed(lambda: run(Analysis(k=(200,), classifiers=(name,)), data), 0.1)
         yield Row(f"{name} on 200 voxels and on all, 720 × 20,000, 6 folds", ours, "scikit-learn", once(peer)[0], "2×")
+
+
+def _process(*words):
+    """Seconds and peak megabytes. Needs Linux."""
+    start = time.perf_counter()
+    _, status, usage = os.wait4(subprocess.Popen([sys.executable, *map(str, words)], stdout=subprocess.DEVNULL).pid, 0)
+    assert status == 0
+    return time.perf_counter() - start, usage.ru_maxrss / 1000
+
+
+@case
+def whole_job():
+    """Run this case alone: a child's peak memory starts from its parent's."""
+    source, counts = runs_on_disk(8, 168, (64, 76, 60), 70_000), [10, 50, 100, 200, 500]
+    with tempfile.TemporaryDirectory() as scratch:
+        out = Path(scratch)
+        data = ["--images", *source.images, "--labels", source.labels, "--mask", source.mask]
+        work = ["--selector", "anova", "fisher", "discriminability", "activity", "-k", *counts]
+        ours, our_peak = min(_process("-m", "voxelsieve.app", "run", *data, *work, "--out", out / n) for n in "ab")
+        peer, peak = _process(Path(__file__).with_name("nilearn_job.py"), source.labels.parent, out / "peer", *counts)
+        a, b = (
+            pd.read_csv(out / name, sep="\t").query("selector == 'anova'")
+            for name in ("a/tables/accuracy.tsv", "peer/accuracy.tsv")
+        )
+    assert np.allclose(a["balanced_accuracy"], b["balanced_accuracy"], atol=0.02)
+    yield Row(
+        f"Whole job, 1,344 × 70,000; peak {our_peak:,.0f} MB", ours, f"nilearn script; {peak:,.0f} MB", peer, "10×"
+    )

@@ -1,0 +1,42 @@
+import os
+import random
+
+import psutil
+from making import labelled_runs, subject_maps
+from PySide6.QtTest import QTest
+
+from voxelsieve.analysis.run import run
+
+SELECTORS = ["anova", "sieve", "fisher", "discriminability", "relief-f", "searchlight"]
+
+
+def test_random_actions_leave_no_crash_and_no_stale_result(analyst, tmp_path):
+    """ACTIONS=10000 gives the long version. The fixture fails on a logged error or a leaked thread."""
+    rng, bench, session = random.Random(0), analyst.bench, analyst.session
+    sources = [labelled_runs(tmp_path / "runs"), subject_maps(tmp_path / "maps")]
+    analyst.open(sources[0])
+    analyst.will_choose(tmp_path / "saved")
+    commands = ["run", "run", "stop", "next", "pin", "unpin", "fit", "radiological", "save"]
+    actions = [
+        *(bench.commands[name].trigger for name in commands),
+        lambda: bench.workflow.open_source(rng.choice(sources)),
+        lambda: (tmp_path / "saved").exists() and bench.projects.open(tmp_path / "saved"),
+        lambda: session.edit(selectors=rng.sample(SELECTORS, 2)),
+        lambda: session.k.set(rng.randint(1, 60)),
+        lambda: session.cursor.set((rng.randrange(10), rng.randrange(12), rng.randrange(8))),
+        lambda: bench.tabs.setCurrentIndex(rng.randrange(bench.tabs.count())),
+        analyst.wait,
+    ]
+    for number in range(int(os.environ.get("ACTIONS", 200))):
+        rng.choice(actions)()
+        QTest.qWait(rng.choice([0, 0, 2]))
+        if (results := analyst.results) and results.dataset.held is None:
+            assert results.dataset.values is session.dataset.value.values
+        if number % 1000 == 0:
+            print(number, psutil.Process().memory_info().rss // 10**6, "MB")
+    analyst.wait()
+    analyst.open(sources[0], selectors=["anova"], k=20)
+    analyst.run()
+    fresh = run(analyst.results.analysis)
+    assert [e.score for e in analyst.results.evaluations] == [e.score for e in fresh.evaluations]
+    bench.commands["run"].trigger()  # and the fixture closes the window in mid-run
