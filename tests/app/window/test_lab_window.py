@@ -1,4 +1,5 @@
 from voxelsieve.app.dialogs.lab import Lab
+from voxelsieve.app.dialogs.manual import Manual
 
 
 def test_the_lab_from_sliders_to_a_phantom_and_a_plan(analyst):
@@ -31,3 +32,11 @@ def test_the_lab_from_sliders_to_a_phantom_and_a_plan(analyst):
     analyst.press_button(lab, "Estimate the model from the open data")
     assert lab.model.values()["sigma"] == 1, lab.problem.text()
     assert "of each task" in lab.headline.text()
+
+
+def test_the_manual_opens_from_the_help_menu(analyst):
+    analyst.press("tutorial")
+    manual = analyst.dialog(Manual)
+    assert "Open the example" in manual.text.toPlainText()
+    analyst.press_button(manual, "Contents")
+    assert "Bringing your data" in manual.text.toPlainText()

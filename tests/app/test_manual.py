@@ -1,0 +1,50 @@
+"""The manual's commands and examples run, and its links lead somewhere."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from making import event_runs, labelled_runs, planted, run_volumes, save_image
+
+from voxelsieve.app.cli import main
+
+ROOT = Path(__file__).parents[2]
+
+
+def blocks(page, language):
+    found = re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+    assert found
+    return "".join(found)
+
+
+@pytest.fixture
+def among_data(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    labelled_runs(tmp_path)
+    event_runs(tmp_path / "study/sub-01/func", seed=10)
+    maps = run_volumes(["a", "b"] * 6, 20)
+    for number in range(12):
+        save_image(tmp_path / ("patients", "controls")[number % 2] / f"s{number}.nii", maps[..., number])
+
+
+def test_the_commands(among_data):
+    for line in blocks("docs/command-line.md", "sh").splitlines():
+        assert main(shlex.split(line)[1:]) == 0, line
+
+
+def test_the_python_examples(among_data):
+    exec(blocks("docs/python.md", "python"), names := {})
+    assert names["results"].evaluations[0].balanced_accuracy > 0.8
+    assert names["sieve"].n_selected_ == 1
+
+
+def test_the_contributors_selector():
+    exec(blocks("CONTRIBUTING.md", "python"), names := {"__name__": "builtins"})
+    assert names["Spread"](k=5).fit(*planted()).get_support()[:5].all()
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
+def test_links(page):
+    targets = re.findall(r"\]\(([^):]+)\)", page.read_text("utf-8"))
+    assert not [target for target in targets if not (page.parent / target).exists()]
