@@ -40,7 +40,7 @@ def check_qt() -> None:
         raise InputError(f"The window cannot open, because Qt lacks a system library: {error}\n{_INSTALL}") from None
 
 
-def _collect_when_due() -> None:
+def collect_when_due() -> None:
     """What Python's own collector does. In a worker thread it would destroy Qt objects."""
     due = [n for n, (count, limit) in enumerate(zip(gc.get_count(), gc.get_threshold(), strict=True)) if count > limit]
     if due:
@@ -55,7 +55,7 @@ def make_application() -> Any:
     sys.setswitchinterval(0.001)  # so that a busy job hands Python's lock to the window sooner
     gc.disable()
     collector = QTimer(application, interval=1000)
-    collector.timeout.connect(_collect_when_due)
+    collector.timeout.connect(collect_when_due)
     collector.start()
     return application
 

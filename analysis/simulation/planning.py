@@ -29,7 +29,8 @@ def estimate_model(training: Training) -> VoxelModel:
     if real.max() < 0.5:
         raise InputError("No voxel is likely to tell these conditions apart, so there is no effect to plan for.")
     active = found.active * (1 - real) * (found.activity > 0)
-    difference = np.average(found.effect, weights=real) * np.sqrt(1 / n_task1 + 1 / n_task2)
+    # A voxel's expected effect is about its probability times the size of a real effect.
+    difference = (found.effect @ real) / (real @ real) * np.sqrt(1 / n_task1 + 1 / n_task2)
     activity = found.activity * np.sqrt(1 / n_rest + 1 / (n_task1 + n_task2))
     level, n_real, n_active = np.average(activity, weights=real), round(real.sum()), round(active.sum())
     return VoxelModel(

@@ -12,6 +12,7 @@ from ..selectors import create
 from .model import VoxelModel
 
 _MOST_VALUES = 200_000_000  # in one simulated data set: 800 MB on each core
+_AS_IN_THEORY = {"activity": {"only_class": "task1"}}
 
 Swept = Literal[
     "sigma",
@@ -72,7 +73,10 @@ def simulate(model: VoxelModel, sweep: Sweep, trials: Trials) -> pd.DataFrame:
     def trial(job: tuple[int, int]) -> list[tuple[float, str, float]]:
         step, repeat = job
         X, y, truth = models[step].sample([trials.seed, step, repeat])
-        chosen = {name: create(name, k=sweep.count(models[step])).fit(X, y).get_support() for name in trials.selectors}
+        k = sweep.count(models[step])
+        chosen = {
+            name: create(name, k=k, **_AS_IN_THEORY.get(name, {})).fit(X, y).get_support() for name in trials.selectors
+        }
         return [(values[step], name, 1 - truth[support].mean()) for name, support in chosen.items()]
 
     jobs = [(step, repeat) for step in range(len(values)) for repeat in range(trials.repeats)]

@@ -41,10 +41,11 @@ def test_the_six_cases_of_the_thesis(change, expected):
     assert found == pytest.approx(expected, abs=3e-4)
 
 
-def test_simulation_agrees_with_theory():
+@pytest.mark.parametrize("test", ["activity", "discriminability"])
+def test_simulation_agrees_with_theory(test):
     model = VoxelModel(n_silent=400, n_active=60, n_discriminative=30, n_rest=100, n_task1=100, n_task2=100)
-    table = simulate(model, Sweep(start=2, stop=5), Trials(selectors=("discriminability",), steps=2, repeats=30))
-    expected = [wrong_share(model.but(sigma=sigma), "discriminability", 30) for sigma in (2, 5)]
+    table = simulate(model, Sweep(start=2, stop=5), Trials(selectors=(test,), steps=2, repeats=30))
+    expected = [wrong_share(model.but(sigma=sigma), test, 30) for sigma in (2, 5)]
     assert table["wrong_share"].tolist() == pytest.approx(expected, abs=0.04)
 
 

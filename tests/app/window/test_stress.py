@@ -6,6 +6,7 @@ from making import labelled_runs, subject_maps
 from PySide6.QtTest import QTest
 
 from voxelsieve.analysis.run import run
+from voxelsieve.app.launch import collect_when_due
 
 SELECTORS = ["anova", "sieve", "fisher", "discriminability", "relief-f", "searchlight"]
 
@@ -32,6 +33,8 @@ def test_random_actions_leave_no_crash_and_no_stale_result(analyst, tmp_path):
         QTest.qWait(rng.choice([0, 0, 2]))
         if (results := analyst.results) and results.dataset.held is None:
             assert results.dataset.values is session.dataset.value.values
+        if number % 50 == 0:
+            collect_when_due()  # as the product's timer does
         if number % 1000 == 0:
             print(number, psutil.Process().memory_info().rss // 10**6, "MB")
     analyst.wait()
