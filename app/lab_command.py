@@ -30,12 +30,14 @@ def _parser() -> argparse.ArgumentParser:
     pages = parser.add_subparsers(dest="page", required=True)
     for name, (summary, groups) in _PAGES.items():
         page = pages.add_parser(name, help=summary, allow_abbrev=False)
-        page.add_argument("--out", type=Path, metavar="FILE.tsv", help="write the numbers to this new file")
+        page.add_argument("--out", type=Path, metavar="FILE.tsv", help="write the curves or table to this new file")
         for group in groups:
             add_options(page, group)
     pages.choices["plan"].add_argument("--pilot", type=Path, metavar="ANALYSIS.toml", help="estimate the model from it")
-    pages.choices["phantom"].add_argument("--selector", nargs="+", default=["anova", "sieve"], metavar="NAME")
-    pages.choices["phantom"].add_argument("-k", nargs="+", type=int, default=[150], metavar="N")
+    pages.choices["phantom"].add_argument(
+        "--selector", nargs="+", default=["anova", "sieve"], metavar="NAME", help="the selectors"
+    )
+    pages.choices["phantom"].add_argument("-k", nargs="+", type=int, default=[150], metavar="N", help="voxel counts")
     return parser
 
 
@@ -58,6 +60,8 @@ def main(words: list[str]) -> None:
         source = Source(simulation=settings_from(Simulation, arguments))
         with progress_bar():
             results = engine.run(Analysis.checked({"data": source, "selectors": arguments.selector, "k": arguments.k}))
+        assert results.dataset.truth is not None
+        print(f"{results.dataset.truth.sum():,} voxels truly discriminate.")
         print_table(table := truth_table(results, arguments.k))
     else:
         make = {"theory": theory_sheet, "simulate": simulation_sheet, "plan": planning_sheet}[arguments.page]
@@ -70,6 +74,7 @@ def main(words: list[str]) -> None:
         table = chart.numbers()
         print(sheet.headline, sheet.note, sep="\n")
         if "error" in table:
-            print_table(table.dropna(subset="error"))
+            table = table.rename(columns={"error": "standard_error"})
+            print_table(table.dropna(subset="standard_error"))
     if arguments.out:
         export(table, arguments.out, ())

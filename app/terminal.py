@@ -50,7 +50,7 @@ def _print_summary(results: Results) -> None:
     for notice in results.notices:
         print(f"Note: {notice}")
     print(
-        f"{len(design.class_rows):,} samples of {', '.join(design.classes)}; {results.dataset.n_voxels:,} voxels; "
+        f"{results.n_samples:,} samples of {', '.join(design.classes)}; {results.dataset.n_voxels:,} voxels; "
         f"{len(results.held_out.fold_names)} folds; chance {results.chance:.3f}"
     )
     shown = [

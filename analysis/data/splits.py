@@ -159,7 +159,7 @@ def refuse_time_order(design: Design) -> None:
             raise InputError(
                 f"In this single run, '{first_name}' and '{second_name}' follow from the time (as in AABB or ABBA), "
                 f"so slow drift would pass for a difference. They must take turns at least {_LEAST_TURNS} times "
-                "each throughout the run, or come in several runs."
+                "each throughout the run, or come in several runs. Or leave one of the two out (--classes)."
             )
 
 

@@ -69,7 +69,7 @@ def _data(results: Results) -> list[str]:
     what = "a continuous label" if results.continuous else _listing(list(design.classes))
     sentences = [
         f"{'Simulated data' if source.simulation else 'The data'} ({dataset.outline}) "
-        f"gave {len(design.class_rows):,} samples of {what}."
+        f"gave {results.n_samples:,} samples of {what}."
     ]
     sentences += [f"Images were smoothed by {source.smoothing} mm (FWHM)."] * bool(source.smoothing)
     sentences += [f"The mask was restricted to {_listing(list(source.regions))}."] * bool(source.regions)

@@ -104,6 +104,12 @@ class Results:
         return self.dataset.checksums | self.more_inputs
 
     @property
+    def n_samples(self) -> int:
+        """What the classifier is given: blocks, if they are averaged."""
+        averaged = self.analysis.data.samples == "blocks" or self.analysis.protocol.block_means != "no"
+        return len(np.unique(self.design.block[self.design.class_rows]) if averaged else self.design.class_rows)
+
+    @property
     def chance(self) -> float:
         return 0.0 if self.continuous else 1 / self.design.n_classes
 

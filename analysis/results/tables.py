@@ -210,7 +210,7 @@ def summary(results: Results) -> dict[str, Any]:
         }
 
     return {
-        "n_samples": len(design.class_rows),
+        "n_samples": results.n_samples,
         "n_rest": int((design.codes == design.n_classes).sum()),
         "n_voxels": results.dataset.n_voxels,
         "classes": list(design.classes),

@@ -94,7 +94,12 @@ def _svm_scores(voxels: Array, members: Array, y: Array, worth: Array, tested: A
 def _inner_folds(training: Training) -> list[Fold]:
     design = training.design
     if design.series or split_unit(design) != "block":
-        return make_folds(design)
+        try:
+            return make_folds(design)
+        except InputError as error:
+            raise InputError(
+                f"The searchlight cross-validates inside each training fold, and one is too small: {error}"
+            ) from None
     fold = deal(design, design.block, n_folds := min(5, np.bincount(training.y).min()), 0)
     return [Fold("", fold != number, training.rows[fold[training.rows] == number]) for number in range(n_folds)]
 

@@ -7,11 +7,12 @@ import pandas as pd
 
 from ..core.errors import InputError
 from ..core.parallel import spread
-from ..core.parameters import Settings, about, parameters_of
-from ..selectors import create
+from ..core.parameters import Settings, about, look_up, parameters_of
+from ..selectors import SELECTORS, create
 from .model import VoxelModel
 
 _MOST_VALUES = 200_000_000  # in one simulated data set: 800 MB on each core
+PLACELESS = tuple(name for name, s in SELECTORS.items() if not (s.baseline or s.uses_atlas or name == "searchlight"))
 _AS_IN_THEORY = {"activity": {"only_class": "task1"}}
 
 Swept = Literal[
@@ -67,6 +68,8 @@ def simulate(model: VoxelModel, sweep: Sweep, trials: Trials) -> pd.DataFrame:
     models = [model.but(**{sweep.vary: value}) for value in values]
     if not trials.selectors:
         raise InputError("Choose at least one selector.")
+    for name in trials.selectors:
+        look_up(dict.fromkeys(PLACELESS), name, "selector for voxels with no place")
     if (size := max(m.n_voxels * (m.n_rest + m.n_task1 + m.n_task2) for m in models)) > _MOST_VALUES:
         raise InputError(f"That is {size:,} values in each data set; the limit is {_MOST_VALUES:,}.")
 

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import log_ndtr, ndtr
 
 from ..core.arrays import Array
+from ..core.errors import InputError
 from ..core.parameters import look_up
 from .model import VoxelModel
 
@@ -54,12 +55,14 @@ def selection_error(model: VoxelModel, test: Test, one_sided_null: bool = False)
 
 def wrong_share(model: VoxelModel, test: Test, k: int, one_sided_null: bool = False) -> float:
     """The expected share of wrong voxels among the best k. It is exact for 1, and the closer the larger k is."""
+    if k > model.n_voxels:
+        raise InputError(f"{k:,} voxels cannot be selected from the model's {model.n_voxels:,}.")
     if k == 1:
         return selection_error(model, test, one_sided_null)
     populations = _populations(model, test, one_sided_null)
     levels = np.sort(np.concatenate([mean + np.linspace(-7, 7, _POINTS) for _, mean, _ in populations]))[::-1]
     above = np.array([n * -np.expm1(_log_below(levels, mean, folded)) for n, mean, folded in populations])
-    return float(np.interp(k, above.sum(axis=0), above[1:].sum(axis=0)) / min(k, model.n_voxels))
+    return float(np.interp(k, above.sum(axis=0), above[1:].sum(axis=0)) / k)
 
 
 def curves(models: Sequence[VoxelModel], k: int | None = None, one_sided_null: bool = False) -> dict[str, Array]:

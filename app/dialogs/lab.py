@@ -14,9 +14,9 @@ from ...analysis.report.charts import Chart, Sheet
 from ...analysis.report.sheets.lab import planning_sheet, simulation_sheet, theory_sheet
 from ...analysis.results.description import EXAMPLE
 from ...analysis.run import make_study
-from ...analysis.selectors import SELECTORS
 from ...analysis.simulation import Goal, Sweep, Trials, VoxelModel, estimate_model
 from ...analysis.simulation.model import SECTION_4_5
+from ...analysis.simulation.sweep import PLACELESS
 from ..widgets.basics import Banner, button, column, label, row, silently, tip
 from ..widgets.chart import ChartView
 from ..widgets.form import Form, Number
@@ -69,10 +69,7 @@ class Lab(QDialog):
         self._bench, self._jobs, self.sheet = bench, bench.window.jobs, Sheet("")
         self.sweep, self.goal, self.phantom = (Form(parameters_of(kind).values()) for kind in (Sweep, Goal, Simulation))
         own = parameters_of(Trials)
-        usable = tuple(
-            name for name, s in SELECTORS.items() if not (s.baseline or s.uses_atlas or name == "searchlight")
-        )
-        self.trials = Form((own | {"selectors": replace(own["selectors"], choices=usable)}).values())
+        self.trials = Form((own | {"selectors": replace(own["selectors"], choices=PLACELESS)}).values())
         self.model, self.chart = ModelSliders(self.follow), ChartView()
         self.headline, self.note = label(role="headline", wrap=True), label(role="muted", wrap=True)
         self.problem, self.pages = Banner("error", closable=False), QTabWidget()

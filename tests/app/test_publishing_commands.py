@@ -118,3 +118,11 @@ def test_the_lab_on_the_command_line(tmp_path, capsys):
     assert "ANOVA" in capsys.readouterr().out
     assert call("lab", "phantom", "--voxel-size", 10, "--runs", 2, "-k", 5) == 0
     assert re.search(r"sieve +5 +[01]\.\d+", capsys.readouterr().out)
+
+
+def test_block_means_are_counted_as_the_samples(tmp_path, capsys):
+    source = labelled_runs(tmp_path)
+    data = ["--images", *source.images, "--labels", source.labels]
+    assert call("run", *data, "--samples", "blocks", "--out", tmp_path / "out") == 0
+    assert "18 samples" in capsys.readouterr().out
+    assert "gave 18 samples" in (tmp_path / "out/report.html").read_text("utf-8")
