@@ -12,6 +12,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 
 from ..analysis import run as engine
 from ..analysis.classifiers import CLASSIFIERS
+from ..analysis.core.cluster import on_cluster
 from ..analysis.core.errors import InputError
 from ..analysis.core.parameters import parameters_of
 from ..analysis.core.progress import Monitor, duration_text
@@ -105,7 +106,7 @@ def download(arguments: argparse.Namespace) -> None:
 
 
 def _run_each_subject(analysis: Analysis, arguments: argparse.Namespace) -> None:
-    with progress_bar():
+    with progress_bar(), on_cluster(arguments.scheduler):
         cohort = engine.run_each_subject(analysis)
     engine.save(cohort, arguments.out, arguments.overwrite)
     for name, problem in cohort.failures.items():
@@ -145,7 +146,7 @@ def run(arguments: argparse.Namespace) -> None:
         dataset = engine.open_data(analysis.data)
     if (seconds := engine.estimate(analysis, dataset)) > 10:
         print(f"This will take about {duration_text(seconds)}.", file=sys.stderr)
-    with progress_bar():
+    with progress_bar(), on_cluster(arguments.scheduler):
         results = engine.run(analysis, dataset)
     with progress_bar():
         engine.save(results, arguments.out, arguments.overwrite)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..analysis import run as engine
+from ..analysis.core.cluster import on_cluster
 from ..analysis.data.dataset import Dataset
 from ..analysis.data.download import download_haxby
 from ..analysis.data.load import with_atlas
@@ -142,11 +143,15 @@ class Workflow:
         if len(description.classes) < 2 and not description.data.continuous:
             self._say("Tick at least two conditions in the Data panel.")
             return
+        wherever = on_cluster(self.session.scheduler.value)
         if description.data.each_subject:
             self._say("")
             tell = partial(self.jobs.relay, self.session.cohort.set)
             self.jobs.start(
-                "run", lambda: engine.run_each_subject(description, tell), self.session.cohort.set, title="Running"
+                "run",
+                wherever(lambda: engine.run_each_subject(description, tell)),
+                self.session.cohort.set,
+                title="Running",
             )
             return
         layers: list[Layer] = []
@@ -162,7 +167,7 @@ class Workflow:
             )
 
         self._say("")
-        self.jobs.start("run", work, self.show, title="Running")
+        self.jobs.start("run", wherever(work), self.show, title="Running")
 
     def show(self, found: tuple[Results, list[Layer]]) -> None:
         results, layers = found

@@ -9,7 +9,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, TypeVar
 
@@ -26,15 +26,19 @@ Outcome = TypeVar("Outcome")
 
 CORES = max(1, int(os.environ.get("VOXELSIEVE_THREADS") or joblib.cpu_count()))
 
-# Sums may be reordered so that they vectorise; NaN and infinity keep their meaning.
-kernel: Callable[[Callable[..., Any]], Any] = numba.njit(
-    nogil=True, cache=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"}
-)
 
 _pool = ThreadPoolExecutor(2 * CORES, "voxelsieve-pool")
 _idle_cores = threading.Semaphore(CORES - 1)
 _blas_lock = threading.Lock()
 _blas_limits: list[Any] = []
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile it. Sums may be reordered so that they vectorise; NaN and infinity keep their meaning."""
+    compiled = numba.njit(function, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
+    with suppress(RuntimeError):  # With nowhere to write, every start compiles anew.
+        compiled.enable_caching()
+    return compiled
 
 
 @cache

@@ -9,7 +9,7 @@ import numpy as np
 from ..classifiers.base import Classifier, Features, Prediction
 from ..core import progress
 from ..core.arrays import Array, Table
-from ..core.parallel import spread
+from ..core.cluster import Tasks
 from ..data.splits import Fold
 from ..data.training import Training
 from ..selectors.base import Selector
@@ -133,7 +133,7 @@ def cross_validate(
                 found[cut, index] = (predict(classifier, features), kept, len(voxels))
         return found
 
-    by_fold = spread(one_fold, range(len(folds)), noun)
+    by_fold = Tasks(one_fold, study.dataset.values).map(range(len(folds)), noun)
     outcomes = {}
     for key in by_fold[0]:
         predictions, voxels, sizes = zip(*(fold[key] for fold in by_fold), strict=True)

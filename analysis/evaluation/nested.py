@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..classifiers.base import Classifier
+from ..core.cluster import Tasks
 from ..core.errors import InputError
-from ..core.parallel import spread
 from ..data.splits import Fold
 from ..data.training import Training
 from ..selectors.base import Selector
@@ -69,7 +69,7 @@ class Candidates:
             (outcome,) = cross_validate(study, choose, [self.classifiers[pick.classifier]], None, [fold]).values()
             return outcome, pick
 
-        outcomes, picks = zip(*spread(one_fold, study.folds, noun), strict=True)
+        outcomes, picks = zip(*Tasks(one_fold, study.dataset.values).map(study.folds, noun), strict=True)
         predicted, scores, voxels, sizes = zip(*outcomes, strict=True)
         joined = Outcome(
             np.concatenate(predicted), np.concatenate(scores), [v for (v,) in voxels], [n for (n,) in sizes]

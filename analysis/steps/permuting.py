@@ -9,8 +9,8 @@ import numpy as np
 
 from ..core import progress
 from ..core.arrays import Array
+from ..core.cluster import Tasks
 from ..core.errors import InputError
-from ..core.parallel import CORES, spread
 from ..data.shuffles import Shuffler
 from ..evaluation import metrics
 from ..evaluation.cross_validation import cross_validate, held_out_truth, seen_by, top_voxels
@@ -21,6 +21,7 @@ from ..results.description import NESTED
 from ..results.results import Results, Significance
 from ..selectors.base import Selector
 from .evaluating import candidates_of, count_of, fold_seconds, nested_steps
+from .journal import Journal
 from .work import Step, Work
 
 _SECONDS_BETWEEN_UPDATES = 0.4
@@ -47,8 +48,8 @@ class _Test:
                 continue  # The real labels would have been refused in this arrangement too.
         raise InputError("The design is too small to permute: hardly any shuffle of it can be cross-validated.")
 
-    def once(self, number: int) -> tuple[dict[object, tuple[float, float]], list[float]]:
-        """One permutation's score and stability for each result, and the highest score in each map."""
+    def once(self, number: int) -> tuple[list[object], list[tuple[float, float]], list[float]]:
+        """One permutation: the results' keys, their scores and stabilities, and the highest score in each map."""
         work, rng = self.work, np.random.default_rng([self.work.analysis.protocol.seed, number])
         study = self._shuffled(rng)
         outcomes = cross_validate(study, top_voxels(self.selectors, work.analysis.k), work.classifiers, None)
@@ -76,7 +77,7 @@ class _Test:
             else study.training,
         }
         scores = (s.best(trainings[str(s.p_map)], s.k).scores for s in self.mapped)
-        return found, [np.fmax.reduce(each) for each in scores]
+        return list(found), list(found.values()), [np.fmax.reduce(each) for each in scores]
 
     def so_far(self, keys: list[object], null: Array, maxima: Array) -> Results:
         """`null` is permutations x results x (score, stability)."""
@@ -100,7 +101,7 @@ class _Test:
         return replace(self.results, evaluations=tuple(evaluations), significance=significance)
 
 
-def _permute(work: Work, results: Results) -> Results:
+def _permute(work: Work, seconds: float, results: Results) -> Results:
     design, total, nested = work.study.design, work.analysis.protocol.permutations, candidates_of(work)
     selectors = [selector.without_extras() for selector in work.compared]
     mapped = [selector for selector in selectors if selector.p_map and not getattr(selector, "against_zero", False)]
@@ -109,22 +110,27 @@ def _permute(work: Work, results: Results) -> Results:
     )
     null: list[Array] = []
     maxima: list[list[float]] = []
-    batch = CORES
+    tasks, journal = Tasks(test.once, work.study.dataset.values), Journal(work, seconds)
+    batch, earlier = tasks.at_once, journal.read()
     while len(null) < total:
         numbers, started = range(len(null), min(len(null) + batch, total)), time.monotonic()
         with progress.part(len(numbers) / total, f"{len(null):,} of {total:,}"):
-            found = spread(test.once, numbers, "")
-        null += [np.array(list(scores.values())) for scores, _ in found]
-        maxima += [highest for _, highest in found]
-        keys = list(found[0][0])
+            missing = [number for number in numbers if number not in earlier]
+            journal.add(fresh := dict(zip(missing, tasks.map(missing, ""), strict=True)))
+        found = [fresh.get(number) or earlier[number] for number in numbers]
+        null += [np.array(scores) for _, scores, _ in found]
+        maxima += [highest for _, _, highest in found]
+        keys: list[object] = [tuple(key) for key in found[0][0]]
         work.publish(test.so_far(keys, np.array(null), np.empty((0, 0))))
-        batch *= 2 if time.monotonic() - started < _SECONDS_BETWEEN_UPDATES else 1
+        batch = max(
+            tasks.at_once, batch * (2 if missing and time.monotonic() - started < _SECONDS_BETWEEN_UPDATES else 1)
+        )
+    journal.discard()
     return test.so_far(keys, np.array(null), np.array(maxima))
 
 
 def permutation_steps(work: Work) -> Iterator[Step]:
     if count := work.analysis.protocol.permutations:
         each = len(work.study.folds) * fold_seconds(work, [selector.without_extras() for selector in work.compared])
-        yield Step(
-            "Permutations", count * (each + sum(step.seconds for step in nested_steps(work))), partial(_permute, work)
-        )
+        seconds = count * (each + sum(step.seconds for step in nested_steps(work)))
+        yield Step("Permutations", seconds, partial(_permute, work, seconds))

@@ -46,6 +46,10 @@ class Work:
     memory: Memory = field(default_factory=Memory)
     publish: Callable[[Results], None] = lambda results: None
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A cluster's workers get neither the memory nor the way back to the window."""
+        return self.__dict__ | {"memory": Memory(), "publish": lambda results: None}
+
     @once
     def selectors(self) -> list[Selector]:
         """The chosen selectors, and the baseline last."""

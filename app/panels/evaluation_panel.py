@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QLineEdit, QWidget
 
 from ...analysis.core.errors import InputError
 from ...analysis.core.parameters import parameters_of
@@ -28,8 +28,12 @@ class EvaluationPanel(QWidget):
         self._holder, self._columns = column(), [""]
         self.reporting = Form(parameters_of(Reporting).values(), choose_file=choose_file)
         self.problem = Banner("error", closable=False)
-        parts = (self.problem, self._holder, label("Describing the selections", "heading"), self.reporting, None)
-        column(scrolling(column(*parts, margin=8)), into=self)
+        parts = (self.problem, self._holder, label("Describing the selections", "heading"), self.reporting)
+        self.scheduler = QLineEdit()
+        self.scheduler.setPlaceholderText("None: run on this machine")
+        self.scheduler.textChanged.connect(lambda text: session.scheduler.set(text.strip()))
+        cluster = (label("Dask scheduler's address", "heading"), self.scheduler)
+        column(scrolling(column(*parts, *cluster, None, margin=8)), into=self)
         self.reporting.changed.connect(self._edited)
         on_change([session.settings, session.more_counts, session.dataset], self._show)
         self._show()

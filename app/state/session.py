@@ -24,6 +24,7 @@ class Session:
         self.dataset: Cell[Dataset | None] = Cell(None)
         self.settings: Cell[Analysis] = Cell(Analysis())  # what Run will do, apart from the counts below
         self.k: Cell[int] = Cell(Analysis().k[0])
+        self.scheduler: Cell[str] = Cell("")  # never saved: someone else's folder must not say where data is sent
         self.more_counts: Cell[tuple[int, ...]] = Cell(())
         self.results: Cell[Results | None] = Cell(None)
         self.cohort: Cell[Cohort | None] = Cell(None)  # if subjects went one by one; `results` is then one of theirs
