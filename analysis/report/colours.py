@@ -17,7 +17,7 @@ _SELECTOR_COLOURS = {
     "three-way": "#009E73",
     "anova": "#CC79A7",
     "fisher": "#D8C22B",
-    "sieve": "#EE3377",
+    "sieve": "#7FD13B",
     "none": NEUTRAL,
     "confounds": "#6b5f55",
 }
