@@ -1,12 +1,13 @@
 """`voxelsieve lab`: the theory, simulations, planning and the phantom, with no display."""
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 
 from ..analysis import run as engine
 from ..analysis.core.parameters import Settings
 from ..analysis.data.source import Simulation, Source
-from ..analysis.report.charts import Chart
+from ..analysis.report.charts import Chart, Sheet
 from ..analysis.report.sheets.lab import planning_sheet, simulation_sheet, theory_sheet
 from ..analysis.results.description import Analysis
 from ..analysis.results.description_file import read_description
@@ -17,27 +18,31 @@ from ..analysis.simulation import Goal, Sweep, Trials, VoxelModel, estimate_mode
 from .options import add_options, settings_from
 from .terminal import print_table, progress_bar
 
-_PAGES: dict[str, tuple[str, list[type[Settings]]]] = {
-    "theory": ("the error of the activity and the discriminability test", [VoxelModel, Sweep]),
-    "simulate": ("the error of any selectors, on the model's data", [VoxelModel, Sweep, Trials]),
-    "plan": ("the samples that a study needs", [VoxelModel, Goal]),
-    "phantom": ("precision and recall on a simulated brain", [Simulation]),
+# The pages about the model: their help, their sheet, and the settings that it takes after the model.
+_MODEL_PAGES: dict[str, tuple[str, Callable[..., Sheet], list[type[Settings]]]] = {
+    "theory": ("the error of the activity and the discriminability test", theory_sheet, [Sweep]),
+    "simulate": ("the error of selectors, on the model's data", simulation_sheet, [Sweep, Trials]),
+    "plan": ("the samples that a study needs", planning_sheet, [Goal]),
 }
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="voxelsieve lab")
     pages = parser.add_subparsers(dest="page", required=True)
-    for name, (summary, groups) in _PAGES.items():
+
+    def add_page(name: str, summary: str, *groups: type[Settings]) -> argparse.ArgumentParser:
         page = pages.add_parser(name, help=summary, allow_abbrev=False)
         page.add_argument("--out", type=Path, metavar="FILE.tsv", help="write the curves or table to this new file")
         for group in groups:
             add_options(page, group)
+        return page
+
+    for name, (summary, _, groups) in _MODEL_PAGES.items():
+        add_page(name, summary, VoxelModel, *groups)
+    phantom = add_page("phantom", "precision and recall on a simulated brain", Simulation)
     pages.choices["plan"].add_argument("--pilot", type=Path, metavar="ANALYSIS.toml", help="estimate the model from it")
-    pages.choices["phantom"].add_argument(
-        "--selector", nargs="+", default=["anova", "sieve"], metavar="NAME", help="the selectors"
-    )
-    pages.choices["phantom"].add_argument("-k", nargs="+", type=int, default=[150], metavar="N", help="voxel counts")
+    phantom.add_argument("--selector", nargs="+", default=["anova", "sieve"], metavar="NAME", help="the selectors")
+    phantom.add_argument("-k", nargs="+", type=int, default=[150], metavar="N", help="voxel counts")
     return parser
 
 
@@ -64,11 +69,9 @@ def main(words: list[str]) -> None:
         print(f"{results.dataset.truth.sum():,} voxels truly discriminate.")
         print_table(table := truth_table(results, arguments.k))
     else:
-        make = {"theory": theory_sheet, "simulate": simulation_sheet, "plan": planning_sheet}[arguments.page]
+        _, make, groups = _MODEL_PAGES[arguments.page]
         with progress_bar():
-            sheet = make(
-                _model(arguments), *(settings_from(group, arguments) for group in _PAGES[arguments.page][1][1:])
-            )  # type: ignore[operator]
+            sheet = make(_model(arguments), *(settings_from(group, arguments) for group in groups))
         (chart,) = sheet.items
         assert isinstance(chart, Chart)
         table = chart.numbers()

@@ -27,6 +27,10 @@ class VoxelModel(Settings):
     def n_voxels(self) -> int:
         return self.n_silent + self.n_active + self.n_discriminative
 
+    def to_select(self, k: int | None) -> int:
+        """By default, as many voxels as discriminate."""
+        return k or self.n_discriminative
+
     def sample(self, seed: int | list[int] = 0) -> tuple[Array, Array, Array]:
         """Samples x voxels, each sample's label, and whether each voxel is discriminative."""
         rng, counts = np.random.default_rng(seed), [self.n_rest, self.n_task1, self.n_task2]

@@ -58,7 +58,7 @@ def samples_needed(model: VoxelModel, goal: Goal, k: int | None = None) -> pd.Da
 
     def row(test: Test) -> tuple[Test, int | None, int | None]:
         def enough(n: int) -> bool:
-            return wrong_share(resized(model, n), test, k or model.n_discriminative) <= goal.error
+            return wrong_share(resized(model, n), test, model.to_select(k)) <= goal.error
 
         n_task = bisect_left(range(MOST_SAMPLES), True, lo=2, key=enough)
         return (test, None, None) if n_task == MOST_SAMPLES else (test, n_task, resized(model, n_task).n_rest)

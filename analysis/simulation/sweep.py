@@ -40,9 +40,6 @@ class Sweep(Settings):
         bool, about("Use the thesis's formula, which understates the error.", "One-sided null")
     ] = False
 
-    def count(self, model: VoxelModel) -> int:
-        return self.k or model.n_discriminative
-
     def values(self, model: VoxelModel, steps: int) -> list[float]:
         own, parameter = getattr(model, self.vary) or 10, parameters_of(VoxelModel)[self.vary]
         start = max(own / 5, parameter.low or -np.inf) if self.start is None else self.start
@@ -76,7 +73,7 @@ def simulate(model: VoxelModel, sweep: Sweep, trials: Trials) -> pd.DataFrame:
     def trial(job: tuple[int, int]) -> list[tuple[float, str, float]]:
         step, repeat = job
         X, y, truth = models[step].sample([trials.seed, step, repeat])
-        k = sweep.count(models[step])
+        k = models[step].to_select(sweep.k)
         chosen = {
             name: create(name, k=k, **_AS_IN_THEORY.get(name, {})).fit(X, y).get_support() for name in trials.selectors
         }

@@ -66,11 +66,8 @@ def wrong_share(model: VoxelModel, test: Test, k: int, one_sided_null: bool = Fa
 
 
 def curves(models: Sequence[VoxelModel], k: int | None = None, one_sided_null: bool = False) -> dict[str, Array]:
-    """Each test's error under each model. By default as many voxels are selected as discriminate."""
-    return {
-        test: np.array([wrong_share(m, test, k or m.n_discriminative, one_sided_null) for m in models])
-        for test in TESTS
-    }
+    """Each test's error under each model."""
+    return {test: np.array([wrong_share(m, test, m.to_select(k), one_sided_null) for m in models]) for test in TESTS}
 
 
 def crossing(values: Sequence[Any] | Array, errors: dict[str, Array]) -> float | None:
