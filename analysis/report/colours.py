@@ -1,4 +1,4 @@
-"""Colours. Those of selectors and conditions come from Okabe and Ito's and from Tol's colour-blind-safe sets."""
+"""Colours. Most selectors and conditions take theirs from Okabe and Ito's and Tol's colour-blind-safe sets."""
 
 from functools import cache
 
