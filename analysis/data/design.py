@@ -11,6 +11,7 @@ from ..core.errors import InputError
 from ..core.once import once
 
 UNUSED = -1
+GAP_SECONDS = 10.0  # the haemodynamic response links volumes that are closer than this
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +51,11 @@ class Design:
         return replace(self, codes=np.where(rows, self.codes, UNUSED))
 
 
-def _blocks(labels: pd.Series, run: Array) -> Array:
-    # A missing label inside a block does not end the block.
-    filled = labels.mask(labels == "").ffill().fillna("").to_numpy()
+def _blocks(labels: pd.Series, run: Array, time: Array) -> Array:
+    """A few missing labels do not end a block. A long stretch of them, such as dropped rest, is a block of its own."""
+    clock = pd.Series(time, labels.index).mask(labels == "")
+    long = ~(clock.bfill() - clock.ffill()).between(0, GAP_SECONDS - 1e-6) & ~np.isnan(time)
+    filled = labels.mask((labels == "") & ~long).ffill().fillna("").to_numpy()
     return np.cumsum(np.r_[False, (filled[1:] != filled[:-1]) | (run[1:] != run[:-1])])
 
 
@@ -81,7 +84,7 @@ def make_design(
     subjects, runs = samples.get("subject", blank).astype(str), samples.get("run", blank).astype(str)
     subject, subject_names = pd.factorize(subjects)
     run, pairs = pd.MultiIndex.from_arrays([subjects, runs]).factorize()
-    block = _blocks(labels, run) if series else np.arange(len(samples))
     time = samples["time"].to_numpy(float) if "time" in samples else np.full(len(samples), np.nan)
+    block = _blocks(labels, run, time) if series else np.arange(len(samples))
     run_names = tuple(name for _, name in pairs)
     return Design(chosen, rest, codes, subject, run, block, time, series, tuple(subject_names), run_names, target)

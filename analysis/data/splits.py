@@ -9,11 +9,10 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import InputError
-from .design import Design
+from .design import GAP_SECONDS, Design
 
 MAX_FOLDS = 10
 MAX_COMBINATIONS = 300
-GAP_SECONDS = 10.0  # the haemodynamic response links volumes that are closer than this
 _LEAST_TURNS = 3
 
 

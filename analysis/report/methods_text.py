@@ -3,8 +3,9 @@
 from importlib.metadata import version
 
 from ..core.parameters import parameters_of
+from ..data.design import GAP_SECONDS
 from ..data.runs import RUN_CONFOUND
-from ..data.splits import GAP_SECONDS, split_unit
+from ..data.splits import split_unit
 from ..results.description import BASELINE
 from ..results.methods import METHODS
 from ..results.results import Results

@@ -1,10 +1,12 @@
 import numpy as np
+import pandas as pd
 import pytest
 from making import MARKER, analyse, labelled_runs, maps_in_memory, planted, run_volumes, save_image
 from numpy.testing import assert_allclose
 from scipy import stats
 
 from voxelsieve.analysis.core.errors import InputError
+from voxelsieve.analysis.data.design import make_design
 from voxelsieve.analysis.results import tables
 from voxelsieve.analysis.results.description import Analysis
 from voxelsieve.analysis.run import make_study, open_data
@@ -92,3 +94,10 @@ def test_a_loaded_t_map_and_the_cluster_table(tmp_path):
     assert tables.cluster_table(results, results.shown["anova"], 6)[["voxels", "mm3"]].to_numpy().round().tolist() == [
         [5, 135]
     ]
+
+
+def test_dropped_rest_parts_blocks_and_a_missing_label_does_not():
+    labels = ["a", "a", "", "a", *[""] * 5, "a", "a", "b", "b"]
+    samples = pd.DataFrame({"label": labels, "time": 2.0 * np.arange(len(labels))})
+    design = make_design(samples, (), None, series=True)
+    assert design.block[design.class_rows].tolist() == [0, 0, 0, 2, 2, 3, 3]
