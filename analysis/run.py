@@ -21,13 +21,15 @@ from .results.cohort import Cohort, folder_name
 from .results.description import Analysis
 from .results.folder import Files, cohort_files, result_files, save_files, summary_text
 from .results.methods import METHODS, spelt_out
-from .results.project import SUMMARY, SavedView, project_files, read_project, with_excerpt
+from .results.project import SUMMARY, SavedView, project_files, read_project
 from .results.results import Results
 from .results.tables import summary
 from .simulation.phantom import simulate_study
 from .steps.describing import population_step, selection_steps
 from .steps.evaluating import confound_steps, evaluation_step, nested_steps
 from .steps.permuting import permutation_steps
+from .steps.resuming import resumable
+from .steps.subjects import each_subject
 from .steps.work import Memory, Step, Work
 
 NO_CONDITIONS = "The images need conditions: give a label table (--labels) or events files (--events)."
@@ -108,6 +110,22 @@ def estimate(analysis: Analysis, dataset: Dataset) -> float:
     return repeats * sum(step.seconds for step in _steps(work)) / CORES
 
 
+def _do(work: Work, n_subjects: int = 1) -> Results:
+    study = work.study
+    with serial_blas():
+        notices = (*study.dataset.notices, *_check(work))
+        results = Results(work.analysis, study.dataset, study.design, HeldOut.of(study), notices)
+        steps = _steps(work)
+        total = sum(step.seconds for step in steps)
+        progress.expect(n_subjects * total / CORES)
+        with resumable(work, n_subjects * total):
+            for step in steps:
+                with progress.part(step.seconds / total, step.title):
+                    results = step.do(results)
+                work.publish(results)
+    return replace(results, complete=True)
+
+
 def run(
     analysis: Analysis,
     dataset: Dataset | None = None,
@@ -124,39 +142,20 @@ def run(
     dataset = dataset or open_data(analysis.data)
     work = Work(analysis.but(data=dataset.source), make_study(analysis, dataset), memory or Memory(), on_update)
     work.memory.age()
-    with serial_blas():
-        notices = (*dataset.notices, *_check(work))
-        results = Results(work.analysis, dataset, work.study.design, HeldOut.of(work.study), notices)
-        steps = _steps(work)
-        total = sum(step.seconds for step in steps)
-        progress.expect(total / CORES)
-        for step in steps:
-            with progress.part(step.seconds / total, step.title):
-                results = step.do(results)
-            on_update(results)
-    return replace(results, complete=True)
+    return _do(work)
 
 
 def run_each_subject(analysis: Analysis, on_update: Callable[[Cohort], None] = lambda cohort: None) -> Cohort:
-    """Run an analysis on one subject after another. One who fails is reported, and stops nobody else."""
-    cohort, sources = Cohort(spelt_out(analysis)), subject_sources(analysis.data)
-    for name, source in sources.items():
-        with progress.part(1 / len(sources), name):
-            try:
-                with progress.part(0.3):
-                    dataset = open_data(source)
-                with progress.part(0.7):
-                    results = with_excerpt(run(analysis.but(data=source), dataset), SavedView())
-                if cohort.members and results.design.classes != cohort.first.design.classes:
-                    raise InputError(f"The classes differ from the others': {', '.join(results.design.classes)}.")
-                cohort = replace(cohort, members=cohort.members | {name: results})
-            except InputError as error:
-                cohort = replace(cohort, failures=cohort.failures | {name: str(error)})
-        if cohort.members:
-            on_update(cohort)
-    if not cohort.members:
-        raise InputError("No subject could be analysed. {}: {}".format(*next(iter(cohort.failures.items()))))
-    return replace(cohort, complete=True)
+    """Run an analysis on each subject alone. One who fails is reported, and stops nobody else."""
+    analysis = spelt_out(analysis)
+
+    def analyse(source: Source, n_subjects: int) -> Results:
+        with progress.part(0.3):
+            dataset = open_data(source)
+        with progress.part(0.7):
+            return _do(Work(analysis.but(data=source), make_study(analysis, dataset)), n_subjects)
+
+    return each_subject(analysis, analyse, on_update)
 
 
 def _files(results: Results) -> Files:

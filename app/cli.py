@@ -38,7 +38,7 @@ def make_parser() -> argparse.ArgumentParser:
         command.add_argument("--out", type=Path, required=True, metavar="DIR", help="the results folder")
         command.add_argument("--overwrite", action="store_true", help="replace earlier results in that folder")
     run.add_argument("--find-inputs", type=Path, metavar="DIR", help="where the inputs of ANALYSIS.toml have moved to")
-    run.add_argument("--scheduler", metavar="ADDRESS", help="send folds and permutations to this Dask scheduler")
+    run.add_argument("--scheduler", metavar="ADDRESS", help="send the work to this Dask scheduler")
     add_analysis_options(run)
     mask = commands.add_parser("mask", help="build a mask from the selections in a results folder")
     mask.add_argument("results", type=Path, metavar="DIR")

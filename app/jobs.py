@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -27,6 +28,9 @@ class _Job:
     wanted: bool = True
 
 
+_own: ContextVar[_Job] = ContextVar("job")  # The threads that a job spreads its work over inherit it.
+
+
 class Jobs(QObject):
     """Runs one job at a time for each key. A new job stops the old one, and nothing more is heard from that."""
 
@@ -38,7 +42,6 @@ class Jobs(QObject):
         super().__init__(parent)
         self._running: dict[str, _Job] = {}
         self._waiting: dict[str, _Job] = {}
-        self._own = threading.local()
         self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
 
     @property
@@ -68,7 +71,7 @@ class Jobs(QObject):
 
     def relay(self, receiver: Callable[[Any], None], value: Any) -> None:
         """From inside a job: hand a partial result to the GUI thread."""
-        self._post(self._own.job, receiver, value)
+        self._post(_own.get(), receiver, value)
 
     def _post(self, job: _Job, receiver: Callable[[Any], object], value: Any) -> None:
         self._posted.emit(lambda: receiver(value) if job.wanted else None)
@@ -107,7 +110,7 @@ class Jobs(QObject):
         job.thread.start()
 
     def _work(self, job: _Job) -> None:
-        self._own.job = job
+        _own.set(job)
         ending: Callable[[], object] | None = None
         try:
             with job.monitor.watching():

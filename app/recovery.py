@@ -6,8 +6,8 @@ from pathlib import Path
 
 from PySide6.QtCore import QLockFile
 
+from ..analysis.core.folders import home
 from ..analysis.files.safe_writing import new_folder
-from .state.preferences import home
 
 
 def _lock(folder: Path) -> QLockFile:

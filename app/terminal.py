@@ -14,6 +14,7 @@ from ..analysis import run as engine
 from ..analysis.classifiers import CLASSIFIERS
 from ..analysis.core.cluster import on_cluster
 from ..analysis.core.errors import InputError
+from ..analysis.core.journal import until_done
 from ..analysis.core.parameters import parameters_of
 from ..analysis.core.progress import Monitor, duration_text
 from ..analysis.data.download import download_haxby
@@ -128,6 +129,7 @@ def apply(arguments: argparse.Namespace) -> None:
     print(f"Saved in {arguments.out}")
 
 
+@until_done()  # A long run can still resume if saving fails.
 def run(arguments: argparse.Namespace) -> None:
     analysis = apply_options(_described(arguments), arguments)
     if not analysis.data.labelled:

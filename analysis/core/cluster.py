@@ -1,10 +1,12 @@
-"""Independent tasks, on this machine's threads or on the analyst's Dask cluster."""
+"""The analyst's Dask cluster."""
 
 import io
 import pickle
 import threading
 import warnings
+import weakref
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any
@@ -12,96 +14,105 @@ from typing import Any
 from . import progress
 from .arrays import Array
 from .errors import InputError
-from .parallel import CORES, serial_blas, spread
+from .parallel import serial_blas
 
 _SECONDS_BETWEEN_CHECKS = 0.2
 _LOCK = type(threading.RLock())
 
 
-def _do(packed: bytes, values: Array, item: Any) -> Any:
-    """Work is unpacked for each task: unpacked, it holds locks, and Dask could not pass it between workers."""
+class _Parcel:
+    """Work on its way. Each worker opens it once, so that its tasks share their sums as local ones do."""
 
-    class Unpickler(pickle.Unpickler):
-        def persistent_load(self, _: Any) -> Array:
-            return values
+    def __init__(self, packed: bytes) -> None:
+        self._packed, self._lock = packed, threading.Lock()
+        self._work: Any = None
 
-    with serial_blas():
-        # Dask's own encoding would turn named tuples into plain ones.
-        return pickle.dumps(Unpickler(io.BytesIO(packed)).load()(item))
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Parcel, (self._packed,)
+
+    def do(self, values: Array, number: int) -> bytes:
+        class Unpickler(pickle.Unpickler):
+            def persistent_load(self, _: Any) -> Array:
+                return values
+
+        with self._lock:
+            self._work = self._work or Unpickler(io.BytesIO(self._packed)).load()
+        with serial_blas():
+            return pickle.dumps(self._work(number))  # Dask's own encoding would turn named tuples into plain ones.
 
 
-class _Cluster:
+def _pack(work: Callable[[int], Any], values: Array) -> bytes:
+    """`work` without the data matrix."""
+    import cloudpickle
+
+    class Pickler(cloudpickle.Pickler):
+        def persistent_id(self, thing: Any) -> str | None:
+            return "values" if thing is values else None
+
+        def reducer_override(self, thing: Any) -> Any:
+            """The locks of caches arrive new."""
+            return (threading.RLock, ()) if isinstance(thing, _LOCK) else super().reducer_override(thing)
+
+    Pickler(packed := io.BytesIO()).dump(work)
+    return packed.getvalue()
+
+
+class Cluster:
     def __init__(self, client: Any) -> None:
         self.client = client
-        self._sent: tuple[Array, Any] | None = None
+        self._matrices: dict[int, Any] = {}  # on the cluster, for as long as they live here
 
-    def send(self, work: Callable[[Any], Any], values: Array) -> Any:
+    @property
+    def threads(self) -> int:
+        return sum(self.client.nthreads().values())
+
+    def send(self, work: Callable[[int], Any], values: Array) -> tuple[Any, Any]:
         """`values` travel once. They are a task rather than scattered, so that they outlive any worker."""
-        import cloudpickle
+        warnings.filterwarnings("ignore", "Sending large graph")
+        if id(values) not in self._matrices:
+            self._matrices[id(values)] = self.client.submit(type(values).view, values, pure=False)
+            weakref.finalize(values, self._matrices.pop, id(values))
+        return self.client.submit(_Parcel, _pack(work, values), pure=False), self._matrices[id(values)]
 
-        class Pickler(cloudpickle.Pickler):
-            def persistent_id(self, thing: Any) -> str | None:
-                return "values" if thing is values else None
+    def do(self, sent: tuple[Any, Any], numbers: Sequence[int]) -> Iterator[tuple[int, Any]]:
+        """Each number with its outcome, as they finish."""
+        from distributed import wait
 
-            def reducer_override(self, thing: Any) -> Any:
-                """The locks of caches arrive new."""
-                return (threading.RLock, ()) if isinstance(thing, _LOCK) else super().reducer_override(thing)
-
-        Pickler(packed := io.BytesIO()).dump(work)
-        with warnings.catch_warnings(action="ignore"):  # of large graphs
-            if self._sent is None or self._sent[0] is not values:
-                self._sent = values, self.client.submit(type(values).copy, values, pure=False)
-            return self.client.submit(bytes, packed.getvalue(), pure=False), self._sent[1]
-
-    def result(self, future: Any) -> Any:
-        while True:
+        parcels, matrices = ([future] * len(numbers) for future in sent)
+        pending = dict(zip(self.client.map(_Parcel.do, parcels, matrices, numbers, pure=False), numbers, strict=True))
+        while pending:
             progress.checkpoint()
-            with suppress(TimeoutError):
-                return pickle.loads(future.result(_SECONDS_BETWEEN_CHECKS))
+            with suppress(TimeoutError), self.client.as_current():
+                wait(list(pending), _SECONDS_BETWEEN_CHECKS, "FIRST_COMPLETED")
+            done = [future for future in pending if future.done()]
+            for future, outcome in zip(done, self.client.gather(done), strict=True):
+                yield pending.pop(future), pickle.loads(outcome)
 
 
-_cluster: ContextVar[_Cluster | None] = ContextVar("cluster", default=None)
+current: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
 
 
 @contextmanager
 def on_cluster(address: str | None) -> Iterator[None]:
-    """Inside this, folds and permutations go to the Dask scheduler at `address`. With none they stay here."""
+    """Inside this, the tasks of an analysis go to the Dask scheduler at `address`. With none they stay here."""
     if not address:
         yield
         return
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
+        from distributed.comm import CommClosedError
 
         client = Client(address, timeout=10, set_as_default=False)
     except ImportError:
         raise InputError("A scheduler needs Dask: install Voxelsieve with its [dask] extra.") from None
     except (OSError, ValueError) as error:
         raise InputError(f"The scheduler {address} cannot be reached: {error}") from None
-    token = _cluster.set(_Cluster(client))
+    token = current.set(Cluster(client))
     try:
         yield
+    except (KilledWorker, CancelledError, CommClosedError) as error:
+        problem = f"The cluster at {address} failed ({error}). Run again: a long run resumes where it stopped."
+        raise InputError(problem) from None
     finally:
-        _cluster.reset(token)
+        current.reset(token)
         client.close()
-
-
-class Tasks:
-    """`work` for many items. It may refer to the data matrix `values`."""
-
-    def __init__(self, work: Callable[[Any], Any], values: Array) -> None:
-        self._work, self._cluster = work, _cluster.get()
-        self._remote = self._cluster.send(work, values) if self._cluster else ()
-
-    @property
-    def at_once(self) -> int:
-        """How many keep every core busy."""
-        return max(CORES, 2 * sum(self._cluster.client.nthreads().values())) if self._cluster else CORES
-
-    def map(self, items: Sequence[Any], noun: str | None) -> list[Any]:
-        if self._cluster is None:
-            return spread(self._work, items, noun)
-        futures, outcomes = [self._cluster.client.submit(_do, *self._remote, item, pure=False) for item in items], []
-        for future in futures:
-            with progress.part(0 if noun is None else 1 / len(futures)):
-                outcomes.append(self._cluster.result(future))
-        return outcomes

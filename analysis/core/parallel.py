@@ -27,7 +27,7 @@ Outcome = TypeVar("Outcome")
 CORES = max(1, int(os.environ.get("VOXELSIEVE_THREADS") or joblib.cpu_count()))
 
 
-_pool = ThreadPoolExecutor(2 * CORES, "voxelsieve-pool")
+_pool = ThreadPoolExecutor(2 * CORES + 64, "voxelsieve-pool")  # Threads start only as they are needed.
 _idle_cores = threading.Semaphore(CORES - 1)
 _blas_lock = threading.Lock()
 _blas_limits: list[Any] = []
@@ -59,11 +59,15 @@ def serial_blas() -> Iterator[None]:
                 limit.restore_original_limits()
 
 
-def spread(work: Callable[[Item], Outcome], items: Sequence[Item], noun: str | None = None) -> list[Outcome]:
+def spread(
+    work: Callable[[Item], Outcome], items: Sequence[Item], noun: str | None = None, threads: int | None = None
+) -> list[Outcome]:
     """`work` for each item, in order, on this thread and on whichever cores are idle. Calls may nest.
 
     With a `noun` ("fold", or "" for none) the items divide the enclosing part of the progress between them.
+    Work that mostly waits may ask for a number of `threads`, however many cores are idle.
     """
+    idle = _idle_cores if threads is None else threading.Semaphore(threads - 1)
     outcomes: list[Any] = [None] * len(items)
     tickets = itertools.count()
     failures: list[BaseException] = []
@@ -80,21 +84,24 @@ def spread(work: Callable[[Item], Outcome], items: Sequence[Item], noun: str | N
     def drain(recruiting: bool) -> None:
         try:
             while not failures and (index := next(tickets)) < len(items):
-                while recruiting and index + len(helpers) + 1 < len(items) and _idle_cores.acquire(blocking=False):
+                while recruiting and index + len(helpers) + 1 < len(items) and idle.acquire(blocking=False):
                     helpers.append(_pool.submit(contextvars.copy_context().run, drain, False))
                 do(index)
         except BaseException as error:
             failures.append(error)
         finally:
             if not recruiting:
-                _idle_cores.release()
+                idle.release()
 
-    with serial_blas():
+    with serial_blas(), progress.until_any(failures):
         drain(True)
         for helper in helpers:
             if helper.cancel():
-                _idle_cores.release()
-        wait([helper for helper in helpers if not helper.cancelled()])
+                idle.release()
+        try:
+            wait([helper for helper in helpers if not helper.cancelled()])
+        except KeyboardInterrupt as error:
+            failures.append(error)
     if failures:
         raise failures[0]
     return outcomes

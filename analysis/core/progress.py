@@ -84,11 +84,24 @@ class _Part:
 _current: ContextVar[_Part | None] = ContextVar("progress", default=None)
 
 
+_failures: ContextVar[tuple[list[BaseException], ...]] = ContextVar("failures", default=())
+
+
 def checkpoint() -> None:
-    """Raise `Cancelled` if the analyst has pressed Stop."""
+    """Raise `Cancelled` if the analyst has pressed Stop, or work that this is part of has failed."""
     part = _current.get()
-    if part and part.monitor._stop.is_set():
+    if (part and part.monitor._stop.is_set()) or any(_failures.get()):
         raise Cancelled
+
+
+@contextmanager
+def until_any(failures: list[BaseException]) -> Iterator[None]:
+    """Work inside the block ends at its next checkpoint once `failures` holds one, such as Ctrl+C."""
+    token = _failures.set((*_failures.get(), failures))
+    try:
+        yield
+    finally:
+        _failures.reset(token)
 
 
 _listener: ContextVar[Callable[[Any], None] | None] = ContextVar("listener", default=None)

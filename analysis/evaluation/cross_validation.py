@@ -9,7 +9,7 @@ import numpy as np
 from ..classifiers.base import Classifier, Features, Prediction
 from ..core import progress
 from ..core.arrays import Array, Table
-from ..core.cluster import Tasks
+from ..core.tasks import Tasks
 from ..data.splits import Fold
 from ..data.training import Training
 from ..selectors.base import Selector

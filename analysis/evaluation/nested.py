@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..classifiers.base import Classifier
-from ..core.cluster import Tasks
 from ..core.errors import InputError
-from ..data.splits import Fold
+from ..core.tasks import Tasks
 from ..data.training import Training
 from ..selectors.base import Selector
 from ..selectors.ranking import Ranking
@@ -58,7 +57,8 @@ class Candidates:
         return max(picks, key=lambda pick: round(pick.inner_score, 12))
 
     def evaluate(self, study: Study, noun: str | None = "fold") -> tuple[Outcome, list[Pick]]:
-        def one_fold(fold: Fold) -> tuple[Outcome, Pick]:
+        def one_fold(place: int) -> tuple[Outcome, Pick]:
+            fold = study.folds[place]
             try:
                 pick = self.pick(study.inside(fold))
             except InputError as error:
@@ -69,7 +69,7 @@ class Candidates:
             (outcome,) = cross_validate(study, choose, [self.classifiers[pick.classifier]], None, [fold]).values()
             return outcome, pick
 
-        outcomes, picks = zip(*Tasks(one_fold, study.dataset.values).map(study.folds, noun), strict=True)
+        outcomes, picks = zip(*Tasks(one_fold, study.dataset.values).map(range(len(study.folds)), noun), strict=True)
         predicted, scores, voxels, sizes = zip(*outcomes, strict=True)
         joined = Outcome(
             np.concatenate(predicted), np.concatenate(scores), [v for (v,) in voxels], [n for (n,) in sizes]

@@ -1,7 +1,7 @@
 """A data set under one design, and what each fold is allowed to see of it."""
 
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,6 +32,10 @@ class Study:
     protocol: Protocol = field(default_factory=Protocol)
     origin: "Study | None" = None  # the study that this one relabels or is part of, whose label-blind sums it shares
     outer: Fold | None = None  # for an inner study, the fold whose training data it divides
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A cluster's workers get none of what is cached here, which may be as large as the data."""
+        return Study, (self.dataset, self.design, self.protocol, self.origin, self.outer)
 
     def relabelled(self, design: Design) -> "Study":
         return Study(self.dataset, design, self.protocol, self.origin or self)

@@ -8,24 +8,28 @@ import numpy as np
 
 from ..core import progress
 from ..core.arrays import Array
+from ..core.tasks import Tasks
 from ..evaluation.cross_validation import fits_for
 from ..evaluation.t_map import computed_t_map, loaded_t_map
 from ..files.checksums import checksums
 from ..files.images import ImageFile
 from ..results.results import Population, Results, Selection
 from ..selectors.base import Selector
+from ..selectors.ranking import Ranking
 from .work import Step, Work
 
 
 def _select(work: Work, selector: Selector, name: str, results: Results) -> Results:
-    training = work.study.training
-
     def show_search(bounds: Array) -> None:
         work.publish(replace(results, search=(name, bounds)))
 
-    with progress.listening(show_search):
+    def fit(_: int) -> Ranking:
+        training = work.study.training
         ranking = work.rank(selector, training, training.n_voxels)
-    ranking = replace(ranking, details=ranking.details | selector.describe(training, ranking))
+        return replace(ranking, details=ranking.details | selector.describe(training, ranking))
+
+    with progress.listening(show_search):
+        (ranking,) = Tasks(fit, work.study.dataset.values).map(range(1), None) if selector.slow else [fit(0)]
     count = selector.own_count(ranking) if selector.has_own_cut else selector.k if selector.searches_k else None
     return replace(results, selections=results.selections | {name: Selection(selector.name, ranking, count)})
 

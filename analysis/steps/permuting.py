@@ -9,8 +9,8 @@ import numpy as np
 
 from ..core import progress
 from ..core.arrays import Array
-from ..core.cluster import Tasks
 from ..core.errors import InputError
+from ..core.tasks import Tasks, at_once
 from ..data.shuffles import Shuffler
 from ..evaluation import metrics
 from ..evaluation.cross_validation import cross_validate, held_out_truth, seen_by, top_voxels
@@ -21,7 +21,6 @@ from ..results.description import NESTED
 from ..results.results import Results, Significance
 from ..selectors.base import Selector
 from .evaluating import candidates_of, count_of, fold_seconds, nested_steps
-from .journal import Journal
 from .work import Step, Work
 
 _SECONDS_BETWEEN_UPDATES = 0.4
@@ -101,7 +100,7 @@ class _Test:
         return replace(self.results, evaluations=tuple(evaluations), significance=significance)
 
 
-def _permute(work: Work, seconds: float, results: Results) -> Results:
+def _permute(work: Work, results: Results) -> Results:
     design, total, nested = work.study.design, work.analysis.protocol.permutations, candidates_of(work)
     selectors = [selector.without_extras() for selector in work.compared]
     mapped = [selector for selector in selectors if selector.p_map and not getattr(selector, "against_zero", False)]
@@ -110,22 +109,22 @@ def _permute(work: Work, seconds: float, results: Results) -> Results:
     )
     null: list[Array] = []
     maxima: list[list[float]] = []
-    tasks, journal = Tasks(test.once, work.study.dataset.values), Journal(work, seconds)
-    batch, earlier = tasks.at_once, journal.read()
+    tasks, batch = Tasks(test.once, work.study.dataset.values), 0
     while len(null) < total:
+        batch = max(batch, at_once())  # A cluster may grow.
         numbers, started = range(len(null), min(len(null) + batch, total)), time.monotonic()
         with progress.part(len(numbers) / total, f"{len(null):,} of {total:,}"):
-            missing = [number for number in numbers if number not in earlier]
-            journal.add(fresh := dict(zip(missing, tasks.map(missing, ""), strict=True)))
-        found = [fresh.get(number) or earlier[number] for number in numbers]
+            found = tasks.map(numbers, "")
         null += [np.array(scores) for _, scores, _ in found]
         maxima += [highest for _, _, highest in found]
-        keys: list[object] = [tuple(key) for key in found[0][0]]
+        keys = found[0][0]
         work.publish(test.so_far(keys, np.array(null), np.empty((0, 0))))
-        batch = max(
-            tasks.at_once, batch * (2 if missing and time.monotonic() - started < _SECONDS_BETWEEN_UPDATES else 1)
+        elapsed = time.monotonic() - started
+        batch = (
+            2 * batch
+            if elapsed < _SECONDS_BETWEEN_UPDATES
+            else batch // (1 + (elapsed > 10 * _SECONDS_BETWEEN_UPDATES))
         )
-    journal.discard()
     return test.so_far(keys, np.array(null), np.array(maxima))
 
 
@@ -133,4 +132,4 @@ def permutation_steps(work: Work) -> Iterator[Step]:
     if count := work.analysis.protocol.permutations:
         each = len(work.study.folds) * fold_seconds(work, [selector.without_extras() for selector in work.compared])
         seconds = count * (each + sum(step.seconds for step in nested_steps(work)))
-        yield Step("Permutations", seconds, partial(_permute, work, seconds))
+        yield Step("Permutations", seconds, partial(_permute, work))

@@ -1,18 +1,12 @@
 """What is remembered from one start to the next."""
 
-import os
 from pathlib import Path
 from typing import Any
 
-import platformdirs
 from PySide6.QtCore import QByteArray, QSettings
 
+from ...analysis.core.folders import home
 from .cell import Cell
-
-
-def home() -> Path:
-    """Where Voxelsieve keeps its own files."""
-    return Path(os.environ.get("VOXELSIEVE_HOME") or platformdirs.user_data_dir("voxelsieve", appauthor=False))
 
 
 class Preferences:

@@ -127,10 +127,10 @@ def headline_of(results: Results, chosen: Evaluation) -> str:
     for name in (BASELINE, CONFOUNDS):
         if (other := baseline_of(results, chosen.classifier, name)) and other is not chosen:
             facts.append(f"{title_of(name).lower()} {score_text(results, other.score)}")
+    value = "R² " * results.continuous + score_text(results, chosen.score)
     if chosen.p_value is not None:
         corrected = f", corrected {chosen.p_corrected:.3g}" if chosen.p_corrected not in (None, chosen.p_value) else ""
-        facts.append(f"p = {chosen.p_value:.3g}{corrected}")
-    value = "R² " * results.continuous + score_text(results, chosen.score)
+        value += f", p = {chosen.p_value:.3g}{corrected}"
     return f"{name_of(results, chosen)}: {value}" + f" ({', '.join(facts)})" * bool(facts)
 
 
