@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 
 from ..core.parameters import about
 from .base import Classifier, Features, Prediction
@@ -21,6 +20,8 @@ class Logistic(Classifier):
     C: Annotated[float, about("The inverse of the penalty's strength.", "C", gt=0, le=1e6)] = 1.0
 
     def predict(self, features: Features) -> Prediction:
+        from sklearn.linear_model import LogisticRegression  # slow to import
+
         train, test = np.split(features.coordinates, [features.n_train])
         model = LogisticRegression(C=self.C, class_weight="balanced", max_iter=2000).fit(train, features.y)
         scores = model.decision_function(test)

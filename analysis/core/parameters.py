@@ -131,6 +131,9 @@ class Method:
                 raise explain(error, f"{cls.name}.{key}") from None
         return cls(**checked)
 
+    def but(self, **changes: Any) -> Self:
+        return dataclasses.replace(self, **changes)
+
     def parameters(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
 

@@ -1,7 +1,8 @@
 """The part that each sample plays in one analysis."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -51,40 +52,53 @@ class Design:
         return replace(self, codes=np.where(rows, self.codes, UNUSED))
 
 
-def _blocks(labels: pd.Series, run: Array, time: Array) -> Array:
+def _blocks(label: Array, missing: Array, run: Array, time: Array) -> Array:
     """A few missing labels do not end a block. A long stretch of them, such as dropped rest, is a block of its own."""
-    clock = pd.Series(time, labels.index).mask(labels == "")
-    long = ~(clock.bfill() - clock.ffill()).between(0, GAP_SECONDS - 1e-6) & ~np.isnan(time)
-    filled = labels.mask((labels == "") & ~long).ffill().fillna("").to_numpy()
+    rows = np.arange(len(label))
+    before = np.maximum.accumulate(np.where(missing, 0, rows))
+    after = np.minimum.accumulate(np.where(missing, rows[-1], rows)[::-1])[::-1]
+    long = (time[after] - time[before] > GAP_SECONDS - 1e-6) | (run[after] != run[before])
+    filled = np.where(long, -1, label[before])
     return np.cumsum(np.r_[False, (filled[1:] != filled[:-1]) | (run[1:] != run[:-1])])
 
 
+def _numbered(samples: Any, column: str) -> tuple[Array, list[str]]:
+    """Each sample's number, in order of first appearance, and the numbers' names."""
+    if column not in samples:
+        return np.zeros(len(samples["label"]), np.intp), [""]
+    numbers, names = pd.factorize(np.asarray(samples[column]), use_na_sentinel=False)
+    return numbers, [str(name) for name in names]
+
+
 def make_design(
-    samples: pd.DataFrame, classes: Sequence[str], rest: str | None, series: bool, target: Array | None = None
+    samples: pd.DataFrame | Mapping[str, Array],
+    classes: Sequence[str],
+    rest: str | None,
+    series: bool,
+    target: Array | None = None,
 ) -> Design:
     """The design for a table with a label column, and optionally subject, run and time.
 
     No `classes` means every condition but rest. A `rest` that does not occur means that there is none.
     """
-    labels = samples["label"]
-    present = sorted(set(labels.unique()) - {""})
+    label, names = _numbered(samples, "label")
+    present, missing = sorted(set(names) - {""}), np.array([not name for name in names])[label]
     if rest in classes:
         raise InputError(f"'{rest}' is the rest condition, so it cannot be a class too. Choose another rest, or none.")
     if unknown := [name for name in classes if name not in present]:
         raise InputError(f"There is no condition '{unknown[0]}'. The conditions are: {', '.join(present)}.")
     chosen = tuple(name for name in present if name != rest and (not classes or name in classes))
-    if target is not None and len(np.unique(target[labels != ""])) < 3:
+    if target is not None and len(np.unique(target[~missing])) < 3:
         raise InputError("The labels hold fewer than three different numbers. Treat them as classes instead.")
     if len(chosen) < 2 and target is None:
         found = f"only one class, '{chosen[0]}'" if chosen else "no class"
         raise InputError(f"There is {found}; telling conditions apart needs at least two besides rest.")
     rest = rest if rest in present else None
-    codes = pd.Index([*chosen, rest] if rest else chosen).get_indexer(labels).astype(np.int64)
-    blank = pd.Series("", samples.index)
-    subjects, runs = samples.get("subject", blank).astype(str), samples.get("run", blank).astype(str)
-    subject, subject_names = pd.factorize(subjects)
-    run, pairs = pd.MultiIndex.from_arrays([subjects, runs]).factorize()
-    time = samples["time"].to_numpy(float) if "time" in samples else np.full(len(samples), np.nan)
-    block = _blocks(labels, run, time) if series else np.arange(len(samples))
-    run_names = tuple(name for _, name in pairs)
+    code_of = {name: code for code, name in enumerate((*chosen, rest))}
+    codes = np.array([code_of.get(name, UNUSED) for name in names], np.int64)[label]
+    (subject, subject_names), (own_run, own_names) = _numbered(samples, "subject"), _numbered(samples, "run")
+    run, pairs = pd.factorize(subject * len(own_names) + own_run)
+    time = np.asarray(samples["time"], float) if "time" in samples else np.full(len(label), np.nan)
+    block = _blocks(label, missing, run, time) if series else np.arange(len(label))
+    run_names = tuple(own_names[pair % len(own_names)] for pair in pairs)
     return Design(chosen, rest, codes, subject, run, block, time, series, tuple(subject_names), run_names, target)

@@ -15,7 +15,7 @@ class Moments:
     count: Array  # conditions
     mean: Array  # conditions x voxels, float64
     variance: Array  # the sample variance; 0 for a single sample
-    any_flat: bool  # whether some variance is 0
+    any_flat: bool  # whether some variance is 0, or not finite
 
     def of(self, conditions: slice) -> "Moments":
         return Moments(self.count[conditions], self.mean[conditions], self.variance[conditions], self.any_flat)
@@ -57,7 +57,7 @@ def fill_moments(
     """One condition's moments: of `rows`, or, if `count_before` > 0, of a larger set with `rows` taken away.
 
     Sums are taken about `member`, one of the resulting rows, so a large baseline costs no precision.
-    The arrays cover the voxels from `start` on. Returns how many variances are 0.
+    The arrays cover the voxels from `start` on. Returns how many variances are 0 or not finite.
     """
     count = count_before - len(rows) if count_before else len(rows)
     per_sample, per_freedom = 1.0 / count, 1.0 / max(count - 1, 1)
@@ -84,7 +84,7 @@ def fill_moments(
             varies = not scatter <= 1e-12 * old_squares  # less is the subtraction's rounding; NaN stays NaN
             new_mean[v] = origin[v] + (offset if varies else 0.0)
             new_variance[v] = scatter * per_freedom if varies else 0.0
-            flat += not varies
+            flat += not (varies & (scatter < np.inf))
     return flat
 
 
@@ -124,5 +124,5 @@ def moments(values: Array, codes: Array, n_conditions: int, whole: tuple[Moments
         )
 
     n_rows = sum(len(job[1]) for job in jobs)
-    flat = spread(fill, voxel_spans(n_rows, values.shape[1], cells=8_000_000))
+    flat = spread(fill, voxel_spans(n_rows + 8 * len(jobs), values.shape[1], cells=4_000_000))
     return Moments(count, mean, variance, any(flat))

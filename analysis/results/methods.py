@@ -37,9 +37,10 @@ def _values(analysis: Analysis, name: str) -> dict[str, Any]:
 
 
 def selector_of(analysis: Analysis, name: str) -> Selector:
-    selector = selectors.create(name, **_values(analysis, name), k=max(analysis.k))
+    selector = selectors.named(name, **_values(analysis, name), k=max(analysis.k))
     if members := getattr(selector, "members", ()):
-        selector.set_params(member_parameters={member: analysis.parameters.get(member, {}) for member in members})
+        own = {member: analysis.parameters.get(member, {}) for member in members}
+        return selector.but(member_parameters=own)
     return selector
 
 

@@ -1,6 +1,6 @@
 """The selectors, by name. A new one is a file in this folder and a line in this table."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..core.parameters import look_up
 from . import (
@@ -21,6 +21,9 @@ from . import (
     three_way,
 )
 from .base import Selector
+
+if TYPE_CHECKING:
+    from .estimator import Estimator
 
 SELECTORS: dict[str, type[Selector]] = {
     method.name: method
@@ -50,6 +53,12 @@ SELECTORS: dict[str, type[Selector]] = {
 }
 
 
-def create(name: str, **parameters: Any) -> Selector:
-    """A scikit-learn selector, such as `create("three-way", k=50)`."""
+def named(name: str, **parameters: Any) -> Selector:
     return look_up(SELECTORS, name, "selector").checked(parameters)
+
+
+def create(name: str, **parameters: Any) -> "Estimator":
+    """A scikit-learn selector, such as `create("three-way", k=50)`."""
+    from .estimator import estimator_class
+
+    return estimator_class(look_up(SELECTORS, name, "selector")).checked(parameters)

@@ -7,12 +7,22 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import InputError
+from ..core.parallel import kernel
 from ..core.parameters import about
 from ..data.training import Training
 from .base import Selector
 
 AgainstZero = Annotated[bool, about("Test against zero, for maps that are already contrasts against a baseline.")]
 PlainDifference = Annotated[bool, about("Use the difference of the means alone, in the input's units.")]
+
+
+@kernel
+def _rise(mean: Array, variance: Array, rest_mean: Array, rest_variance: Array) -> Array:
+    statistic = np.empty(mean.shape)
+    for c in range(len(mean)):
+        for v in range(len(rest_mean)):
+            statistic[c, v] = 2 * (mean[c, v] - rest_mean[v]) / (np.sqrt(variance[c, v]) + np.sqrt(rest_variance[v]))
+    return statistic
 
 
 @dataclass(repr=False, eq=False)
@@ -46,8 +56,11 @@ class Activity(Selector):
         classes = training.design.classes
         tested = slice(len(classes)) if self.only_class is None else [classes.index(self.only_class)]
         means = training.unscaled.mean if self.plain_difference else training.moments.mean
-        statistic = means[tested] - (0 if self.against_zero else means[-1])
-        if not self.plain_difference:
-            deviation = np.sqrt(training.moments.variance)
-            statistic /= deviation[tested] if self.against_zero else 0.5 * (deviation[tested] + deviation[-1])
+        variances = training.moments.variance
+        if self.plain_difference:
+            statistic = means[tested] - (0 if self.against_zero else means[-1])
+        elif self.against_zero:
+            statistic = means[tested] / np.sqrt(variances[tested])
+        else:
+            statistic = _rise(means[tested], variances[tested], means[-1], variances[-1])
         return np.abs(statistic) if self.two_sided else statistic

@@ -44,11 +44,11 @@ class Ensemble(Selector):
     member_parameters: dict[str, dict[str, Any]] | None = None
 
     def _member(self, name: str, size: int, fold: int = 0) -> Selector:
-        member = selectors.create(name, **(self.member_parameters or {}).get(name, {}), k=size)
+        member = selectors.named(name, **(self.member_parameters or {}).get(name, {}), k=size)
         if isinstance(member, Ensemble) or member.baseline:
             raise InputError(f"{name} cannot be a member of the ensemble.")
         if "random_state" in parameters_of(type(member)):
-            member.set_params(random_state=self.random_state * self.folds + fold)
+            return member.but(random_state=self.random_state * self.folds + fold)
         return member
 
     def check(self, training: Training) -> list[str]:

@@ -2,16 +2,29 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated
 
 import numpy as np
 
+from ..core.arrays import Array
 from ..core.parameters import about
 from ..data.training import Training
 from .activity import Activity, AgainstZero
 from .base import Selector
 from .discriminability import Discriminability
-from .ranking import Ranking, take_turns
+from .ranking import Ranking, ranking_of, take_turns
+
+
+def _layers(first: Array, second: Array, size: int, count: int) -> Ranking:
+    order = take_turns(first, max(size, count)).order
+    pool = np.sort(order[:size])
+    within = take_turns(second.take(pool, axis=1), min(size, count))
+    scores = np.full(first.shape[1], np.nan)
+    scores[pool] = within.scores
+    return ranking_of(
+        scores, np.concatenate([pool[within.order], order[size:count]]), partial(_layers, first, second, size)
+    )
 
 
 @dataclass(repr=False, eq=False)
@@ -40,13 +53,7 @@ class ActivityFirst(Selector):
     def rank(self, training: Training, count: int) -> Ranking:
         first, second = self.tests()
         size = max(1, min(self._pool_size(training), training.n_voxels - len(training.constant)))
-        order = first.rank(training, max(size, count)).order
-        pool = np.sort(order[:size])
-        with np.errstate(divide="ignore", invalid="ignore"):
-            within = take_turns(second.statistics(training)[:, pool], min(size, count))
-        scores = np.full(training.n_voxels, np.nan)
-        scores[pool] = within.scores
-        return Ranking(scores, np.concatenate([pool[within.order], order[size:count]]))
+        return _layers(first.scored(training), second.scored(training), size, count)
 
 
 @dataclass(repr=False, eq=False)

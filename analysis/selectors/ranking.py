@@ -1,13 +1,14 @@
 """Putting voxels in order."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import lru_cache
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
 
 import numpy as np
 
 from ..core.arrays import Array
 from ..core.once import once
+from ..core.parallel import kernel, spread
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,16 +19,36 @@ class Ranking:
 
     @once
     def ranks(self) -> Array:
-        """Each voxel's place, from 1. Only for a complete order."""
-        ranks = np.empty(len(self.order), np.int32)
-        ranks[self.order] = np.arange(1, len(self.order) + 1)
+        """Each voxel's place, from 1."""
+        order = self._whole_order()
+        ranks = np.empty(len(self.scores), np.int32)
+        ranks[order] = np.arange(1, len(ranks) + 1)
         return ranks
+
+    def _whole_order(self) -> Array:
+        return self.order
 
     @once
     def finite_scores(self) -> Array:
         """The scores, with the lowest for voxels that have none."""
-        lowest = self.scores[np.isfinite(self.scores)].min(initial=0)
+        if (finite := np.isfinite(self.scores)).all():
+            return self.scores
+        lowest = self.scores[finite].min(initial=0)
         return np.nan_to_num(self.scores, nan=lowest, neginf=lowest, posinf=float(np.finfo(np.float32).max))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Shortlist(Ranking):
+    """The start of an order, with the means to go on."""
+
+    longer: Callable[[int], Ranking]
+
+    def _whole_order(self) -> Array:
+        return self.longer(len(self.scores)).order
+
+
+def ranking_of(scores: Array, order: Array, longer: Callable[[int], Ranking]) -> Ranking:
+    return Ranking(scores, order) if len(order) == len(scores) else Shortlist(scores, order, longer=longer)
 
 
 @lru_cache(maxsize=4)
@@ -36,42 +57,71 @@ def tie_lots(n_voxels: int) -> Array:
     return np.random.RandomState(0).permutation(n_voxels)
 
 
+@kernel
+def _reaching(scores: Array, least: float) -> Array:
+    voxels, found = np.empty(len(scores), np.intp), 0
+    for v in range(len(scores)):
+        if scores[v] >= least:
+            voxels[found], found = v, found + 1
+    return voxels[:found]
+
+
+def _contenders(scores: Array, count: int) -> Array:
+    """Few voxels, among which are the best `count`."""
+    if 2 * count < len(scores):
+        # At least `count` voxels reach the count-th highest of the groups' maxima, and few more do.
+        groups = min(8 * count, len(scores))
+        maxima = np.fmax.reduce(scores[: len(scores) // groups * groups].reshape(-1, groups), axis=0)
+        if len(voxels := _reaching(scores, -np.partition(-maxima, count - 1)[count - 1])) >= count:
+            return voxels
+    return np.arange(len(scores))
+
+
 def best_first(scores: Array, count: int) -> Array:
     """The `count` voxels of highest score, in order, with NaN last."""
-    candidates = None
-    if 64 * count < len(scores):
-        # At least `count` voxels reach the count-th highest of the groups' maxima, and few more do.
-        groups = 8 * count
-        maxima = np.fmax.reduce(scores[: len(scores) // groups * groups].reshape(-1, groups), axis=0)
-        candidates = np.flatnonzero(scores >= -np.partition(-maxima, count - 1)[count - 1])
-    if candidates is None or len(candidates) < count:
-        candidates = np.arange(len(scores))
+    candidates = _contenders(scores, count)
     # A plain sort, and another of the tied voxels alone, is several times faster than one stable sort by two keys.
     keys = np.fmin(-scores[candidates], np.inf)
     order = np.argsort(keys)
     keys, order = keys[order], candidates[order]
-    repeats = np.concatenate([[False], keys[1:] == keys[:-1], [False]])
-    tied = np.flatnonzero(repeats[:-1] | repeats[1:])
-    order[tied] = order[tied][np.argsort(np.cumsum(~repeats[tied]) * len(scores) + tie_lots(len(scores))[order[tied]])]
+    if (same := keys[1:] == keys[:-1]).any():
+        repeats = np.concatenate([[False], same, [False]])
+        tied = np.flatnonzero(repeats[:-1] | repeats[1:])
+        lots = tie_lots(len(scores))[order[tied]]
+        order[tied] = order[tied][np.argsort(np.cumsum(~repeats[tied]) * len(scores) + lots)]
     return order[:count]
 
 
+@kernel
 def without_repeats(voxels: Array) -> Array:
-    first, places = np.full(voxels.max(initial=0) + 1, len(voxels)), np.arange(len(voxels))
-    np.minimum.at(first, voxels, places)
-    return voxels[first[voxels] == places]
+    taken, kept, found = np.zeros(voxels.max() + 1, np.bool_), np.empty_like(voxels), 0
+    for voxel in voxels:
+        kept[found] = voxel
+        found += not taken[voxel]
+        taken[voxel] = True
+    return kept[:found]
 
 
-def take_turns(statistics: Sequence[Array] | Array, count: int) -> Ranking:
+def _turns(statistics: Array, count: int) -> Array:
+    # Unless the statistics agree on most of their best voxels, a short list from each is enough.
+    for depth in (min(count, 3 * count // len(statistics) + 10), count):
+        sort = partial(best_first, count=depth)
+        lists = spread(sort, list(statistics)) if statistics.size > 500_000 else list(map(sort, statistics))
+        if len(order := without_repeats(np.column_stack(lists).ravel())) >= count:
+            break
+    return order[:count]
+
+
+def take_turns(statistics: Array, count: int) -> Ranking:
     """Each statistic in turn gives its best voxel that is not yet taken. A voxel's score is its largest."""
-    if len(statistics) == 1:
-        return Ranking(statistics[0], best_first(statistics[0], count))
-    turns = np.column_stack([best_first(statistic, count) for statistic in statistics])
-    return Ranking(np.fmax.reduce(statistics, axis=0), without_repeats(turns.ravel())[:count])
+    single = len(statistics) == 1
+    scores = statistics[0] if single else np.fmax.reduce(statistics, axis=0)
+    order = best_first(scores, count) if single else _turns(statistics, min(count, len(scores)))
+    return ranking_of(scores, order, partial(take_turns, statistics))
 
 
 def by_score(scores: Array, count: int, constant: Array, tie_break: Array | float = 0.0) -> Ranking:
     """A plain ranking with the constant voxels last. `tie_break`, from 0 to 1, orders equal scores."""
     scores = scores.astype(float)
     scores[constant] = np.nan
-    return Ranking(scores, best_first(scores + 1e-9 * tie_break, count))
+    return replace(take_turns((scores + 1e-9 * tie_break)[None], count), scores=scores)

@@ -110,7 +110,7 @@ class Searchlight(Selector):
 
     name = "searchlight"
     title = "Searchlight"
-    slow = True
+    slow = needs_grid = True
 
     radius: Annotated[float | None, about("The sphere's radius in mm; by default two voxels.", gt=0, le=60)] = None
     classifier: Annotated[Literal["gnb", "svm"], about("Naive Bayes, or the far slower linear SVM.")] = "gnb"

@@ -1,6 +1,6 @@
 """Sieve: activity is a prior for discriminability, so that prior is learnt from the data, by empirical Bayes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -81,4 +81,4 @@ class Sieve(Selector):
         found = posterior(training)
         size = (found.evidence.difference**2).sum(axis=0)
         ranking = by_score(found.effect, count, training.constant, tie_break=size / (1 + size))
-        return Ranking(np.where(np.isnan(ranking.scores), np.nan, found.probability), ranking.order)
+        return replace(ranking, scores=np.where(np.isnan(ranking.scores), np.nan, found.probability))

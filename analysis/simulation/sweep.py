@@ -12,7 +12,7 @@ from ..selectors import SELECTORS, create
 from .model import VoxelModel
 
 _MOST_VALUES = 200_000_000  # in one simulated data set: 800 MB on each core
-PLACELESS = tuple(name for name, s in SELECTORS.items() if not (s.baseline or s.uses_atlas or name == "searchlight"))
+PLACELESS = tuple(name for name, s in SELECTORS.items() if not (s.baseline or s.uses_atlas or s.needs_grid))
 _AS_IN_THEORY = {"activity": {"only_class": "task1"}}
 
 Swept = Literal[
