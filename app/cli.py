@@ -1,6 +1,8 @@
 """The `voxelsieve` command. It imports almost nothing until it knows what is asked."""
 
 import argparse
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -65,6 +67,9 @@ def _dispatch(arguments: argparse.Namespace) -> int:
 
         lab_command.main(arguments.words)
         return 0
+    # Left alone, the collector would scan the libraries' objects again and again, and once more at the exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     from . import terminal
 
     getattr(terminal, arguments.command)(arguments)

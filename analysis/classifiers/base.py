@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple
 
 import numpy as np
+from scipy import linalg
 
 from ..core.arrays import Array
 from ..core.once import once
 from ..core.parallel import kernel, ordered_sum, spans
 from ..core.parameters import Method
 from ..data.averaging import column_means
+from ..data.moments import Moments
 from ..data.training import take
 
 _PIECE = 2048  # voxels at a time, so that a whole-brain classifier never copies the data
@@ -54,7 +56,8 @@ class Features:
     n_classes: int
     voxels: Array | None = None  # None for all
     standardise: bool = False
-    known_gram: Callable[[], Array] | None = None
+    known_gram: Callable[[], Array] | None = None  # for all the voxels: a new matrix, not yet centred
+    known_moments: Callable[[], Moments] | None = None  # of the classes, at all the voxels
 
     @property
     def n_train(self) -> int:
@@ -83,13 +86,15 @@ class Features:
     def gram(self) -> Array:
         """The inner products of all the samples, about the training samples' mean."""
         if self.known_gram:
-            gram = self.known_gram()
-            means = gram[: self.n_train].mean(axis=0)
-            return gram - means - means[:, None] + means[: self.n_train].mean()
+            return _centre_gram(self.known_gram(), self.n_train)
         if self.n_features <= _PIECE:
-            matrix = self.matrix.astype(float)
-            return matrix @ matrix.T
+            return self.matrix @ self.matrix.T
         return sum_of_products(self.piece, self.pieces)
+
+    @property
+    def narrow(self) -> bool:
+        """Whether it is cheaper to work on the voxels than on the inner products of the samples."""
+        return self.n_features <= self.n_train
 
     @once
     def coordinates(self) -> Array:
@@ -97,25 +102,56 @@ class Features:
 
         A classifier that ignores rotations gives the same answer on these, however many voxels there are.
         """
-        if self.n_features <= self.n_train:
+        if self.narrow:
             return self.matrix.astype(float)
-        variances, axes = np.linalg.eigh(self.gram[: self.n_train, : self.n_train])
-        real = variances >= 1e-7 * variances[-1]
-        return self.gram[:, : self.n_train] @ (axes[:, real] / np.sqrt(variances[real].clip(1e-30)))
+        n, gram = self.n_train, self.gram[:, : self.n_train].astype(float)
+        # A little more than float32's rounding can take from an eigenvalue.
+        gram[range(n), range(n)] += 2e-6 * np.sqrt(n) * (gram.diagonal().max() or 1)
+        train = np.linalg.cholesky(gram[:n])
+        test = linalg.solve_triangular(train, gram[n:].T, lower=True, check_finite=False).T
+        return np.vstack([train, test]) - train.mean(axis=0)
 
     def of_voxels(self, voxels: Array, groups: Array | None = None) -> "Features":
         """The same fold with some voxels only. With `groups`, each group's mean is one feature."""
         if groups is not None:
             means = column_means(take(self.values, np.concatenate([self.train, self.test]), voxels), groups)
             train, test = np.split(np.arange(len(means)), [self.n_train])
-            return replace(self, values=means, train=train, test=test, known_gram=None)
+            return replace(self, values=means, train=train, test=test, known_gram=None, known_moments=None)
         whole = len(voxels) == self.values.shape[1]
-        return self if whole else replace(self, voxels=np.sort(voxels), known_gram=None)
+        return self if whole else replace(self, voxels=np.sort(voxels), known_gram=None, known_moments=None)
 
     def squared_distances(self, samples: slice = slice(None)) -> Array:
         """From some samples to every training sample."""
-        norms = self.gram.diagonal()
-        return np.maximum(norms[samples, None] + norms[: self.n_train] - 2 * self.gram[samples, : self.n_train], 0)
+        if self.n_features <= _PIECE and samples.start:
+            norms = np.einsum("sv,sv->s", self.matrix, self.matrix)
+            distances = -2 * self.matrix[samples] @ self.matrix[: self.n_train].T
+        else:
+            norms, distances = self.gram.diagonal(), -2 * self.gram[samples, : self.n_train]
+        distances += norms[samples, None]
+        distances += norms[: self.n_train]
+        return np.maximum(distances, 0, out=distances)
+
+
+@kernel
+def _centre_gram(gram: Array, n_train: int) -> Array:
+    """In place."""
+    means = np.array([row[:n_train].mean() for row in gram])
+    level = means[:n_train].mean()
+    for r in range(len(gram)):
+        for c in range(len(gram)):
+            gram[r, c] -= means[r] + means[c] - level
+    return gram
+
+
+@kernel
+def submatrix(gram: Array, rows: Array) -> Array:
+    """The inner products of some samples, in float64."""
+    part = np.empty((len(rows), len(rows)))
+    for r in range(len(rows)):
+        row = gram[rows[r]]
+        for c in range(len(rows)):
+            part[r, c] = row[np.uintp(rows[c])]
+    return part
 
 
 def sum_of_products(piece: Callable[[slice], Array], pieces: list[slice]) -> Array:

@@ -41,7 +41,7 @@ class NaiveBayes(Classifier):
         train, test = (features.train, features.test) if whole else np.split(np.arange(len(values)), [features.n_train])
         codes = np.full(len(values), -1)
         codes[train] = features.y
-        fitted = moments(values, codes, features.n_classes)
+        fitted = features.known_moments() if features.known_moments else moments(values, codes, features.n_classes)
         variance = fitted.variance * ((fitted.count - 1) / fitted.count)[:, None]
         variance += VARIANCE_FLOOR * ((variance.mean(axis=0) + fitted.mean.var(axis=0)).max() or 1.0)
 

@@ -23,15 +23,19 @@ def support_vector_regression(gram: Array, y: Array, cost: float, epsilon: float
 class Regression(Classifier):
     linear = continuous = True
 
-    def fit(self, gram: Array, y: Array) -> tuple[Array, float]:
-        """The samples' weights and the bias, for standardised labels."""
+    def outputs(self, features: Features, y: Array) -> Array:
+        """For the test samples, given standardised labels."""
         raise NotImplementedError
 
     def predict(self, features: Features) -> Prediction:
-        n, level, scale = features.n_train, features.y.mean(), features.y.std() or 1.0
-        gram = features.gram[:, :n] / (features.gram.diagonal()[:n].mean() or 1)
-        weights, bias = self.fit(gram[:n], (features.y - level) / scale)
-        return Prediction.of_numbers(level + scale * (gram[n:] @ weights + bias))
+        level, scale = features.y.mean(), features.y.std() or 1.0
+        return Prediction.of_numbers(level + scale * self.outputs(features, (features.y - level) / scale))
+
+
+def _scaled_gram(features: Features) -> list[Array]:
+    """The training and the test samples' inner products with the training samples."""
+    gram = features.gram[:, : features.n_train].astype(float)
+    return np.split(gram / (gram.diagonal().mean() or 1), [features.n_train])
 
 
 @dataclass(repr=False, eq=False)
@@ -43,8 +47,14 @@ class Ridge(Regression):
 
     alpha: Annotated[float, about("The penalty, in units of the voxels' total variance.", gt=0, le=1e6)] = 1.0
 
-    def fit(self, gram: Array, y: Array) -> tuple[Array, float]:
-        return np.linalg.solve(gram + self.alpha * np.eye(len(y)), y), 0.0
+    def outputs(self, features: Features, y: Array) -> Array:
+        if features.narrow:
+            train, test = np.split(features.matrix, [len(y)])
+            products, target = (train.T @ train).astype(float), y @ train
+        else:
+            (products, test), target = _scaled_gram(features), y
+        products.flat[:: len(products) + 1] += self.alpha * (products.trace() / len(y) or 1)
+        return test @ np.linalg.solve(products, target)
 
 
 @dataclass(repr=False, eq=False)
@@ -57,5 +67,7 @@ class Svr(Regression):
     C: Annotated[float, about("The cost of an error.", "C", gt=0, le=1e6)] = 1.0
     epsilon: Annotated[float, about("Errors below this many SDs of the labels are free.", ge=0, le=5)] = 0.1
 
-    def fit(self, gram: Array, y: Array) -> tuple[Array, float]:
-        return support_vector_regression(gram, y, self.C, self.epsilon)
+    def outputs(self, features: Features, y: Array) -> Array:
+        train, test = _scaled_gram(features)
+        weights, bias = support_vector_regression(train, y, self.C, self.epsilon)
+        return test @ weights + bias

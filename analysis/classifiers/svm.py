@@ -1,6 +1,7 @@
 """Support vector machines, one class against one."""
 
 import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -9,29 +10,33 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.parallel import kernel
 from ..core.parameters import about
-from .base import Classifier, Features, Prediction, balanced_weights
+from . import interior
+from .base import Classifier, Features, Prediction, balanced_weights, submatrix
 from .smo import TOLERANCE, solve
+
+
+def _pairs(y: Array, n_classes: int, cost: float) -> Iterator[tuple[Array, Array, Array]]:
+    """For each pair of classes: its samples, their signs, which are positive for the first class, and their costs."""
+    limits = cost * balanced_weights(y, n_classes)
+    for first, second in itertools.combinations(range(n_classes), 2):
+        rows = np.flatnonzero((y == first) | (y == second))
+        yield rows, np.where(y[rows] == first, 1.0, -1.0), limits[rows]
 
 
 def pair_machines(
     gram: Array, y: Array, n_classes: int, cost: float, starts: Array | None = None, tolerance: float = TOLERANCE
 ) -> tuple[Array, Array]:
-    """For each pair of classes, the samples' signed weights and the bias. Positive favours the first class.
+    """For each pair of classes, the training samples' signed weights and the bias.
 
     `starts` are the weights of a similar problem, from which the solver gets there sooner.
     """
-    limits = cost * balanced_weights(y, n_classes)
-    pairs = list(itertools.combinations(range(n_classes), 2))
-    betas, biases = np.zeros((len(pairs), len(y))), np.zeros(len(pairs))
-    for index, (first, second) in enumerate(pairs):
-        rows = np.flatnonzero((y == first) | (y == second))
-        sign = np.where(y[rows] == first, 1.0, -1.0)
-        bound = sign * limits[rows]
-        part = gram if len(rows) == len(y) else gram[rows][:, rows]
+    n_pairs = n_classes * (n_classes - 1) // 2
+    betas, biases = np.zeros((n_pairs, len(y))), np.zeros(n_pairs)
+    for index, (rows, sign, limits) in enumerate(_pairs(y, n_classes, cost)):
+        low, high = np.minimum(sign * limits, 0), np.maximum(sign * limits, 0)
         start = None if starts is None else starts[index, rows]
-        betas[index, rows], biases[index] = solve(
-            part, sign, np.minimum(bound, 0), np.maximum(bound, 0), start, tolerance
-        )
+        part = gram if len(rows) == len(gram) and gram.dtype == float else submatrix(gram, rows)
+        betas[index, rows], biases[index] = solve(part, sign, low, high, start, tolerance)
     return betas, biases
 
 
@@ -63,14 +68,22 @@ class LinearSvm(Classifier):
 
     C: Annotated[float, about("The cost of a sample on the wrong side of the margin.", "C", gt=0, le=1e6)] = 1.0
 
-    def similarities(self, features: Features) -> Array:
-        """From every sample to every training sample."""
-        return features.gram[:, : features.n_train]
+    def _margins_by_kernel(self, similarities: Array, features: Features) -> Array:
+        """`similarities` are from every sample to the training samples, at least."""
+        n = features.n_train
+        betas, biases = pair_machines(similarities, features.y, features.n_classes, self.C)
+        return similarities[n:, :n] @ betas.T + biases
+
+    def margins(self, features: Features) -> Array:
+        """Test samples x pairs of classes."""
+        if not interior.suits(2 * features.n_train / features.n_classes, features.n_features):
+            return self._margins_by_kernel(features.gram, features)
+        pairs = _pairs(features.y, features.n_classes, self.C)
+        machines = np.array([interior.linear_machine(features.matrix[rows], *rest) for rows, *rest in pairs])
+        return features.matrix[features.n_train :] @ machines[:, :-1].T + machines[:, -1]
 
     def predict(self, features: Features) -> Prediction:
-        similarities, n = self.similarities(features), features.n_train
-        betas, biases = pair_machines(similarities[:n], features.y, features.n_classes, self.C)
-        return Prediction(*vote(similarities[n:] @ betas.T + biases, features.n_classes))
+        return Prediction(*vote(self.margins(features), features.n_classes))
 
 
 @dataclass(repr=False, eq=False)
@@ -83,6 +96,7 @@ class RbfSvm(LinearSvm):
 
     gamma: Annotated[float | None, about("The kernel's sharpness; by default 1 over the total variance.", gt=0)] = None
 
-    def similarities(self, features: Features) -> Array:
-        total_variance = features.gram.diagonal()[: features.n_train].mean()
-        return np.exp(-(self.gamma or 1 / (total_variance or 1)) * features.squared_distances())
+    def margins(self, features: Features) -> Array:
+        total_variance, distances = features.gram.diagonal()[: features.n_train].mean(), features.squared_distances()
+        distances *= -(self.gamma or 1 / (total_variance or 1))
+        return self._margins_by_kernel(np.exp(distances, out=distances), features)

@@ -27,8 +27,33 @@ Outcome = TypeVar("Outcome")
 CORES = max(1, int(os.environ.get("VOXELSIEVE_THREADS") or joblib.cpu_count()))
 
 
+class _Cores:
+    """How many cores are idle. It is below 0 while a thread that lent its core has gone on without it."""
+
+    def __init__(self, idle: int) -> None:
+        self.idle, self._lock = idle, threading.Lock()
+
+    def add(self, count: int) -> None:
+        with self._lock:
+            self.idle += count
+
+    def take(self) -> bool:
+        with self._lock:
+            self.idle -= (free := self.idle > 0)
+        return free
+
+    @contextmanager
+    def lent(self) -> Iterator[None]:
+        """For a thread that only waits."""
+        self.add(1)
+        try:
+            yield
+        finally:
+            self.add(-1)
+
+
 _pool = ThreadPoolExecutor(2 * CORES + 64, "voxelsieve-pool")  # Threads start only as they are needed.
-_idle_cores = threading.Semaphore(CORES - 1)
+_idle_cores = _Cores(CORES - 1)
 _blas_lock = threading.Lock()
 _blas_limits: list[Any] = []
 
@@ -67,7 +92,7 @@ def spread(
     With a `noun` ("fold", or "" for none) the items divide the enclosing part of the progress between them.
     Work that mostly waits may ask for a number of `threads`, however many cores are idle.
     """
-    idle = _idle_cores if threads is None else threading.Semaphore(threads - 1)
+    idle = _idle_cores if threads is None else _Cores(threads - 1)
     outcomes: list[Any] = [None] * len(items)
     tickets = itertools.count()
     failures: list[BaseException] = []
@@ -81,30 +106,47 @@ def spread(
             with progress.part(1 / len(items), noun and f"{noun} {index + 1} of {len(items)}"):
                 outcomes[index] = work(items[index])
 
+    def wanted(index: int) -> bool:
+        return index + 1 + sum(not helper.done() for helper in helpers) < len(items)
+
     def drain(recruiting: bool) -> None:
         try:
-            while not failures and (index := next(tickets)) < len(items):
-                while recruiting and index + len(helpers) + 1 < len(items) and idle.acquire(blocking=False):
+            while not failures and (recruiting or idle.idle >= 0) and (index := next(tickets)) < len(items):
+                while recruiting and idle.idle > 0 and wanted(index) and idle.take():
                     helpers.append(_pool.submit(contextvars.copy_context().run, drain, False))
                 do(index)
         except BaseException as error:
             failures.append(error)
         finally:
             if not recruiting:
-                idle.release()
+                idle.add(1)
 
     with serial_blas(), progress.until_any(failures):
         drain(True)
         for helper in helpers:
             if helper.cancel():
-                idle.release()
+                idle.add(1)
         try:
-            wait([helper for helper in helpers if not helper.cancelled()])
+            if running := [helper for helper in helpers if not helper.done()]:
+                with idle.lent():
+                    wait(running)
         except KeyboardInterrupt as error:
             failures.append(error)
     if failures:
         raise failures[0]
     return outcomes
+
+
+@contextmanager
+def holding(lock: Any) -> Iterator[None]:
+    """As `with lock`, but a thread that has to wait lends its core meanwhile, most likely to the one it waits for."""
+    if not lock.acquire(blocking=False):
+        with _idle_cores.lent():
+            lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def ordered_sum(work: Callable[[Item], Any], items: Sequence[Item]) -> Any:

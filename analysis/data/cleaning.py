@@ -7,11 +7,11 @@ from scipy import ndimage
 
 from ..core.arrays import Array
 from ..core.errors import InputError
-from ..core.parallel import spread, voxel_spans
+from ..core.parallel import kernel, spread
+from .residuals import cached_spans, remove_fit
 from .source import Cleaning
 
 TEMPORAL_KERNEL = np.array([0.1, 0.2, 0.4, 0.2, 0.1])
-_CACHED_CELLS = 250_000  # the steps below pass over a piece several times, so it should stay in the cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,45 +58,59 @@ def smooth_in_time(run: Array) -> None:
     def smooth(voxels: slice) -> None:
         run[:, voxels] = ndimage.convolve1d(run[:, voxels], TEMPORAL_KERNEL, axis=0, mode="nearest")
 
-    spread(smooth, voxel_spans(len(run), run.shape[1], cells=_CACHED_CELLS))
+    spread(smooth, cached_spans(*run.shape))
 
 
 def clean_run(
-    values: Array, rows: slice, basis: Array, labels: Array, cleaning: Cleaning, seen: Array | None = None
+    values: Array,
+    rows: slice,
+    basis: Array,
+    labels: Array,
+    cleaning: Cleaning,
+    seen: Array | None = None,
+    earlier: tuple[Array, RunFit] | None = None,
 ) -> RunFit:
-    """Clean `values[rows]` in place. With `seen`, a flag for each row of `values`, learn from those rows alone."""
-    run = values[rows]
-    fitted = slice(None) if seen is None else np.flatnonzero(seen[rows])
-    if len(basis[fitted]) < basis.shape[1] + 2:
+    """Clean `values[rows]` in place. With `seen`, a flag for each row of `values`, learn from those rows alone.
+
+    To clean a run again, `earlier` gives the matrix that holds it, with its fit. `values` is then only written.
+    """
+    run, n_voxels = values[rows], values.shape[1]
+    learnt = np.arange(len(run)) if seen is None else np.flatnonzero(seen[rows])
+    if len(learnt) < basis.shape[1] + 2:
         raise InputError(
-            f"A run has {len(basis[fitted])} volumes to fit {basis.shape[1]} cleaning regressors, which is too few. "
+            f"A run has {len(learnt)} volumes to fit {basis.shape[1]} cleaning regressors, which is too few. "
             "If the files hold maps rather than time series, set the kind to maps (--kind maps)."
         )
-    solver = np.linalg.pinv(basis[fitted].astype(float), rtol=1e-4).astype(np.float32)
-    resting = labels[rows][fitted] == cleaning.baseline
-    if cleaning.baseline and not resting.any():
+    solver = np.linalg.pinv(basis[learnt].astype(float), rtol=1e-4).astype(np.float32, order="C")
+    resting = learnt[labels[rows][learnt] == cleaning.baseline]
+    if cleaning.baseline and not len(resting):
         raise InputError(f"A run has no '{cleaning.baseline}' volumes to use as its baseline.")
-    weights = np.empty((basis.shape[1], run.shape[1]), np.float32)
-    scale = np.ones(run.shape[1], np.float32)
+    # What the earlier fit took away lies in the span of the basis, so it need not be put back first.
+    source, unit = (earlier[0][rows], earlier[1].scale) if earlier else (run, np.ones(n_voxels, np.float32))
+    weights = earlier[1].weights.copy() if earlier else np.zeros((basis.shape[1], n_voxels), np.float32)
+    scale = np.ones(n_voxels, np.float32)
 
     def clean(voxels: slice) -> None:
-        # Taking one volume away first is exact, and keeps float32 sums small.
-        origin = run[fitted, voxels][0].copy()
-        piece = run[:, voxels] - origin
-        found = solver @ piece[fitted]
-        piece -= basis @ found
-        found[0] += origin
-        if cleaning.scaling == "z":
-            learnt = piece[fitted]
-            scale[voxels] = np.sqrt(np.einsum("tv,tv->v", learnt, learnt) / len(learnt))
+        found, squares = remove_fit(source, run, voxels.start, voxels.stop, basis, solver, learnt)
         if cleaning.baseline:
-            level = piece[fitted][resting].mean(axis=0)
-            piece -= level
+            run[:, voxels] -= (level := run[resting, voxels].mean(axis=0))
             found[0] += level
-        if cleaning.scaling == "percent":
-            scale[voxels] = np.abs(found[0]) / 100
-        weights[:, voxels] = found
-        np.divide(piece, np.where(scale[voxels] > 0, scale[voxels], np.inf), out=run[:, voxels])
+        weights[:, voxels] += unit[voxels] * found
+        if cleaning.scaling == "z":
+            size = np.sqrt(squares / len(learnt))
+            # In a run that was cleaned before, a voxel that is flat in the learnt volumes leaves some rounding.
+            scale[voxels] = unit[voxels] * size * (size > 1e-5 * bool(earlier))
+        elif cleaning.scaling == "percent":
+            scale[voxels] = np.abs(weights[0, voxels]) / 100
+        _multiply(run, voxels.start, unit[voxels] / np.where(scale[voxels] > 0, scale[voxels], np.inf))
 
-    spread(clean, voxel_spans(len(run), run.shape[1], cells=_CACHED_CELLS))
+    spread(clean, cached_spans(*run.shape))
     return RunFit(rows.start, rows.stop, basis, weights, scale)
+
+
+@kernel
+def _multiply(run: Array, low: int, factors: Array) -> None:
+    for t in range(len(run)):
+        x = run[t, low : low + len(factors)]
+        for v in range(len(factors)):
+            x[v] *= factors[v]

@@ -5,8 +5,9 @@ import pandas as pd
 
 from ..core.arrays import Array
 from ..core.errors import InputError
-from ..core.parallel import spread, voxel_spans
+from ..core.parallel import spread
 from ..files.tables import column_key, to_numbers
+from .residuals import cached_spans, remove_fit
 
 _NOT_COVARIATES = ("label", "target", "image", "volume", "time", "subject", "run")
 
@@ -34,16 +35,15 @@ def covariate_matrix(samples: pd.DataFrame, names: list[str], used: Array) -> Ar
     return np.hstack(columns)
 
 
-def regress_out(values: Array, covariates: Array, learnt: Array) -> Array:
-    """`values` less what the covariates explain, as fitted on the rows `learnt`. The voxels' means stay."""
+def regress_out(values: Array, covariates: Array, learnt: Array, residual: Array) -> None:
+    """Fill `residual` with `values` less what the covariates explain, as fitted on the rows `learnt`. Means stay."""
     centred = covariates - covariates[learnt].mean(axis=0)
     centred /= np.where(np.ptp(centred[learnt], axis=0) > 0, centred[learnt].std(axis=0), np.inf)
-    solver, centred = np.linalg.pinv(centred[learnt], rtol=1e-8).astype(np.float32), centred.astype(np.float32)
-    residual = np.empty_like(values)
+    basis = np.column_stack([np.ones(len(values)), centred])
+    solver, basis = (each.astype(np.float32, order="C") for each in (np.linalg.pinv(basis[learnt], rtol=1e-8), basis))
 
     def remove(voxels: slice) -> None:
-        slopes = solver @ (values[learnt, voxels] - values[learnt[0], voxels])
-        np.subtract(values[:, voxels], centred @ slopes, out=residual[:, voxels])
+        weights, _ = remove_fit(values, residual, voxels.start, voxels.stop, basis, solver, learnt)
+        residual[:, voxels] += weights[0]
 
-    spread(remove, voxel_spans(len(values), values.shape[1], cells=250_000))
-    return residual
+    spread(remove, cached_spans(*values.shape))

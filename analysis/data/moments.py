@@ -22,7 +22,7 @@ class Moments:
 
 
 @kernel
-def _add_rows(values: Array, rows: Array, low: int, origin: Array, total: Array, squares: Array) -> None:
+def add_rows(values: Array, rows: Array, low: int, origin: Array, total: Array, squares: Array) -> None:
     """Add up differences from `origin`, four rows at a time so that the sums are stored less often."""
     width = len(origin)
     whole = len(rows) - len(rows) % 4
@@ -43,7 +43,7 @@ def _add_rows(values: Array, rows: Array, low: int, origin: Array, total: Array,
 
 
 @kernel
-def fill_moments(
+def _fill_moments(
     values: Array,
     rows: Array,
     member: int,
@@ -73,7 +73,7 @@ def fill_moments(
         )
         total[:] = 0.0
         squares[:] = 0.0
-        _add_rows(values, rows, start + low, origin, total, squares)
+        add_rows(values, rows, start + low, origin, total, squares)
         old_mean, old_variance = mean_before[low:high], variance_before[low:high]
         new_mean, new_variance = mean[low:high], variance[low:high]
         for v in range(high - low):
@@ -109,7 +109,7 @@ def moments(values: Array, codes: Array, n_conditions: int, whole: tuple[Moments
 
     def fill(voxels: slice) -> int:
         return sum(
-            fill_moments(
+            _fill_moments(
                 values,
                 rows,
                 member,

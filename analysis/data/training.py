@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..core.arrays import Array
+from ..core.parallel import holding
 from ..space.grid import Grid
 from .averaging import block_design, block_means
 from .cleaning import RunFit
@@ -37,7 +38,7 @@ class Training:
 
     def shared(self, key: Hashable, compute: Callable[[], Shared]) -> Shared:
         """A result that several selectors or folds need, computed by the first to ask."""
-        with self._lock:
+        with holding(self._lock):
             if key not in self._shared:
                 self._shared[key] = compute()
             return self._shared[key]

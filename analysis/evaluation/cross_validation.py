@@ -120,10 +120,10 @@ def cross_validate(
     """Outcomes by the cut and the classifier's place in `classifiers`."""
 
     folds = folds or study.folds
-    seen = seen_by(folds)
+    seen, spares = seen_by(folds), dict[int, Array]()  # New memory is slower to come by than to fill.
 
     def one_fold(place: int) -> dict[tuple[Cut, int], tuple[Prediction, Array, int]]:
-        training, everything = study.fold_data(folds[place], (seen, place))
+        training, everything = study.fold_data(folds[place], (seen, place), spares)
         found = {}
         for cut, voxels, groups in choose(training):
             features = everything.of_voxels(voxels, groups)

@@ -1,11 +1,12 @@
 """A data set under one design, and what each fold is allowed to see of it."""
 
+import threading
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..classifiers.base import Features, sum_of_products
+from ..classifiers.base import Features, submatrix, sum_of_products
 from ..core.arrays import Array
 from ..core.errors import InputError
 from ..core.once import once
@@ -65,12 +66,6 @@ class Study:
         names = list(self.protocol.covariates)
         return covariate_matrix(self.dataset.samples, names, self.design.codes >= 0) if names else None
 
-    def _adjusted(self, training: Training) -> Training:
-        if self.covariates is None:
-            return training
-        learnt = np.flatnonzero(training.design.codes >= 0)
-        return replace(training, values=regress_out(training.values, self.covariates, learnt), whole=None)
-
     @once
     def folds(self) -> list[Fold]:
         smoothed = self.dataset.source.cleaning.temporal_kernel and self.design.series
@@ -107,17 +102,30 @@ class Study:
             return fold.test
         return fold.test[np.unique(self.design.block[fold.test], return_index=True)[1]]
 
-    def _recleaned(self, seen: Array) -> tuple[Array, tuple[RunFit, ...]]:
-        """The data with every run that is cut cleaned again, from its training volumes alone."""
+    def _reclean(self, seen: Array, values: Array) -> tuple[RunFit, ...]:
+        """Fill `values` with the data, with every run that is cut cleaned again, from its training volumes alone."""
         dataset = self.dataset
-        values, fits = dataset.values.copy(), list(dataset.fits)
+        fits, cleaning = list(dataset.fits), dataset.source.cleaning
         for index, fit in enumerate(fits):
             if seen[fit.rows].any() and not seen[fit.rows].all():
-                run = values[fit.rows]
-                for voxels in spans(values.shape[1], 2048):
-                    run[:, voxels] = fit.in_units(run[:, voxels], voxels, "raw")
-                fits[index] = clean_run(values, fit.rows, fit.basis, dataset.labels, dataset.source.cleaning, seen)
-        return values, tuple(fits)
+                earlier = dataset.values, fit
+                fits[index] = clean_run(values, fit.rows, fit.basis, dataset.labels, cleaning, seen, earlier)
+            else:
+                values[fit.rows] = dataset.values[fit.rows]
+        return tuple(fits)
+
+    def _own_copy(self, training: Training, fold: Fold, spares: dict[int, Array]) -> Training:
+        """A fold that cuts a run or removes covariates needs the data anew, as its training samples alone make it."""
+        recleaned = fold.cuts_run and self.dataset.fits
+        if not recleaned and self.covariates is None:
+            return training
+        if (values := spares.get(threading.get_ident())) is None:
+            values = spares[threading.get_ident()] = np.empty_like(training.values)
+        fits = self._reclean(fold.seen, values) if recleaned else training.fits
+        if self.covariates is not None:
+            learnt = np.flatnonzero(training.design.codes >= 0)
+            regress_out(values if recleaned else training.values, self.covariates, learnt, values)
+        return replace(training, values=values, fits=fits, whole=None)
 
     def _gram(self, rows: Array) -> Array:
         """Inner products over all voxels. A cleaned series is not scaled again, so one matrix serves every fold."""
@@ -127,20 +135,20 @@ class Study:
         pieces = spans(values.shape[1], 2048)
         whole = self.samples.shared("gram", lambda: sum_of_products(lambda part: values[used, part], pieces))
         places = np.searchsorted(used, rows)
-        return whole[places][:, places]
+        return submatrix(whole, places)
 
-    def fold_data(self, fold: Fold, siblings: tuple[Array, int] | None = None) -> FoldData:
+    def fold_data(
+        self, fold: Fold, siblings: tuple[Array, int] | None = None, spares: dict[int, Array] | None = None
+    ) -> FoldData:
+        """Folds that are given the same `spares` overwrite the data of the last one on their thread."""
         design, training = self.design, self.samples
         if len(fold.test):
             training = training.within(fold.seen, siblings)
-        if fold.cuts_run:
-            values, fits = self._recleaned(fold.seen)
-            training = replace(training, values=values, fits=fits, whole=None)
-        training = self._adjusted(training)
+        training = self._own_copy(training, fold, {} if spares is None else spares)
         if self.block_means != "no":
             return self._block_data(fold, training)
         features = Features(training.values, training.rows, fold.test, training.y, design.n_classes)
-        features.standardise = not design.series
+        features.standardise, features.known_moments = not design.series, lambda: training.class_moments
         if design.series and training.values is self.dataset.values:
             features.known_gram = lambda: self._gram(np.concatenate([training.rows, fold.test]))
         return FoldData(training, features)

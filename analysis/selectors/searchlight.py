@@ -49,15 +49,16 @@ def _log_likelihoods(values: Array, rows: Array, mean: Array, variance: Array, o
 
 @kernel
 def _add_bayes_hits(logs: Array, members: Array, truth: Array, worth: Array, scores: Array) -> None:
-    """Naive Bayes adds its voxels' log-likelihoods, so a sphere costs one sum and no fit."""
+    """Naive Bayes adds its voxels' log-likelihoods, so a sphere costs one sum and no fit. `logs[-1]` is 0."""
     total = np.empty(logs.shape[1], np.float32)
     for centre in range(len(members)):
         for i in range(len(total)):
             total[i] = 0
-        for voxel in members[centre]:
-            if voxel >= 0:
-                for i in range(len(total)):
-                    total[i] += logs[np.uintp(voxel), i]
+        sphere = members[centre]
+        for m in range(0, len(sphere), 4):  # Four at a time, so that the sums are stored less often.
+            a, b, c, d = sphere[m], sphere[m + 1], sphere[m + 2], sphere[m + 3]
+            for i in range(len(total)):
+                total[i] += (logs[a, i] + logs[b, i]) + (logs[c, i] + logs[d, i])
         for t in range(len(truth)):
             own, beaten = total[truth[t] * _SAMPLES_AT_A_TIME + t], 0
             for i in range(t, len(total), _SAMPLES_AT_A_TIME):
@@ -132,12 +133,13 @@ class Searchlight(Selector):
         return training.n_voxels * (4e-9 * n * n_classes if self.classifier == "gnb" else 5e-8 * n * n)
 
     def _bayes(self, training: Training, folds: list[Fold], members: Array, worth: Array) -> Array:
+        members = np.pad(members, [(0, 0), (0, -members.shape[1] % 4)], constant_values=-1)
+
         def one_fold(fold: Fold) -> Array:
             classes, scores = training.within(fold.seen).class_moments, np.zeros(training.n_voxels)
             variance = classes.variance * ((classes.count - 1) / classes.count)[:, None]
             variance += 1e-9 * (variance.max() or 1)
-            logs = np.empty((training.n_voxels, len(variance) * _SAMPLES_AT_A_TIME), np.float32)
-
+            logs = np.zeros((training.n_voxels + 1, len(variance) * _SAMPLES_AT_A_TIME), np.float32)
             for rows in (fold.test[part] for part in spans(len(fold.test), _SAMPLES_AT_A_TIME)):
                 progress.checkpoint()
                 _log_likelihoods(training.values, rows, classes.mean, variance, logs)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from ..core.arrays import Array
 from ..core.errors import InputError
@@ -49,7 +50,10 @@ def atlas_files(atlas: str, table: Path | None = None) -> tuple[Path, Path | Non
 
 def _label_values(image: ImageFile, sampler: Sampler) -> Array:
     if image.n_volumes == 1:
-        values = np.nan_to_num(sampler.nearest(image.volume("an atlas")))
+        (stored,) = image.blocks()
+        if stored.dtype.kind != "f" and image.scaling == (1, 0):
+            return sampler.nearest(stored[0])
+        values = np.nan_to_num(image.scaled(sampler.nearest(stored[0]))) * sampler.inside
         if np.abs(values - np.rint(values)).max() > 0.1:
             raise InputError(f"{image.path}: an atlas holds whole numbers, and this image holds fractions.")
         return np.rint(values).astype(np.int64)
@@ -87,7 +91,7 @@ def load_regions(atlas: str, grid: Grid, table: Path | None = None) -> tuple[Reg
     relevant = grid if grid.n_voxels else whole
     if not relevant.values(volume).any() or relevant.values(whole.volume(sampler.inside)).mean() < 0.05:
         raise InputError(f"{path.name}: the atlas barely overlaps the images. Are they in the same space?")
-    values = np.union1d([0], volume[volume > 0])
+    index, values = pd.factorize(np.r_[0, np.maximum(volume, 0).ravel()], sort=True)
     names = (UNLABELLED, *(known.get(int(value)) or f"Region {value}" for value in values[1:]))
     notices = []
     if not sampler.same_grid and not mni_atlas_name(atlas):
@@ -96,5 +100,4 @@ def load_regions(atlas: str, grid: Grid, table: Path | None = None) -> tuple[Reg
         if nameless > len(values) / 2:
             raise InputError(f"{table}: it names only {len(values) - 1 - nameless} of the labels in {path.name}.")
         notices.append(f"{nameless} labels of the atlas {path.name} have no name in {table.name}.")
-    index = np.searchsorted(values, np.maximum(volume, 0)).astype(np.int32)
-    return Regions(mni_atlas_name(atlas) or path.name, index, names), notices
+    return Regions(mni_atlas_name(atlas) or path.name, index[1:].astype(np.int32).reshape(grid.shape), names), notices

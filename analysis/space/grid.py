@@ -14,10 +14,22 @@ from scipy import ndimage
 
 from ..core.arrays import Array
 from ..core.once import once
+from ..core.parallel import kernel
 from ..files.images import Geometry
 
 Index = tuple[int, int, int]
 _SAME_PLACE = 0.01  # in voxels: less than this is a header's rounding
+
+
+@kernel
+def _indices(flags: Array) -> Array:
+    """The x, y and z of what is set in a volume that is indexed by z, y and x."""
+    ijk, found = np.empty((flags.sum(), 3), np.int32), 0
+    for k, j, i in np.ndindex(flags.shape):
+        if flags[k, j, i]:
+            ijk[found, 0], ijk[found, 1], ijk[found, 2] = i, j, k
+            found += 1
+    return ijk
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +53,7 @@ class Grid:
 
     def masked(self, mask: Array) -> "Grid":
         """The same geometry with the voxels of a turned boolean volume, x fastest as files store them."""
-        return Grid(self.geometry, np.ascontiguousarray(np.argwhere(mask.T)[:, ::-1], np.int32))
+        return Grid(self.geometry, _indices(np.ascontiguousarray(mask.T, bool)))
 
     def whole(self) -> "Grid":
         return self.masked(np.ones(self.shape, bool))
@@ -53,6 +65,21 @@ class Grid:
     @once
     def _to_stored(self) -> Array:
         return inv_ornt_aff(self._turn, self.geometry.shape)
+
+    @once
+    def to_place(self) -> Array:
+        """The steps along each turned axis, and the start, in a stored volume that is flat with x fastest."""
+        x, y, _ = self.geometry.shape
+        return np.rint([1, x, x * y] @ self._to_stored[:3]).astype(np.intp)
+
+    @once
+    def _flat(self) -> Array:
+        """Each voxel's place in a turned volume."""
+        return np.ravel_multi_index(tuple(self.ijk.T), self.shape)
+
+    @once
+    def _flat_stored(self) -> Array:
+        return self.ijk @ self.to_place[:3] + self.to_place[3]
 
     @once
     def shape(self) -> Index:
@@ -114,40 +141,56 @@ class Grid:
     def volume(self, values: Array, fill: float = 0) -> Array:
         """One value a column, as a turned volume."""
         volume = np.full(self.shape, fill, values.dtype)
-        volume[tuple(self.ijk.T)] = values
+        volume.ravel()[self._flat] = values
         return volume
 
     def values(self, volume: Array) -> Array:
-        return volume[tuple(self.ijk.T)]
+        return volume.ravel()[self._flat]
 
-    def image(self, values: Array) -> nib.Nifti1Image:
-        """One value a column, as an image that overlays the input."""
-        volume = np.zeros(self.geometry.shape, values.dtype, order="F")
-        volume[tuple(self.to_stored(self.ijk).T)] = values
-        return self.geometry.image(volume)
+    def image(self, values: Array, voxels: Array | slice = slice(None)) -> nib.Nifti1Image:
+        """One value for each of `voxels`, as an image that overlays the input."""
+        volume = np.zeros(np.prod(self.shape), values.dtype)
+        volume[self._flat_stored[voxels]] = values
+        return self.geometry.image(volume.reshape(self.geometry.shape, order="F"))
 
     def map_image(self, values: Array) -> nib.Nifti1Image:
         return self.image(np.nan_to_num(np.asarray(values, np.float32)))
 
     def mask_image(self, voxels: Array) -> nib.Nifti1Image:
-        chosen = np.zeros(self.n_voxels, np.uint8)
-        chosen[voxels] = 1
-        return self.image(chosen)
+        return self.image(np.ones(1, np.uint8), voxels)
+
+
+@kernel
+def _locate(ijk: Array, to_source: Array, shape: Array, to_place: Array) -> tuple[Array, Array, float]:
+    """Each voxel's nearest place in the source's file, whether that is inside, and the greatest distance to one."""
+    places, inside, furthest = np.empty(len(ijk), np.intp), np.ones(len(ijk), np.bool_), 0.0
+    for v in range(len(ijk)):
+        places[v] = to_place[3]
+        for axis in range(3):
+            row = to_source[axis]
+            exact = row[0] * ijk[v, 0] + row[1] * ijk[v, 1] + row[2] * ijk[v, 2] + row[3]
+            # Rounding in turned indices sends a halfway point the same way for every storage order.
+            nearest = np.floor(exact + 0.5001)
+            furthest = max(furthest, abs(exact - nearest))
+            inside[v] &= 0 <= nearest < shape[axis]
+            places[v] += int(min(max(nearest, 0), shape[axis] - 1)) * to_place[axis]
+    return places, inside, furthest
 
 
 class Sampler:
     """Reads volumes of another geometry at a grid's voxels, matched by position in millimetres."""
 
     def __init__(self, grid: Grid, source: Geometry) -> None:
-        self._source = Grid.empty(source)
-        self._exact = apply_affine(np.linalg.inv(self._source.affine) @ grid.affine, grid.ijk)
-        # Rounding in turned indices sends a halfway point the same way for every storage order.
-        nearest = np.floor(self._exact + 0.5 + 1e-4).astype(np.int32)
-        self.lossless = bool(np.abs(self._exact - nearest).max(initial=0) < _SAME_PLACE)
-        self.inside = ((nearest >= 0) & (nearest < self._source.shape)).all(axis=1)
-        stored = self._source.to_stored(nearest).T
-        self.places = np.ravel_multi_index(tuple(stored), source.shape, mode="clip", order="F")
+        self._grid, self._source = grid, Grid.empty(source)
+        self._to_source = np.linalg.inv(self._source.affine) @ grid.affine
+        ijk, shape = np.ascontiguousarray(grid.ijk, np.int32), np.array(self._source.shape)
+        self.places, self.inside, furthest = _locate(ijk, self._to_source, shape, self._source.to_place)
+        self.lossless = furthest < _SAME_PLACE
         self.same_grid = self.lossless and self._source.shape == grid.shape and bool(self.inside.all())
+
+    @once
+    def _exact(self) -> Array:
+        return apply_affine(self._to_source, self._grid.ijk).T
 
     def nearest(self, volume: Array, fill: float = 0) -> Array:
         return np.where(self.inside, volume.ravel(order="F")[self.places], fill)
@@ -156,7 +199,7 @@ class Sampler:
         """Interpolated values, NaN outside the source."""
         if self.lossless:
             return self.nearest(volume, np.nan)
-        values = ndimage.map_coordinates(self._source.turned(volume), self._exact.T, order=1, mode="nearest")
+        values = ndimage.map_coordinates(self._source.turned(volume), self._exact, order=1, mode="nearest")
         return np.where(self.inside, values, np.nan)
 
 

@@ -43,7 +43,7 @@ class Placed:
     @once
     def filled_box(self) -> Array:
         """3 x 2: the edges, in grid indices, of the part that is not zero."""
-        filled = np.nan_to_num(self.data) != 0
+        filled = (self.data > 0) | (self.data < 0)
         used = [np.flatnonzero(filled.any(axis=others)) for others in PLANE_AXES]
         own = np.array([(at[0] - 0.5, at[-1] + 0.5) if len(at) else (-0.5, 0.5) for at in used])
         return own * np.array(self.step)[:, None] + np.array(self.origin)[:, None]

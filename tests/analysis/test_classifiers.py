@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from making import planted
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.covariance import ledoit_wolf
@@ -11,6 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from voxelsieve.analysis import classifiers
+from voxelsieve.analysis.classifiers import interior
 from voxelsieve.analysis.classifiers.base import Features
 
 
@@ -86,3 +89,31 @@ def test_the_forest_learns_and_follows_its_seed():
     first, second = (classifiers.create("forest", n_trees=50, random_state=1).predict(features) for _ in range(2))
     assert_array_equal(first.scores, second.scores)
     assert (first.labels == np.arange(150, 200) % 2).mean() > 0.6
+
+
+@pytest.mark.parametrize("classes", ["ab", "abc"])
+@pytest.mark.parametrize(("effect", "cost"), [(0.0, 1.0), (0.4, 0.01), (0.4, 1.0), (5.0, 1e4)])
+def test_the_svm_for_many_samples_of_few_voxels(classes, effect, cost):
+    X, y = planted(600, 12, classes, effect)
+    X[:, 6], X[:, 7] = X[:, 0], 3.0
+    X, y = X.astype(np.float32), np.unique(y, return_inverse=True)[1]
+    train, test = np.flatnonzero((y > 0) | (np.arange(600) > 100))[:-30], np.arange(570, 600)
+    assert interior.suits(2 * len(train) / len(classes), 12)
+    margins = classifiers.create("svm", C=cost).margins(Features(X, train, test, y[train], len(classes)))
+    oracle = SVC(kernel="linear", C=cost, class_weight="balanced", tol=1e-6, decision_function_shape="ovo")
+    expected = oracle.fit(X[train], y[train]).decision_function(X[test]).reshape(30, -1)
+    assert_allclose(margins, expected * (-1 if len(classes) == 2 else 1), atol=5e-3)
+
+
+@given(st.integers(0, 99), st.sampled_from([1e-6, 1, 1e4]), st.sampled_from([1e-4, 1, 1e6]), st.integers(1, 40))
+def test_the_interior_point_solver_copes_with_any_scale(seed, scale, cost, rank):
+    rng = np.random.default_rng(seed)
+    sign = np.where(np.arange(80) % 3, 1.0, -1.0)
+    X = scale * (rng.standard_normal((80, rank)) + seed % 3 * sign[:, None]) @ rng.standard_normal((rank, 20))
+    machine = interior.linear_machine(X, sign, np.full(80, cost))
+
+    def objective(m):
+        return m[:-1] @ m[:-1] / 2 + cost * np.maximum(0, 1 - sign * (X @ m[:-1] + m[-1])).sum()
+
+    rivals = [machine * (1 + 0.01 * rng.standard_normal(21)) for _ in range(20)] + [0 * machine]
+    assert objective(machine) <= 1.001 * min(map(objective, rivals))

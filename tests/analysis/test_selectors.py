@@ -1,4 +1,5 @@
 import pickle
+from unittest.mock import patch
 
 import numpy as np
 import oracles
@@ -16,7 +17,11 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from voxelsieve.analysis import selectors
 from voxelsieve.analysis.core.errors import InputError
+from voxelsieve.analysis.core.parallel import spans
+from voxelsieve.analysis.data.design import make_design
 from voxelsieve.analysis.data.moments import moments
+from voxelsieve.analysis.data.training import Training
+from voxelsieve.analysis.selectors import leaders
 from voxelsieve.analysis.selectors.ranking import best_first
 
 RANKING = [name for name, method in selectors.SELECTORS.items() if not method.baseline]
@@ -150,3 +155,19 @@ def test_a_folds_moments_equal_those_of_its_own_rows():
 def test_refusals(name, parameters, cause):
     with pytest.raises(InputError, match=cause):
         selectors.create(name, **parameters).fit(*planted())
+
+
+@given(st.integers(0, 99), st.integers(2, 4), st.booleans(), st.booleans())
+def test_all_folds_at_once_lead_with_the_voxels_of_each_alone(seed, n_classes, overlapping, split):
+    rng = np.random.default_rng(seed)
+    X, y = planted(48, 1300, "abcd"[:n_classes], seed=seed, rest=True)
+    X[:, 5], X[8:, 6], X[:, 7] = X[:, 0], 2.0, np.unique(y, return_inverse=True)[1] + 9 * (np.arange(48) < 8)
+    whole = Training((X + 1000).astype(np.float32), make_design({"label": y}, (), "rest", False))
+    seen = np.array([np.arange(48) // 8 != fold for fold in range(7)])
+    seen[1:6] &= rng.random((5, 48)) > 0.15 * overlapping
+    with patch.object(leaders, "voxel_spans", lambda n, p, cells: spans(p, 700 if split else p)):
+        voxels, scores = leaders.leaders(whole, seen, 20)
+    for fold, own in enumerate(seen):
+        expected = selectors.named("anova").rank(Training(whole.values, whole.design.within(own)), 20)
+        assert_array_equal(voxels[fold], expected.order)
+        assert_allclose(scores[fold], expected.scores[expected.order], rtol=1e-7)

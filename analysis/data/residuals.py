@@ -1,0 +1,46 @@
+"""Taking a fitted linear model away from some voxels, for cleaning and for covariates."""
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.parallel import kernel, voxel_spans
+
+
+def cached_spans(n_rows: int, n_voxels: int) -> list[slice]:
+    """`remove_fit` passes over its voxels twice, so they should stay in the cache."""
+    return voxel_spans(n_rows, n_voxels, cells=400_000)
+
+
+@kernel
+def remove_fit(
+    values: Array, out: Array, low: int, high: int, basis: Array, solver: Array, learnt: Array
+) -> tuple[Array, Array]:
+    """Fit the rows `learnt`, and write every row's residual to `out`, which may be `values`.
+
+    The first regressor is constant. Returns the regressors' weights, and the learnt residuals' sum of squares.
+    """
+    width = high - low
+    # Taking one row away first is exact, and keeps float32 sums small.
+    origin = values[learnt[0], low:high].copy()
+    weights, squares = np.zeros((basis.shape[1], width), np.float32), np.zeros(width, np.float32)
+    for t in range(len(learnt)):
+        x = values[learnt[t], low:high]
+        for r in range(len(weights)):
+            share, total = solver[r, t], weights[r]
+            for v in range(width):
+                total[v] += share * (x[v] - origin[v])
+    counted, fitted = np.zeros(len(values), np.float32), np.empty(width, np.float32)
+    counted[learnt] = 1
+    for t in range(len(values)):
+        x, residual, count = values[t, low:high], out[t, low:high], counted[t]
+        for v in range(width):
+            fitted[v] = x[v] - origin[v]
+        for r in range(len(weights)):
+            size, weight = basis[t, r], weights[r]
+            for v in range(width):
+                fitted[v] -= size * weight[v]
+        for v in range(width):
+            residual[v] = fitted[v]
+            squares[v] += count * fitted[v] * fitted[v]
+    weights[0] += origin
+    return weights, squares
