@@ -24,10 +24,11 @@ def improve(
 ) -> tuple[bool, float]:
     """Maximise c·β − ½ βᵀKβ for low ≤ β ≤ high with Σβ fixed, two variables a step (Fan, Chen and Lin 2005).
 
-    `slope` is c − Kβ; it and `beta` are updated in place. Returns whether the optimum was reached, and the bias.
+    `gram` may go on to further samples. `slope` is c − Kβ; it and `beta` are updated in place.
+    Returns whether the optimum was reached, and the bias.
     """
     n = len(beta)
-    diagonal = np.diag(gram).copy()
+    diagonal = np.diag(gram)[:n].astype(np.float64)
     lift = 1.0 + 2.0 * np.abs(slope).max()  # added to slopes, to make them positive
     done = False
     top = 0.0
@@ -61,7 +62,7 @@ def improve(
         beta[i] = high[i] if step == room_i else beta[i] + step
         beta[j] = low[j] if step == room_j else beta[j] - step
         for t in range(n):
-            slope[t] -= step * (row_i[t] - row_j[t])
+            slope[t] -= step * (np.float64(row_i[t]) - row_j[t])
     return done, _bias(low, high, beta, slope)
 
 

@@ -35,7 +35,7 @@ def pair_machines(
     for index, (rows, sign, limits) in enumerate(_pairs(y, n_classes, cost)):
         low, high = np.minimum(sign * limits, 0), np.maximum(sign * limits, 0)
         start = None if starts is None else starts[index, rows]
-        part = gram if len(rows) == len(gram) and gram.dtype == float else submatrix(gram, rows)
+        part = gram if n_classes == 2 else submatrix(gram, rows)
         betas[index, rows], biases[index] = solve(part, sign, low, high, start, tolerance)
     return betas, biases
 
@@ -72,7 +72,7 @@ class LinearSvm(Classifier):
         """`similarities` are from every sample to the training samples, at least."""
         n = features.n_train
         betas, biases = pair_machines(similarities, features.y, features.n_classes, self.C)
-        return similarities[n:, :n] @ betas.T + biases
+        return similarities[n:, :n].astype(float) @ betas.T + biases
 
     def margins(self, features: Features) -> Array:
         """Test samples x pairs of classes."""

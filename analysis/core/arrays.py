@@ -34,3 +34,8 @@ def _get_table(columns: dict[str, str], info: ValidationInfo) -> pd.DataFrame:
 # In JSON an array is a name; the numbers go to the mapping that is passed as pydantic's context.
 Array = Annotated[NDArray[Any], PlainValidator(_get_array), PlainSerializer(_put_array)]
 Table = Annotated[pd.DataFrame, PlainValidator(_get_table), PlainSerializer(_put_table)]
+
+
+def without_nan(values: Array) -> Array:
+    """`np.nan_to_num`, which is slow, if it is needed."""
+    return values if np.isfinite(values).all() else np.nan_to_num(values)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.parallel import kernel, spread, voxel_spans
+from ..core.parallel import kernel, spans, spread
 
-_TILE = 2048  # voxels whose running sums stay in the first-level cache
+_TILE = 4096  # voxels whose running sums stay in the cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,24 +22,25 @@ class Moments:
 
 
 @kernel
+def _row(values: Array, rows: Array, place: int, low: int, origin: Array) -> Array:
+    """Past the last row it gives the origin, which adds nothing."""
+    return values[rows[place], low : low + len(origin)] if place < len(rows) else origin
+
+
+@kernel
 def add_rows(values: Array, rows: Array, low: int, origin: Array, total: Array, squares: Array) -> None:
-    """Add up differences from `origin`, four rows at a time so that the sums are stored less often."""
-    width = len(origin)
-    whole = len(rows) - len(rows) % 4
-    for r in range(0, whole, 4):
-        a, b = values[rows[r], low : low + width], values[rows[r + 1], low : low + width]
-        c, d = values[rows[r + 2], low : low + width], values[rows[r + 3], low : low + width]
-        for v in range(width):
+    """Add up differences from `origin`. Eight rows at a time keep the memory busy, and the sums are stored less."""
+    for r in range(0, len(rows), 8):
+        a, b = _row(values, rows, r, low, origin), _row(values, rows, r + 1, low, origin)
+        c, d = _row(values, rows, r + 2, low, origin), _row(values, rows, r + 3, low, origin)
+        e, f = _row(values, rows, r + 4, low, origin), _row(values, rows, r + 5, low, origin)
+        g, h = _row(values, rows, r + 6, low, origin), _row(values, rows, r + 7, low, origin)
+        for v in range(len(origin)):
             o = np.float64(origin[v])
             da, db, dc, dd = a[v] - o, b[v] - o, c[v] - o, d[v] - o
-            total[v] += da + db + dc + dd
-            squares[v] += da * da + db * db + dc * dc + dd * dd
-    for r in range(whole, len(rows)):
-        a = values[rows[r], low : low + width]
-        for v in range(width):
-            da = a[v] - np.float64(origin[v])
-            total[v] += da
-            squares[v] += da * da
+            de, df, dg, dh = e[v] - o, f[v] - o, g[v] - o, h[v] - o
+            total[v] += da + db + dc + dd + de + df + dg + dh
+            squares[v] += da * da + db * db + dc * dc + dd * dd + de * de + df * df + dg * dg + dh * dh
 
 
 @kernel
@@ -124,5 +125,5 @@ def moments(values: Array, codes: Array, n_conditions: int, whole: tuple[Moments
         )
 
     n_rows = sum(len(job[1]) for job in jobs)
-    flat = spread(fill, voxel_spans(n_rows + 8 * len(jobs), values.shape[1], cells=4_000_000))
+    flat = spread(fill, spans(values.shape[1], _TILE * max(1, 1000 // (n_rows + 8 * len(jobs) + 1))))
     return Moments(count, mean, variance, any(flat))

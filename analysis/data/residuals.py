@@ -30,7 +30,8 @@ def remove_fit(
             for v in range(width):
                 total[v] += share * (x[v] - origin[v])
     counted, fitted = np.zeros(len(values), np.float32), np.empty(width, np.float32)
-    counted[learnt] = 1
+    for t in learnt:
+        counted[t] = 1
     for t in range(len(values)):
         x, residual, count = values[t, low:high], out[t, low:high], counted[t]
         for v in range(width):
@@ -42,5 +43,6 @@ def remove_fit(
         for v in range(width):
             residual[v] = fitted[v]
             squares[v] += count * fitted[v] * fitted[v]
-    weights[0] += origin
+    for v in range(width):
+        weights[0, v] += origin[v]
     return weights, squares

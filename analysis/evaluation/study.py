@@ -132,7 +132,7 @@ class Study:
         if self.origin:
             return self.origin._gram(rows)
         used, values = self.design.class_rows, self.dataset.values
-        pieces = spans(values.shape[1], 2048)
+        pieces = spans(values.shape[1], 2048 if len(used) < 1000 else 4096)  # Each piece costs an addition of n x n.
         whole = self.samples.shared("gram", lambda: sum_of_products(lambda part: values[used, part], pieces))
         places = np.searchsorted(used, rows)
         return submatrix(whole, places)

@@ -155,4 +155,4 @@ class ImageFile:
 
 def write_image(image: nib.Nifti1Image, path: Path) -> None:
     data = image.to_bytes()
-    path.write_bytes(igzip.compress(data, mtime=0) if path.suffix.lower() == ".gz" else data)
+    path.write_bytes(igzip.compress(data, 1, mtime=0) if path.suffix.lower() == ".gz" else data)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..core.arrays import Array
+from ..core.arrays import Array, without_nan
 from ..core.errors import InputError
 from ..data.dataset import Dataset
 from ..files.images import ImageFile
@@ -58,7 +58,7 @@ class Layer:
         return self.selection.count(k) if self.selection else 1
 
     def _project(self) -> list[Array]:
-        data = np.nan_to_num(self.volume.data)
+        data = without_nan(self.volume.data)
         if self.kind == "anatomy":
             views = [data.mean(axis=axis) for axis in range(3)]
             return [view * (0.8 * self.style.high / (view.max() or 1)) for view in views]
@@ -87,7 +87,7 @@ def coloured(plane: Array, layer: Layer, style: Style) -> Array:
     two_sided = style.colour_map == TWO_SIDED
     low = -style.high if two_sided else style.low
     with np.errstate(over="ignore"):
-        scaled = (plane - low) * (255 / ((style.high - low) or 1e-30))
+        scaled = (plane - np.float32(low)) * (255 / ((style.high - low) or 1e-30))
     levels = np.fmin(np.fmax(scaled, 0), 255).astype(np.uint8, order="C")  # fmax also turns NaN into 0
     pixels = colour_table(style.colour_map).view(np.uint32)[:, 0].take(levels)
     if layer.kind == "map":

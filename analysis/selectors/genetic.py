@@ -114,7 +114,7 @@ class RadiusMarginSearch(Selector):
             rows = (samples.y == first) | (samples.y == second)
             centred = matrix[rows] - matrix[rows].mean(axis=0, dtype=float)
             pairs.append((np.ascontiguousarray(centred.T, matrix.dtype), np.where(samples.y[rows] == first, 1.0, -1.0)))
-        how, batch = (float(self.C), self.kernel == "rbf", self.use_radius), max(1, 200_000 // len(matrix) ** 2)
+        how, batch = (float(self.C), self.kernel == "rbf", self.use_radius), max(1, 60_000 // len(matrix) ** 2)
 
         def of_some(subsets: Array) -> Array:
             return np.sum([bounds_of(voxels, sign, subsets, *how) for voxels, sign in pairs], axis=0)

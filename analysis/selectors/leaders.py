@@ -8,7 +8,8 @@ from ..data.moments import add_rows
 from ..data.training import Training
 from .ranking import tie_lots
 
-_TILE = 512
+_TILE = 1024
+_GLANCE = 128  # voxels that are dismissed at once if none of them beats the leaders
 
 
 @kernel
@@ -26,30 +27,25 @@ def _admit(f: Array, low: int, lots: Array, voxels: Array, scores: Array) -> Non
 
 
 @kernel
-def _fold_f(sums: Array, squares: Array, unseen: Array, count: Array, work: Array, f: Array) -> None:
-    """F, from the sums of all the samples, which come last, less those of the `unseen` groups."""
-    own, total, between, left = work[0], work[1], work[2], work[3]
-    for v in range(len(f)):
-        total[v], between[v], left[v] = 0.0, 0.0, squares[-1, v] - squares[unseen[0], v]
-    for group in unseen[1:]:
-        for v in range(len(f)):
-            left[v] -= squares[group, v]
-    for c in range(len(count)):
-        whole, first, per_sample = sums[-1, c], sums[unseen[0], c], 1.0 / count[c]
-        if len(unseen) > 1:
-            own[:] = first
-            for group in unseen[1:]:
-                own += sums[group, c]
-            first = own
-        for v in range(len(f)):
-            kept = whole[v] - first[v]
-            total[v] += kept
-            between[v] += kept * kept * per_sample
+def _fold_f(whole: Array, unseen: Array, count: Array, work: Array, f: Array) -> None:
+    """F, from the sums of all the samples less those of the unseen: a row for each class, and last their squares."""
+    per_first, per_second = 1.0 / count[0], 1.0 / count[1]
     per_sample, freedom = 1.0 / count.sum(), (count.sum() - len(count)) / (len(count) - 1)
+    last = len(count)
+    for c in range(2, last):
+        per_own = 1.0 / count[c]
+        for v in range(len(f)):
+            own = whole[c, v] - unseen[c, v]
+            work[0, v] = own + (work[0, v] if c > 2 else 0.0)
+            work[1, v] = own * own * per_own + (work[1, v] if c > 2 else 0.0)
     for v in range(len(f)):
-        rounding = 1e-12 * squares[-1, v]
-        explained, within = between[v] - total[v] * total[v] * per_sample, left[v] - between[v]
-        f[v] = explained * freedom / within if within > rounding else np.inf if explained > rounding else np.nan
+        first, second = whole[0, v] - unseen[0, v], whole[1, v] - unseen[1, v]
+        total = first + second + work[0, v]
+        between = first * first * per_first + second * second * per_second + work[1, v]
+        explained, within = between - total * total * per_sample, whole[last, v] - unseen[last, v] - between
+        rounding = 1e-12 * whole[last, v]
+        # What is within rounding of 0 is 0, so that a constant voxel gives NaN.
+        f[v] = explained * freedom * (max(explained, within) > rounding) / (within if within > rounding else 0.0)
 
 
 @kernel
@@ -60,34 +56,40 @@ def _leaders(
     n_folds, n_classes = counts.shape
     n_groups = (len(edges) - 1) // n_classes
     voxels, scores = np.zeros((n_folds, size), np.intp), np.full((n_folds, size), -np.inf)
-    sums, squares = np.empty((n_groups + 1, n_classes, _TILE)), np.empty((n_groups + 1, _TILE))
-    work, tile = np.empty((4, _TILE)), np.empty(_TILE)
+    sums = np.empty((n_groups + 2, n_classes + 1, _TILE))
+    whole, several = sums[-1], sums[-2]
+    work, tile = np.zeros((2, _TILE)), np.empty(_TILE)
     lists = [groups[groups >= 0] for groups in unseen]
     for low in range(span[0], span[1], _TILE):
         width = min(_TILE, span[1] - low)
         origin, f = values[rows[0], low : low + width], tile[:width]
         sums.fill(0.0)
-        squares.fill(0.0)
         for group in range(n_groups):
             for c in range(n_classes):
                 at = group * n_classes + c
-                add_rows(values, rows[edges[at] : edges[at + 1]], low, origin, sums[group, c], squares[group])
-                _add(sums[group, c], sums[-1, c])
-            _add(squares[group], squares[-1])
+                add_rows(values, rows[edges[at] : edges[at + 1]], low, origin, sums[group, c], sums[group, -1])
+            _add(sums[group], whole)
         for fold in range(n_folds):
-            _fold_f(sums, squares, lists[fold], counts[fold], work, f)
-            least, entering = scores[fold, -1], 0
-            for v in range(width):
-                entering += f[v] >= least
-            if entering:
-                _admit(f, low, lots, voxels[fold], scores[fold])
+            groups = lists[fold]
+            if len(groups) > 1:
+                several.fill(0.0)
+                for group in groups:
+                    _add(sums[group], several)
+            _fold_f(whole, several if len(groups) > 1 else sums[groups[0]], counts[fold], work, f)
+            for start in range(0, width, _GLANCE):
+                some, least, entering = f[start : start + _GLANCE], scores[fold, -1], 0
+                for v in range(len(some)):
+                    entering += some[v] >= least
+                if entering:
+                    _admit(some, low + start, lots, voxels[fold], scores[fold])
     return voxels, scores
 
 
 @kernel
 def _add(part: Array, total: Array) -> None:
-    for v in range(len(part)):
-        total[v] += part[v]
+    for row in range(len(part)):
+        for v in range(_TILE):
+            total[row, v] += part[row, v]
 
 
 def leaders(whole: Training, seen: Array, count: int) -> tuple[Array, Array]:

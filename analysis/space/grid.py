@@ -12,7 +12,7 @@ from nibabel.affines import apply_affine, voxel_sizes
 from nibabel.orientations import apply_orientation, inv_ornt_aff, io_orientation
 from scipy import ndimage
 
-from ..core.arrays import Array
+from ..core.arrays import Array, without_nan
 from ..core.once import once
 from ..core.parallel import kernel
 from ..files.images import Geometry
@@ -154,7 +154,7 @@ class Grid:
         return self.geometry.image(volume.reshape(self.geometry.shape, order="F"))
 
     def map_image(self, values: Array) -> nib.Nifti1Image:
-        return self.image(np.nan_to_num(np.asarray(values, np.float32)))
+        return self.image(without_nan(np.asarray(values, np.float32)))
 
     def mask_image(self, voxels: Array) -> nib.Nifti1Image:
         return self.image(np.ones(1, np.uint8), voxels)

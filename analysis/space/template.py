@@ -5,6 +5,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+
 from ..core.arrays import Array
 from ..files.images import Geometry, ImageFile
 from .grid import Grid, Sampler
@@ -19,13 +21,14 @@ def package_folder(name: str) -> Path:
 
 @cache
 def mni_template(tissue: Literal["t1", "gm"]) -> tuple[Array, Geometry]:
-    """ICBM 152 (2009a) at 1 mm, from 0 to 1: the anatomy, or the probability of grey matter."""
+    """ICBM 152 (2009a) at 1 mm, in bytes: the anatomy, or the probability of grey matter."""
     name = f"mni_icbm152_{tissue}_tal_nlin_sym_09a_converted.nii.gz"
     image = ImageFile(package_folder("nilearn") / "datasets" / "data" / name)
-    volume = image.volume("a template")
-    return volume / volume.max(), image.geometry
+    (stored,) = image.blocks()
+    return stored.reshape(image.geometry.shape, order="F"), image.geometry
 
 
 def template_on(grid: Grid, tissue: Literal["t1", "gm"]) -> Array:
+    """From 0 to 1."""
     volume, geometry = mni_template(tissue)
-    return grid.volume(Sampler(grid, geometry).nearest(volume))
+    return grid.volume(Sampler(grid, geometry).nearest(volume) / np.float32(volume.max()))

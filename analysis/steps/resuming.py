@@ -4,6 +4,9 @@ import hashlib
 from contextlib import AbstractContextManager, nullcontext
 from importlib.metadata import version
 
+import numpy as np
+from isal import isal_zlib
+
 from ..core.journal import journal
 from .work import Work
 
@@ -15,7 +18,6 @@ def resumable(work: Work, seconds: float) -> AbstractContextManager[None]:
         return nullcontext()
     dataset = work.study.dataset
     about = (version("voxelsieve"), work.analysis.model_dump_json(), dataset.checksums, dataset.samples.to_csv())
-    digest = hashlib.sha256(repr(about).encode())
-    for row in (dataset.grid.ijk, *dataset.values):
-        digest.update(row.tobytes())
-    return journal(digest.hexdigest()[:32])
+    # The files have their checksums. This quick one is for data that was made or changed in memory.
+    contents = [isal_zlib.crc32(np.ascontiguousarray(row)) for row in (dataset.grid.ijk, *dataset.values)]
+    return journal(hashlib.sha256(repr((about, contents)).encode()).hexdigest()[:32])

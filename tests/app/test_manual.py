@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from making import event_runs, labelled_runs, planted, run_volumes, save_image
 
+from voxelsieve.analysis import selectors
 from voxelsieve.app.cli import main
 
 ROOT = Path(__file__).parents[2]
@@ -39,9 +40,10 @@ def test_the_python_examples(among_data):
     assert names["sieve"].n_selected_ == 1
 
 
-def test_the_contributors_selector():
+def test_the_contributors_selector(monkeypatch):
     exec(blocks("CONTRIBUTING.md", "python"), names := {"__name__": "builtins"})
-    assert names["Spread"](k=5).fit(*planted()).get_support()[:5].all()
+    monkeypatch.setitem(selectors.SELECTORS, "spread", names["Spread"])
+    assert selectors.create("spread", k=5).fit(*planted()).get_support()[:5].all()
 
 
 @pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)

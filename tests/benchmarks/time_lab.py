@@ -17,19 +17,12 @@ from voxelsieve.analysis.simulation.model import SECTION_4_5
 
 
 @case
-def sieve():
-    y = np.tile(np.repeat(["a", "b", "rest"], 10), 50)
-    X, grid = noise(1500, 60_000, y), np.ones((40, 50, 30), bool)
-    yield Row("sieve, 1,500 × 60,000", timed(lambda: create("sieve").fit(X, y, grid=grid))[0], target="about 0.5 s")
-
-
-@case
 def searchlight():
     """nilearn is timed on some of the spheres, and scaled to all."""
     y, run = np.tile(np.repeat(["a", "b"], 9), 12), np.arange(216) // 18
     for name, shape, peer, target in (
-        ("gnb", (40, 50, 30), GaussianNB(), "500×"),
-        ("svm", (12, 12, 10), make_pipeline(StandardScaler(), SVC(kernel="linear")), "10×"),
+        ("gnb", (43, 47, 31), GaussianNB(), "500×"),
+        ("svm", (11, 13, 9), make_pipeline(StandardScaler(), SVC(kernel="linear")), "10×"),
     ):
         grid, X = np.ones(shape, bool), noise(216, np.prod(shape), y)
         selector = create("searchlight", radius=2, classifier=name)
@@ -40,7 +33,7 @@ def searchlight():
         theirs, _ = once(lambda: light.fit(images[2], y, groups=run))
         gap = np.abs(light.scores_[some] - selector.scores_[some.ravel()]).mean()
         work = f"searchlight, {name}, 216 × {grid.size:,}, 12 folds (mean gap in score {gap:.4f})"
-        yield Row(work, ours, "nilearn", theirs * grid.size / some.sum(), target)
+        yield Row(work, ours, "nilearn", theirs * grid.size / some.sum(), target, scaled=True)
 
 
 @case

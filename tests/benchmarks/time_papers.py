@@ -4,10 +4,9 @@ import numpy as np
 import oracles
 from joblib import Parallel, delayed
 from making import analyse, maps_in_memory
-from sklearn.feature_selection import RFE
 from sklearn.linear_model import lars_path
 from sklearn.svm import SVC, LinearSVC, OneClassSVM
-from time_targets import PAIRED_LABELS, PAIRED_SUBJECTS
+from time_targets import MAPS, PAIRED_LABELS, PAIRED_SUBJECTS, VOXELS
 from timing import Row, case, noise, once, timed
 
 from voxelsieve.analysis import selectors
@@ -25,7 +24,7 @@ def _lars_loop(voxels, target, size, draws, seed):
 @case
 def scors():
     """The 9,000 draws that give the paper's grid for one size. The peer's is scaled up from fewer."""
-    for n, p in ((36, 27_752), (38, 171_601)):
+    for n, p in ((42, 143_000),):
         y = np.arange(n) % 2
         X = noise(n, p, y)
         voxels = np.ascontiguousarray(((X - X.mean(axis=0)) / X.std(axis=0) / n**0.5).T, float)
@@ -36,21 +35,11 @@ def scors():
                 each = max(8, min(150, 400_000 // size))
                 jobs = [delayed(_lars_loop)(voxels, y - 0.5, size, each, seed) for seed in range(CORES)]
                 times.append((ours, timed(lambda: parallel(jobs), 0)[0] * 9000 / (each * CORES)))
-                yield Row(f"`scors`, {n} × {p:,}, 9,000 subspaces of {size:,}", ours, "`lars_path`", times[-1][1], "10")
         ours, peer = np.exp(np.log(times).mean(axis=0))
-        yield Row(f"`scors`, {n} × {p:,}, geometric mean", ours, "`lars_path`", peer, "20")
-
-
-@case
-def relief_f():
-    from fast_select import ReliefF
-
-    y = np.arange(122) % 2
-    X = noise(122, 65_166, y)
-    ours, fitted = timed(lambda: selectors.create("relief-f").fit(X, y))
-    peer, other = timed(lambda: ReliefF(50, n_neighbors=10, discrete_limit=0, backend="cpu", n_jobs=CORES).fit(X, y))
-    assert np.corrcoef(fitted.scores_, other.feature_importances_)[0, 1] > 0.9999
-    yield Row("`relief-f`, 122 × 65,166", ours, "fast-select", peer, "3")
+        work = f"`scors`, {n} × {p:,}, 9,000 subspaces"
+        yield Row(f"{work}: geometric mean of the grid's sizes", ours, "`lars_path`", peer, "20×", scaled=True)
+        ours, peer = min(times, key=lambda pair: pair[1] / pair[0])
+        yield Row(f"{work}: the worst size", ours, "`lars_path`", peer, "10×", scaled=True)
 
 
 def _peer_radius_margin(X, sign):
@@ -83,27 +72,16 @@ def bounds():
             peer, expected = timed(lambda: [peer_bound(voxels[subset].T, sign) for subset in subsets])
         assert np.median(np.abs(found[:, 0] / expected - 1)) < 0.05
         yield Row(
-            f"One {name} bound, n = 110, k = 50, one core", ours / 100, "scikit-learn's solvers", peer / 100, "10"
+            f"One {name} bound, n = 110, k = 50, one core", ours / 100, "scikit-learn's solvers", peer / 100, "10×"
         )
 
 
 @case
-def rfe():
-    y = np.arange(122) % 2
-    X = noise(122, 65_166, y)
-    ours, fitted = timed(lambda: selectors.create("rfe", step=6516).fit(X, y))
-    peer, other = timed(lambda: RFE(SVC(kernel="linear"), n_features_to_select=50, step=6516).fit(X, y))
-    assert (fitted.get_support() & other.support_).sum() >= 40  # RFE's own tolerance moves as many voxels
-    yield Row("`rfe`, 122 × 65,166 to 50, in steps of 6,516", ours, "`RFE`", peer, "10")
-    yield Row("`rfe`, the same, dropping 10% of what is left", timed(lambda: selectors.create("rfe").fit(X, y))[0])
-
-
-@case
 def ensemble():
-    X = noise(122, 65_166, PAIRED_LABELS)
+    X = noise(MAPS, VOXELS, PAIRED_LABELS)
     selectors.create("ensemble", folds=2).fit(X[:, :300], PAIRED_LABELS)
     yield Row(
-        "Jin's ensemble, 122 × 65,166: the map",
+        "Jin's ensemble, 134 × 71,000: the map",
         once(lambda: selectors.create("ensemble").fit(X, PAIRED_LABELS))[0],
         target="about 20 s",
     )

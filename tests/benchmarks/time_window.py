@@ -1,14 +1,17 @@
-"""The real window. With no display it is drawn offscreen."""
+"""The real window, from an action to the last repaint. With no display it is drawn offscreen."""
 
 import gc
 import os
 import subprocess
 import sys
+import tempfile
 import time
+from functools import cache
+from pathlib import Path
 
 import numpy as np
-from studies import runs_on_disk
-from timing import Row, case, timed
+from studies import STUDIES, runs_on_disk
+from timing import Row, case, once, timed
 
 from voxelsieve.app import launch
 
@@ -20,9 +23,11 @@ cli.main([])
 """
 
 
-def make_window():
+@cache
+def the_window():
     if not launch.has_display():
         os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    os.environ["VOXELSIEVE_HOME"] = tempfile.mkdtemp()
     launch.make_application()
     from voxelsieve.app.window import Window
 
@@ -44,78 +49,80 @@ def settle(window):
         QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
     QApplication.processEvents()
     QApplication.processEvents()
+    assert not window.problem.text(), window.problem.text()
 
 
-def median_time(window, action, values):
-    times = []
-    for value in values:
-        start = time.perf_counter()
-        action(value)
-        settle(window)
-        times.append(time.perf_counter() - start)
-    return float(np.median(times))
+def median_time(window, action, values=(None,)):
+    return float(np.median([once(lambda: (action(value), settle(window)))[0] for value in values]))
 
 
-def longest_stall(window, start):
-    """While a job runs and the cursor keeps moving."""
+def with_stall(window, start):
+    """The time of a job, and the longest that the window stands still while the cursor keeps moving."""
     from PySide6.QtCore import QTimer
 
     session, beats, timer = window.bench.session, [time.perf_counter()], QTimer(interval=10)
     timer.timeout.connect(lambda: beats.append(time.perf_counter()))
     mover = QTimer(interval=200)
-    mover.timeout.connect(lambda: session.go_to(len(beats) * 997 % session.dataset.value.n_voxels))
+    mover.timeout.connect(lambda: (data := session.dataset.value) and session.go_to(len(beats) * 997 % data.n_voxels))
     timer.start()
     mover.start()
     start()
-    while window.bench.working:
-        settle(window)
-    return float(np.diff(beats).max())
+    settle(window)
+    beats.append(time.perf_counter())
+    return beats[-1] - beats[0], float(np.diff(beats).max())
 
 
 @case
-def window():
-    shown = make_window()
+def window(study):
+    shown = the_window()
     bench, session = shown.bench, shown.bench.session
-    source = runs_on_disk(10, 150, (50, 60, 50), 60_000, suffix=".nii").but(space="mni")
-    bench.workflow.open_source(source)
-    shown.wait_until_idle()
-    session.edit(selectors=["activity", "discriminability", "three-way", "layered-ad", "anova"])
-    yield Row(
-        "Window, 1,500 × 60,000: the longest stall during five selectors",
-        longest_stall(shown, bench.workflow.run),
-        target="100 ms",
-    )
-    voxels = np.random.default_rng(0).integers(0, 60_000, 100)
-    yield Row(
-        "Window: a cursor move redraws slices and profile", median_time(shown, session.go_to, voxels), target="16 ms"
-    )
-    yield Row(
-        "Window: a move of the voxel slider", median_time(shown, session.k.set, range(60, 2000, 50)), target="50 ms"
-    )
+    yield Row("Open the data", median_time(shown, bench.workflow.open_source, [study.source]))
+    data = session.dataset.value
+    session.edit(selectors=["anova", "fisher", "discriminability", "three-way"])
+    seconds, stall = with_stall(shown, bench.workflow.run)
+    yield Row("Run four selectors", seconds)
+    yield Row("The longest stall meanwhile (target 100 ms)", stall)
+    voxels = np.random.default_rng(0).integers(0, data.n_voxels, 60)
+    yield Row("Move the cursor (16 ms)", median_time(shown, session.go_to, voxels))
+    yield Row("Move the voxel slider (50 ms)", median_time(shown, session.k.set, range(60, 500, 40)))
     for name, panel in bench.sheets.items():
-        bench.tabs.setCurrentWidget(panel)
-        yield Row(f"Window: the {name} panel", median_time(shown, lambda _: panel.refresh(), range(10)))
+        if bench.tabs.isTabVisible(bench.tabs.indexOf(panel)):
+            bench.tabs.setCurrentWidget(panel)
+            yield Row(f"{name} panel", median_time(shown, lambda _: panel.refresh(), range(5)))
     bench.tabs.setCurrentIndex(0)
-    session.k.set(60_000)
-    scroll = bench.top_voxels.table.verticalScrollBar().setValue
-    yield Row("Window: scrolling 60,000 top voxels", median_time(shown, scroll, range(0, 60_000, 1500)))
+    for mode in reversed(bench.viewer.mode_buttons):
+        yield Row(f"{mode} view", median_time(shown, bench.viewer.set_mode, [mode]))
     session.k.set(50)
-    session.edit(selectors=["ga-r2w2", "scors"])
-    yield Row(
-        "Window: the longest stall during a genetic search and SCoRS",
-        longest_stall(shown, bench.workflow.run),
-        target="100 ms",
-    )
-    yield Row(
-        "Window: the longest stall during a load",
-        longest_stall(shown, lambda: bench.workflow.open_source(source)),
-        target="100 ms",
-    )
-    shown.jobs.shut_down()
+    with tempfile.TemporaryDirectory() as scratch:
+        bench.chooser.target = lambda title, name, suffixes: Path(scratch, name + suffixes[0])
+        bench.export_menu.aboutToShow.emit()
+        for text in ("ANOVA mask", "Report", "Slices as PNG", "Slices as PDF"):
+            action = next(action for action in bench.export_menu.actions() if action.text().startswith(text))
+            yield Row(f"Export: {text}", median_time(shown, lambda _: action.trigger(), range(3)))
+    # The next study needs the memory.
+    bench.workflow.open_source(STUDIES["runs-S"]())
+    settle(shown)
     bench.projects.recovery.discard()
+    gc.collect()
 
+
+@case
+def responsiveness():
+    shown = the_window()
+    bench, session = shown.bench, shown.bench.session
+    source = runs_on_disk(10, 150, (50, 60, 50), 60_000, suffix=".nii")
+    stall = with_stall(shown, lambda: bench.workflow.open_source(source))[1]
+    yield Row("The longest stall while 1,500 × 60,000 loads", stall, target="100 ms")
+    session.edit(selectors=["ga-r2w2", "scors"])
+    stall = with_stall(shown, bench.workflow.run)[1]
+    yield Row("The longest stall during a genetic search and SCoRS", stall, target="100 ms")
+    session.k.set(60_000)
+    settle(shown)
+    session.edit(selectors=["anova"])
+    with_stall(shown, bench.workflow.run)
+    scroll = bench.top_voxels.table.verticalScrollBar().setValue
+    yield Row("Scrolling 60,000 top voxels", median_time(shown, scroll, range(0, 60_000, 1500)))
+    bench.projects.recovery.discard()
     ours, _ = timed(lambda: subprocess.run([sys.executable, "-c", _SHOWN], check=True))
     floor, _ = timed(lambda: subprocess.run([sys.executable, "-c", "import pyqtgraph"], check=True))
-    yield Row(
-        "From launch to the window on screen (floor: `import pyqtgraph`)", ours, target="3 × the floor", floor=floor
-    )
+    yield Row("From launch to the window; the floor is `import pyqtgraph`", ours, target="3 floors", floor=floor)
