@@ -61,6 +61,10 @@ def smooth_in_time(run: Array) -> None:
     spread(smooth, cached_spans(*run.shape))
 
 
+def least_volumes(basis: Array) -> int:
+    return basis.shape[1] + 2
+
+
 def clean_run(
     values: Array,
     rows: slice,
@@ -76,7 +80,7 @@ def clean_run(
     """
     run, n_voxels = values[rows], values.shape[1]
     learnt = np.arange(len(run)) if seen is None else np.flatnonzero(seen[rows])
-    if len(learnt) < basis.shape[1] + 2:
+    if len(learnt) < least_volumes(basis):
         raise InputError(
             f"A run has {len(learnt)} volumes to fit {basis.shape[1]} cleaning regressors, which is too few. "
             "If the files hold maps rather than time series, set the kind to maps (--kind maps)."

@@ -12,11 +12,11 @@ from ..core.errors import InputError
 from ..core.once import once
 from ..core.parallel import spans
 from ..data.averaging import block_means
-from ..data.cleaning import TEMPORAL_KERNEL, RunFit, clean_run
+from ..data.cleaning import TEMPORAL_KERNEL, RunFit, clean_run, least_volumes
 from ..data.covariates import covariate_matrix, regress_out
 from ..data.dataset import Dataset
 from ..data.design import Design
-from ..data.splits import Fold, make_folds, refuse_erased_effect, refuse_time_order, split_unit
+from ..data.splits import Fold, make_folds, refuse_erased_effect, refuse_time_order, refuse_unlearnable, split_unit
 from ..data.training import Training
 from .protocol import Protocol
 
@@ -72,10 +72,20 @@ class Study:
         kernel_width = len(TEMPORAL_KERNEL) * (self.dataset.tr or 0) if smoothed else 0
         folds = make_folds(self.design, self.protocol.split, self.protocol.seed, kernel_width, self.protocol.test_run)
         if outer := self.outer:
-            return [
+            folds = [
                 replace(fold, seen=fold.seen & outer.seen, cuts_run=fold.cuts_run or outer.cuts_run) for fold in folds
             ]
-        return folds
+        return [self._without_scraps(fold) if fold.cuts_run and len(self.dataset.fits) > 1 else fold for fold in folds]
+
+    def _without_scraps(self, fold: Fold) -> Fold:
+        """A run that keeps too few volumes to be cleaned from them is held out whole."""
+        seen, baseline = fold.seen.copy(), self.dataset.source.cleaning.baseline
+        for fit in self.dataset.fits:
+            labels = self.dataset.labels[fit.rows][seen[fit.rows]]
+            if len(labels) < least_volumes(fit.basis) or (baseline and baseline not in labels):
+                seen[fit.rows] = False
+        refuse_unlearnable(self.design, [fold := replace(fold, seen=seen)])
+        return fold
 
     @once
     def samples(self) -> Training:

@@ -1,12 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from making import MARKER, analyse, labelled_runs, maps_in_memory, planted, run_volumes, save_image
+from making import MARKER, analyse, labelled_runs, maps_in_memory, planted, run_volumes, save_image, save_table
 from numpy.testing import assert_allclose
 from scipy import stats
 
 from voxelsieve.analysis.core.errors import InputError
 from voxelsieve.analysis.data.design import make_design
+from voxelsieve.analysis.data.source import Source
 from voxelsieve.analysis.results import tables
 from voxelsieve.analysis.results.description import Analysis
 from voxelsieve.analysis.run import make_study, open_data
@@ -101,3 +102,12 @@ def test_dropped_rest_parts_blocks_and_a_missing_label_does_not():
     samples = pd.DataFrame({"label": labels, "time": 2.0 * np.arange(len(labels))})
     design = make_design(samples, (), None, series=True)
     assert design.block[design.class_rows].tolist() == [0, 0, 0, 2, 2, 3, 3]
+
+
+def test_a_run_that_keeps_too_little_to_clean_is_held_out_whole(tmp_path):
+    labels = np.repeat(["a", "b", "rest"], [8, 8, 7])
+    images = [save_image(tmp_path / f"run{n}.nii", run_volumes(labels, n)) for n in range(3)]
+    table = save_table(tmp_path / "labels.tsv", label=np.tile(labels, 3), run=np.repeat(range(3), len(labels)))
+    results = analyse(Source(images=images, labels=table, kind="series"), k=[1], protocol={"split": "block-per-class"})
+    assert results.held_out.seen[0].reshape(3, -1).sum(axis=1).tolist() == [0, 23, 23]
+    assert results.evaluations[0].balanced_accuracy > 0.6

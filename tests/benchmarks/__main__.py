@@ -11,7 +11,7 @@ here = Path(__file__).parent
 sys.path.insert(0, str(here.parent))
 
 from studies import STUDIES, Study  # noqa: E402
-from timing import CASES, ONLY  # noqa: E402
+from timing import CASES, ONLY, Row  # noqa: E402
 
 for path in sorted(here.glob("time_*.py")):
     importlib.import_module(path.stem)
