@@ -23,6 +23,7 @@ class Logistic(Classifier):
         from sklearn.linear_model import LogisticRegression  # slow to import
 
         train, test = np.split(features.coordinates, [features.n_train])
-        model = LogisticRegression(C=self.C, class_weight="balanced", max_iter=2000).fit(train, features.y)
-        scores = model.decision_function(test)
+        # With many voxels the usual solver and tolerance stop far from the optimum, and change many predictions.
+        model = LogisticRegression(C=self.C, class_weight="balanced", solver="newton-cg", tol=1e-8, max_iter=200)
+        scores = model.fit(train, features.y).decision_function(test)
         return Prediction.highest(scores if scores.ndim == 2 else np.column_stack([-scores, scores]))

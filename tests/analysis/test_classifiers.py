@@ -70,9 +70,8 @@ def test_the_other_classifiers_against_scikit_learn(classes, p):
     assert (
         ours("svm-rbf").labels == SVC(class_weight="balanced", break_ties=True).fit(X, y).predict(test)
     ).mean() > 0.95
-    assert (
-        ours("logistic").labels == LogisticRegression(class_weight="balanced").fit(X, y).predict(test)
-    ).mean() > 0.95
+    optimum = LogisticRegression(class_weight="balanced", tol=1e-12, max_iter=10_000).fit(X, y)
+    assert_allclose(ours("logistic").scores[:, -1], optimum.decision_function(test).reshape(50, -1)[:, -1], atol=0.02)
 
     means = np.array([X[y == c].mean(axis=0) for c in range(len(classes))])
     weights = np.linalg.solve(ledoit_wolf(X - means[y], assume_centered=True)[0], means.T)

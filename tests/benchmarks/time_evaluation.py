@@ -53,7 +53,9 @@ PEERS = {
     "svm-rbf": _using(lambda y: SVC(class_weight="balanced", break_ties=True)),
     "gnb": _using(lambda y: GaussianNB(priors=_equal(y))),
     "knn": _using(lambda y: KNeighborsClassifier(1)),
-    "logistic": _using(lambda y: LogisticRegression(class_weight="balanced", max_iter=2000)),
+    "logistic": lambda X, y, test: (
+        LogisticRegression(class_weight="balanced", solver="newton-cg", tol=1e-8).fit(X.astype(float), y).predict(test)
+    ),
     "lda": _using(lambda y: LinearDiscriminantAnalysis("lsqr", "auto", _equal(y))),
     "pls": _pls,
     "forest": _using(lambda y: RandomForestClassifier(200, class_weight="balanced")),
