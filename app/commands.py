@@ -59,10 +59,12 @@ def command_table(bench: "Workbench") -> dict[str, list[Command | None]]:
     ]
     return {
         "&File": [
-            Command("open", "Open data…", bench.import_data, "Ctrl+O", "folder-open-outline"),
-            Command("reopen", "Change the data's settings…", bench.reimport, enabled=bench.can_reimport),
-            Command("results", "Open saved results…", bench.open_results, "Ctrl+Shift+O"),
-            Command("find", "Find the inputs…", bench.find_inputs, enabled=projects.lacks_inputs),
+            Command("open", "Open data…", bench.opening.import_data, "Ctrl+O", "folder-open-outline"),
+            Command(
+                "reopen", "Change the data's settings…", bench.opening.reimport, enabled=bench.opening.can_reimport
+            ),
+            Command("results", "Open saved results…", bench.opening.open_results, "Ctrl+Shift+O"),
+            Command("find", "Find the inputs…", bench.opening.find_inputs, enabled=projects.lacks_inputs),
             Command("example", "Open the simulated example", partial(projects.guard, bench.workflow.open_example)),
             Command(
                 "haxby", "Download an example: the Haxby study", partial(projects.guard, bench.workflow.open_haxby)
@@ -77,7 +79,7 @@ def command_table(bench: "Workbench") -> dict[str, list[Command | None]]:
             Command("run", "Run", bench.workflow.run, "Ctrl+R", "play", can_run),
             Command("stop", "Stop", window.jobs.stop_titled, "Esc", "stop", lambda: bench.working),
             None,
-            Command("apply", "Apply to new images…", bench.apply_to_new, enabled=finished),
+            Command("apply", "Apply to new images…", bench.opening.apply_to_new, enabled=finished),
             Command("command", "Copy the command line", bench.copy_command_line, enabled=can_run),
             Command("build", "Build a mask…", bench.build_mask, "Ctrl+M", enabled=has_results),
             None,
@@ -93,7 +95,7 @@ def command_table(bench: "Workbench") -> dict[str, list[Command | None]]:
                 checked=lambda: preferences.radiological.value,
             ),
             None,
-            Command("layer", "Add an image as a layer…", bench.choose_layer, "Ctrl+L", enabled=has_data),
+            Command("layer", "Add an image as a layer…", bench.opening.choose_layer, "Ctrl+L", enabled=has_data),
             None,
             Command("next", "Next top voxel", partial(bench.top_voxels.table.step, 1), "N", enabled=has_results),
             Command(

@@ -75,7 +75,7 @@ def open_window(paths: list[Path], example: bool, screenshot: Path | None) -> in
     if example:
         window.when_ready(lambda bench: bench.workflow.open_example())
     elif paths:
-        window.when_ready(lambda bench: bench.open_paths(paths, ask=screenshot is None))
+        window.when_ready(lambda bench: bench.opening.open_paths(paths, ask=screenshot is None))
     if not screenshot:
         window.show()
         return application.exec()

@@ -43,7 +43,7 @@ class Window(QMainWindow):
 
         self.jobs.failed.connect(self.problem.say)
         self.welcome.command_chosen.connect(lambda name: self.when_ready(lambda bench: bench.commands[name].trigger()))
-        self.welcome.path_chosen.connect(lambda path: self.when_ready(lambda bench: bench.open_paths([path])))
+        self.welcome.path_chosen.connect(lambda path: self.when_ready(lambda bench: bench.opening.open_paths([path])))
         self.jobs.start("start", lambda: importlib.import_module("..engine", __name__), self._furnish, title="Starting")
 
     def _furnish(self, _: object) -> None:
@@ -84,7 +84,7 @@ class Window(QMainWindow):
 
     def dropEvent(self, event: QDropEvent) -> None:
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
-        self.when_ready(lambda bench: bench.open_paths(paths))
+        self.when_ready(lambda bench: bench.opening.open_paths(paths))
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if self.bench and not self.bench.may_close():

@@ -71,7 +71,7 @@ class Analyst:
 
     def export(self, text, path):
         self.will_choose(path)
-        menu = self.bench.export_menu
+        menu = self.bench.toolbar.export_menu
         menu.aboutToShow.emit()
         actions = [
             *menu.actions(),

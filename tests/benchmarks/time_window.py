@@ -95,9 +95,9 @@ def window(study):
     session.k.set(50)
     with tempfile.TemporaryDirectory() as scratch:
         bench.chooser.target = lambda title, name, suffixes: Path(scratch, name + suffixes[0])
-        bench.export_menu.aboutToShow.emit()
+        bench.toolbar.export_menu.aboutToShow.emit()
         for text in ("ANOVA mask", "Report", "Slices as PNG", "Slices as PDF"):
-            action = next(action for action in bench.export_menu.actions() if action.text().startswith(text))
+            action = next(action for action in bench.toolbar.export_menu.actions() if action.text().startswith(text))
             yield Row(f"Export: {text}", median_time(shown, lambda _: action.trigger(), range(3)))
     # The next study needs the memory.
     bench.workflow.open_source(STUDIES["runs-S"]())

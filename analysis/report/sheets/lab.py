@@ -86,7 +86,9 @@ def truth_sheet(view: View) -> Sheet:
         Series("line", title_of(name), own["recall"], own["precision"], selector_colour(name), size=2)
         for name, own in every.groupby("selector", sort=False)
     ]
-    table = Listing("At this count", truth_table(results, [view.k]), formats={"precision": ".1%", "recall": ".1%"})
+    here = truth_table(results, [view.k]).set_axis(["Selector", "Voxels", "Precision", "Recall"], axis=1)
+    here["Selector"] = here["Selector"].map(title_of)
+    table = Listing("At this count", here, formats={"Precision": ".1%", "Recall": ".1%"})
     return Sheet(
         f"{results.dataset.truth.sum():,} voxels truly discriminate",
         [Chart("As the count grows", "Recall", "Precision", lines, y_range=(0, 1.02)), table],

@@ -35,7 +35,7 @@ def test_from_files_to_an_exported_mask_with_the_mouse(analyst, tmp_path):
     for name in ("activity", "anova"):
         if not bench.selectors.ticks[name].isChecked():
             analyst.click(bench.selectors.ticks[name])
-    bench.count.number.setValue(5)
+    bench.toolbar.voxel_count.number.setValue(5)
     analyst.run()
     assert {"MNI template", "Activity", "ANOVA"} <= {layer.name for layer, _ in analyst.session.display.visible()}
 
@@ -86,7 +86,7 @@ def test_the_slider_refits_nothing_and_marks_accuracy_out_of_date(analyst, tmp_p
     analyst.run()
     before, stale = analyst.results, analyst.bench.sheets["Classification"].stale
     assert not stale.text()
-    analyst.bench.count.slider.setValue(6)
+    analyst.bench.toolbar.voxel_count.slider.setValue(6)
     analyst.wait()
     assert analyst.results is before
     assert analyst.bench.top_voxels.table.rows.rowCount() == 7
@@ -174,7 +174,7 @@ def test_the_papers_methods_in_the_window(analyst, tmp_path, monkeypatch):
     assert analyst.session.display.group("cell")[0].name.endswith("I = 45, T = 0.5")
 
     monkeypatch.setattr(Scors, "rank", None)
-    analyst.bench.cuts.sliders["scors"][0].setValue(20)
+    analyst.bench.toolbar.cuts.sliders["scors"][0].setValue(20)
     selection = analyst.results.shown["scors"]
     assert selection.count(5) == (selection.ranking.scores >= 0.5).sum() != 5
     analyst.run()

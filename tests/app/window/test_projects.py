@@ -67,7 +67,7 @@ def test_finished_results_are_recovered_after_a_crash(ran):
 
 def test_labels_can_be_typed_into_the_import_dialog(analyst, tmp_path):
     subject_maps(tmp_path, 6)
-    analyst.bench.open_paths(sorted(tmp_path.glob("*.nii")))
+    analyst.bench.opening.open_paths(sorted(tmp_path.glob("*.nii")))
     analyst.wait()
     dialog = analyst.dialog(ImportDialog)
     assert dialog.ok.text() == "Just view"
@@ -85,7 +85,7 @@ def test_labels_can_be_typed_into_the_import_dialog(analyst, tmp_path):
 def test_the_dialog_offers_the_columns_that_mend_a_problem(analyst, tmp_path):
     source = subject_maps(tmp_path)
     source.labels.write_text(source.labels.read_text().replace("label", "diagnosis"))
-    dialog = analyst.bench.import_data(source)
+    dialog = analyst.bench.opening.import_data(source)
     analyst.wait()
     assert "no 'label' column" in dialog.problem.text() and not dialog.ok.isEnabled()
     analyst.pick(dialog.editor.forms["Design"].fields["label_column"][0], "diagnosis")
@@ -93,7 +93,7 @@ def test_the_dialog_offers_the_columns_that_mend_a_problem(analyst, tmp_path):
 
 
 def test_a_plain_image_opens_with_its_time_course(analyst, tmp_path):
-    analyst.bench.open_paths([save_image(tmp_path / "bold.nii", [[[[1, 2, 3]] * 2] * 2] * 2)])
+    analyst.bench.opening.open_paths([save_image(tmp_path / "bold.nii", [[[[1, 2, 3]] * 2] * 2] * 2)])
     analyst.wait()
     assert analyst.sheet("Voxel").sheet.items[0].series[0].y.tolist() == [1, 2, 3]
     assert not analyst.bench.commands["run"].isEnabled()
