@@ -68,10 +68,12 @@ def _dispatch(arguments: argparse.Namespace) -> int:
         lab_command.main(arguments.words)
         return 0
     # Left alone, the collector would scan the libraries' objects again and again, and once more at the exit.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    gc.disable()
     from . import terminal
 
+    gc.freeze()
+    gc.enable()
+    atexit.register(gc.freeze)
     getattr(terminal, arguments.command)(arguments)
     return 0
 

@@ -7,16 +7,19 @@ import contextvars
 import itertools
 import os
 import threading
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
 import joblib
 import numba
 import numpy as np
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller below finds it)
+from numba.extending import is_jitted
 from threadpoolctl import ThreadpoolController
 
 from . import progress
@@ -60,6 +63,11 @@ _blas_limits: list[Any] = []
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile it. Sums may be reordered so that they vectorise; NaN and infinity keep their meaning."""
+    # numba notices changes to a kernel's own file only. So the kernels that it imports go into its cache's name.
+    imported = [each.py_func for each in function.__globals__.values() if is_jitted(each)]
+    for other in (each for each in imported if each.__module__ != function.__module__):
+        source = Path(other.__code__.co_filename).read_bytes()
+        function.__qualname__ += f"_{zlib.crc32(other.__qualname__.encode() + source):x}"
     compiled = numba.njit(function, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
     with suppress(RuntimeError):  # With nowhere to write, every start compiles anew.
         compiled.enable_caching()
@@ -109,23 +117,24 @@ def spread(
     def wanted(index: int) -> bool:
         return index + 1 + sum(not helper.done() for helper in helpers) < len(items)
 
-    def drain(recruiting: bool) -> None:
+    def assist() -> None:
         try:
-            while not failures and (recruiting or idle.idle >= 0) and (index := next(tickets)) < len(items):
-                while recruiting and idle.idle > 0 and wanted(index) and idle.take():
-                    helpers.append(_pool.submit(contextvars.copy_context().run, drain, False))
+            while not failures and idle.idle >= 0 and (index := next(tickets)) < len(items):
                 do(index)
         except BaseException as error:
             failures.append(error)
         finally:
-            if not recruiting:
-                idle.add(1)
+            idle.add(1)
 
     with serial_blas(), progress.until_any(failures):
-        drain(True)
-        for helper in helpers:
-            if helper.cancel():
-                idle.add(1)
+        try:
+            while not failures and (index := next(tickets)) < len(items):
+                while idle.idle > 0 and wanted(index) and idle.take():
+                    helpers.append(_pool.submit(contextvars.copy_context().run, assist))
+                do(index)
+        except BaseException as error:
+            failures.append(error)
+        idle.add(sum(helper.cancel() for helper in helpers))
         try:
             if running := [helper for helper in helpers if not helper.done()]:
                 with idle.lent():

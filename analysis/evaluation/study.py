@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,14 @@ from .protocol import Protocol
 class FoldData(NamedTuple):
     training: Training  # for the selector
     features: Features  # for the classifier, with all the voxels
+
+
+def _gram(whole: Training, rows: Array) -> Array:
+    """Inner products over all voxels. A cleaned series is not scaled again, so one matrix serves every fold."""
+    used, values = whole.rows, whole.values
+    pieces = spans(whole.n_voxels, 2048 if len(used) < 1000 else 4096)  # Each piece costs an addition of n x n.
+    gram = whole.shared("gram", lambda: sum_of_products(lambda part: values[used, part], pieces))
+    return submatrix(gram, np.searchsorted(used, rows))
 
 
 @dataclass(eq=False)
@@ -137,16 +146,6 @@ class Study:
             regress_out(values if recleaned else training.values, self.covariates, learnt, values)
         return replace(training, values=values, fits=fits, whole=None)
 
-    def _gram(self, rows: Array) -> Array:
-        """Inner products over all voxels. A cleaned series is not scaled again, so one matrix serves every fold."""
-        if self.origin:
-            return self.origin._gram(rows)
-        used, values = self.design.class_rows, self.dataset.values
-        pieces = spans(values.shape[1], 2048 if len(used) < 1000 else 4096)  # Each piece costs an addition of n x n.
-        whole = self.samples.shared("gram", lambda: sum_of_products(lambda part: values[used, part], pieces))
-        places = np.searchsorted(used, rows)
-        return submatrix(whole, places)
-
     def fold_data(
         self, fold: Fold, siblings: tuple[Array, int] | None = None, spares: dict[int, Array] | None = None
     ) -> FoldData:
@@ -160,7 +159,9 @@ class Study:
         features = Features(training.values, training.rows, fold.test, training.y, design.n_classes)
         features.standardise, features.known_moments = not design.series, lambda: training.class_moments
         if design.series and training.values is self.dataset.values:
-            features.known_gram = lambda: self._gram(np.concatenate([training.rows, fold.test]))
+            features.known_gram = partial(
+                _gram, (self.origin or self).samples, np.concatenate([training.rows, fold.test])
+            )
         return FoldData(training, features)
 
     def _block_data(self, fold: Fold, volumes: Training) -> FoldData:

@@ -13,15 +13,16 @@ from .base import Selector
 
 
 @kernel
-def squared_separation(mean: Array, variance: Array) -> Array:
-    """Pairs of classes x voxels: (μa − μb)² / (σa² + σb²)."""
+def separations(mean: Array, variance: Array, squared: bool) -> Array:
+    """Pairs of classes x voxels: |μa − μb| / (½ √(σa² + σb²)), or if `squared`, (μa − μb)² / (σa² + σb²)."""
     n_classes, n_voxels = mean.shape
     separation = np.empty((n_classes * (n_classes - 1) // 2, n_voxels))
     pair = 0
     for a in range(n_classes):
         for b in range(a + 1, n_classes):
             for v in range(n_voxels):
-                separation[pair, v] = (mean[a, v] - mean[b, v]) ** 2 / (variance[a, v] + variance[b, v])
+                ratio = (mean[a, v] - mean[b, v]) ** 2 / (variance[a, v] + variance[b, v])
+                separation[pair, v] = ratio if squared else 2 * np.sqrt(ratio)
             pair += 1
     return separation
 
@@ -41,7 +42,4 @@ class Discriminability(Selector):
         if self.plain_difference:
             means = training.unscaled.mean[: training.design.n_classes]
             return np.array([np.abs(a - b) for a, b in itertools.combinations(means, 2)])
-        statistic = squared_separation(training.class_moments.mean, training.class_moments.variance)
-        np.sqrt(statistic, out=statistic)
-        statistic *= 2
-        return statistic
+        return separations(training.class_moments.mean, training.class_moments.variance, False)

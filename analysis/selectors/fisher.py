@@ -7,7 +7,7 @@ import numpy as np
 from ..core.arrays import Array
 from ..data.training import Training
 from .base import Selector
-from .discriminability import squared_separation
+from .discriminability import separations
 
 
 @dataclass(repr=False, eq=False)
@@ -20,6 +20,6 @@ class Fisher(Selector):
     p_map = "discriminative"
 
     def statistics(self, training: Training) -> Array:
-        pairs = squared_separation(training.class_moments.mean, training.class_moments.variance)
+        pairs = separations(training.class_moments.mean, training.class_moments.variance, True)
         # Two classes that are constant and equal (0/0) are not separated at all.
         return pairs if len(pairs) == 1 else np.fmax(pairs, 0, out=pairs).mean(axis=0)

@@ -1,11 +1,15 @@
+import gc
 import threading
 import time
+import weakref
 
 import pytest
+from making import analyse, labelled_runs
 
 from voxelsieve.analysis.core import progress
 from voxelsieve.analysis.core.errors import Cancelled
 from voxelsieve.analysis.core.parallel import CORES, spread
+from voxelsieve.analysis.run import open_data
 
 
 def test_nested_work_keeps_its_order():
@@ -35,3 +39,22 @@ def test_progress_rises_and_stop_ends_the_work():
     assert len(done) < 10 + CORES
     assert heard[-1].fraction > heard[0].fraction
     assert heard[-1].title.startswith("Test: fold ")
+
+
+@pytest.mark.parametrize("protocol", [{"permutations": 3, "nested": True}, {"split": "block-per-class"}])
+def test_a_run_leaves_no_cycle_that_holds_its_data(protocol, tmp_path):
+    """Otherwise each permutation or subject would keep a matrix until the collector happened to come."""
+
+    def held_after_a_run():
+        dataset = open_data(labelled_runs(tmp_path))
+        analyse(dataset, selectors=["anova", "activity", "rfe"], k=[3], protocol=protocol)
+        return weakref.ref(dataset.values if dataset.values.base is None else dataset.values.base)
+
+    held_after_a_run()  # Compiling holds on to its arguments.
+    gc.disable()
+    try:
+        held = held_after_a_run()
+        spread(time.sleep, [0.01] * 4)  # An idle thread may not yet have let go of its last work.
+        assert held() is None
+    finally:
+        gc.enable()

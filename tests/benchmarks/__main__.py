@@ -1,6 +1,7 @@
 """Time the product, and print Markdown tables. Run it on an idle machine."""
 
 import argparse
+import gc
 import importlib
 import inspect
 import sys
@@ -49,6 +50,7 @@ def told(rows, study=""):
     try:
         for row in rows:
             print(study, row.work, cell(row), sep=" | ", file=sys.stderr, flush=True)
+            gc.collect()  # The window turns the collector off.
             yield row
     except Exception:
         traceback.print_exc()

@@ -72,6 +72,9 @@ def _peer_folds(study, folds, predict, voxels):
         train = design.class_rows[fold.seen[design.class_rows]]
         X, test = (values[rows, voxels] if isinstance(voxels, slice) else values[rows] for rows in (train, fold.test))
         if callable(voxels):
+            if not design.series:  # On raw values, float32 `f_classif` picks other voxels.
+                test -= X[0]
+                X -= X[0].copy()
             X, test = X[:, chosen := voxels(X, design.truth[train])], test[:, chosen]
         if not design.series:
             X, test = (scaler := StandardScaler().fit(X)).transform(X), scaler.transform(test)
