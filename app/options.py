@@ -1,6 +1,7 @@
 """The options of `voxelsieve run`, made from the declarations of the settings."""
 
 import argparse
+import glob
 import shlex
 import subprocess
 import sys
@@ -60,9 +61,18 @@ def add_options(parser: argparse.ArgumentParser | argparse._ArgumentGroup, setti
         parser.add_argument(_flag(parameter), dest=parameter.name, help=text.replace("%", "%%"), **how)
 
 
+def _given(arguments: argparse.Namespace, parameter: Parameter) -> Any:
+    """The option's value. Patterns of files are filled in, which the shells of Windows leave undone."""
+    value = getattr(arguments, parameter.name)
+    if value and parameter.many and parameter.kind is Path:
+        return [each for path in value for each in (not path.exists() and sorted(glob.glob(str(path)))) or [path]]  # noqa: PTH207
+    return value
+
+
 def settings_from(settings: type[Group], arguments: argparse.Namespace) -> Group:
     """One flat group of settings, from the options that `add_options` made for it."""
-    given = {name: value for name in parameters_of(settings) if (value := getattr(arguments, name)) is not None}
+    declared = parameters_of(settings).items()
+    given = {name: value for name, parameter in declared if (value := _given(arguments, parameter)) is not None}
     try:
         return settings.checked(given)
     except InputError as error:
@@ -86,7 +96,7 @@ def apply_options(analysis: Analysis, arguments: argparse.Namespace) -> Analysis
     """The description with every option that was given put in."""
     settings = analysis.model_dump()
     for parameter, place in _options():
-        if (value := getattr(arguments, parameter.name)) is not None:
+        if (value := _given(arguments, parameter)) is not None:
             group = settings
             for name in place:
                 group = group[name]

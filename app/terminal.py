@@ -1,7 +1,6 @@
 """The commands that need no display."""
 
 import argparse
-import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,7 +30,7 @@ from ..analysis.results.tables import accuracy_table, least_p, scors_facts
 from ..analysis.selectors import SELECTORS
 from ..analysis.steps.applying import apply as apply_results
 from .launcher import add_launcher
-from .options import apply_options, settings_from
+from .options import apply_options, command_line, settings_from
 
 
 @contextmanager
@@ -102,8 +101,7 @@ def mask(arguments: argparse.Namespace) -> None:
 def download(arguments: argparse.Namespace) -> None:
     with progress_bar():
         source = download_haxby(arguments.folder)
-    files = ["--images", source.images[0], "--labels", source.labels, "--mask", source.mask]
-    print("Try:", shlex.join(map(str, ["voxelsieve", "run", *files, "--tr", 2.5, "--out", "results"])))
+    print("Try:", command_line(Analysis(data=source)))
 
 
 def _run_each_subject(analysis: Analysis, arguments: argparse.Namespace) -> None:

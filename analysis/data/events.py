@@ -47,7 +47,7 @@ def label_volumes(
     events: pd.DataFrame, times: Array, tr: float, lag: float, gap_label: str
 ) -> tuple[Array, Counter[str]]:
     """Each volume's label ("" if left out), and counts of what was dropped."""
-    dropped = Counter({"events have no onset": int(events["onset"].isna().sum())})
+    dropped = Counter({"events that have no onset": int(events["onset"].isna().sum())})
     labels = np.full(len(times), gap_label, object)
     claimed, contested, untyped = np.zeros((3, len(times)), bool)
     for start, end, label in merge_blocks(events):
@@ -55,13 +55,13 @@ def label_volumes(
         if end - start < tr - _SLACK and start + lag > times[0] - tr:
             stop = first + 1
         if first >= len(times) or stop <= first:
-            dropped["events fall outside their run once the lag is applied"] += 1
+            dropped["events that fall outside their run once the lag is applied"] += 1
         elif not label:
             untyped[first:stop] = True
         else:
             contested[first:stop] |= claimed[first:stop] & (labels[first:stop] != label)
             labels[first:stop], claimed[first:stop] = label, True
     labels[contested | (untyped & ~claimed)] = ""
-    dropped["volumes are claimed by two conditions"] = int(contested.sum())
-    dropped["volumes belong to events that have no type or were dropped"] = int((untyped & ~claimed).sum())
+    dropped["volumes that are claimed by two conditions"] = int(contested.sum())
+    dropped["volumes that belong to events that have no type or were dropped"] = int((untyped & ~claimed).sum())
     return labels, +dropped

@@ -12,7 +12,7 @@ from ..core.arrays import Array
 from ..core.errors import InputError
 from ..core.parallel import kernel, spread
 from ..files.checksums import checksums
-from ..files.images import ALIGNED_CODE
+from ..files.images import ALIGNED_CODE, MNI_CODE
 from ..space.atlas import MNI_ATLASES, Regions, atlas_files, load_regions, mni_atlas_name
 from ..space.grid import Grid
 from .cleaning import RunFit, clean_run, nuisance_basis, smooth_in_time
@@ -60,7 +60,7 @@ def _space_notices(plan: Plan) -> list[str]:
     notices = []
     if doubtful := next((image for image in plan.images if not image.geometry.sides_certain), None):
         notices.append(f"Left and right are uncertain: the header of {doubtful.path.name} does not settle them.")
-    if not plan.mni and not plan.source.space and plan.images[0].geometry.sform_code == ALIGNED_CODE:
+    if not plan.mni and not plan.source.space and plan.images[0].geometry.sform_code in (ALIGNED_CODE, MNI_CODE):
         notices.append(_WHICH_SPACE)
     return notices
 
@@ -93,8 +93,10 @@ def _usable(plan: Plan, values: Array, notices: list[str]) -> Array:
     keep = np.ones(values.shape[1], bool)
     for reason, unusable in reasons.items():
         if count := int((unusable & keep).sum()):
-            notices.append(f"{count:,} voxels {reason}, and are left out.")
+            notices.append(f"Voxels left out because they {reason}: {count:,}.")
         keep &= ~unusable
+    if plan.kind == "maps" and (count := int((zero.any(axis=0) & keep).sum())):
+        notices.append(f"Voxels of your mask that are zero in some map, which is taken as their value: {count:,}.")
     if not keep.any():
         blank = next((row for row in range(len(values)) if not np.nan_to_num(values[row]).any()), 0)
         raise InputError(f"{plan.samples['image'].iloc[blank]}: no usable voxel is left. {' '.join(notices)}")
@@ -166,7 +168,7 @@ def load(plan: Plan) -> Dataset:
         tasks: list[Callable[[], Any]] = [reader.read_all, lambda: checksums([*plan.files, *_atlas_inputs(source)])]
         mean_image, inputs = spread(lambda task: task(), tasks)
     if reader.resampled:
-        notices.append(f"{len(reader.resampled)} images were resampled onto the grid of {plan.images[0].path.name}.")
+        notices.append(f"Images resampled onto the grid of {plan.images[0].path.name}: {len(reader.resampled)}.")
     values, samples, kind, fits = reader.values, plan.samples.drop(columns="file"), plan.kind, []
     if not plan.viewing:
         with progress.part(0.15, "Cleaning"):

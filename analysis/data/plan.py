@@ -1,5 +1,6 @@
 """What a load will do, from headers and tables alone: the pairing of files and the table of samples."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.errors import InputError
-from ..files.images import MNI_CODE, ImageFile
+from ..files.images import MNI_CODE, SCANNER_CODE, ImageFile
 from ..files.tables import numbers
 from . import runs as timeline
 from .events import DEFAULT_LAG
@@ -21,6 +22,7 @@ from .sources.naming import entities, subject_in
 
 SERIES_LENGTH = 50  # a run with this many volumes is taken for a time series
 MAX_SAMPLES = 20_000
+_ADULT_MNI = re.compile("MNI(?!Infant|Pediatric|305)|IXI549Space")
 _OWN_COLUMNS = ("image", "volume", "file", "time")
 
 
@@ -52,7 +54,10 @@ class Plan:
         if self.source.space:
             return self.source.space == "mni"
         first = self.images[0]
-        return first.geometry.sform_code == MNI_CODE or entities(first.path).get("space", "").startswith("MNI")
+        # A BIDS name outranks the header, in which fMRIPrep marks every template as MNI.
+        if space := entities(first.path).get("space"):
+            return bool(_ADULT_MNI.match(space))
+        return first.geometry.sform_code == MNI_CODE
 
     @property
     def lag(self) -> float:
@@ -79,11 +84,12 @@ def make_plan(source: Source) -> Plan:
         _plan_maps(plan)
     apply_edits(samples, source, ("label",))
     _drop_unwanted(plan)
+    _refuse_unaligned(plan)
     missing = int((plan.samples["label"] == "").sum())
     if source.labelled and missing == len(plan.samples):
         raise InputError(f"{source.origin or plan.images[0].path}: no sample has a label.")
     if source.labelled and missing and not inputs.timings:
-        inputs.notices.append(f"{missing} samples have no label, and are left out.")
+        inputs.notices.append(f"Samples left out because they have no label: {missing:,}.")
     return plan
 
 
@@ -183,7 +189,7 @@ def _plan_series(plan: Plan) -> None:
 
 def _drop_unwanted(plan: Plan) -> None:
     """Drop other subjects and warm-up volumes. The rest keep their labels, and their times on the original clock."""
-    samples, warm_up = plan.samples, plan.source.cleaning.drop_volumes
+    samples, warm_up = plan.samples, plan.source.cleaning.drop_volumes + plan.inputs.skipped
     keep = np.ones(len(samples), bool)
     if plan.source.subjects:
         known = samples["subject"].str.removeprefix("sub-")
@@ -207,3 +213,15 @@ def _drop_unwanted(plan: Plan) -> None:
     used = np.unique(samples["file"][keep])
     plan.inputs.images = [plan.images[index] for index in used]
     plan.samples = samples[keep].assign(file=np.searchsorted(used, samples["file"][keep]))
+
+
+def _refuse_unaligned(plan: Plan) -> None:
+    """Resampling from one scanner position to another would pool different places of different heads."""
+    if plan.kind == "series" and not plan.viewing and not plan.mni:
+        firsts = [plan.images[file] for file in plan.samples.drop_duplicates("subject")["file"]]
+        apart = [i for i in firsts if not np.allclose(i.geometry.affine, firsts[0].geometry.affine, atol=0.01)]
+        if apart and apart[0].geometry.sform_code == SCANNER_CODE:
+            raise InputError(
+                f"{apart[0].path}: the subjects are each in their scanner's space, so their voxels cannot be pooled. "
+                "Analyse each subject in turn (--each-subject) or, if they are normalised, say so (--space mni)."
+            )

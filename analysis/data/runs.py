@@ -3,12 +3,13 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from ..core.arrays import Array
-from ..core.errors import InputError
+from ..core.errors import InputError, reading
 from ..files.images import ImageFile
 from .events import check_fit, label_volumes
 from .relabel import new_names
@@ -64,10 +65,22 @@ def _header_tr(run: Run) -> float | None:
     return round(image.tr, 6)
 
 
+def _listed_times(run: Run, listed: object, path: Path) -> Array:
+    """Sparse sampling: the sidecar gives each volume's time in place of a TR. Cleaning needs them evenly spaced."""
+    with reading(path, "a JSON sidecar"):
+        steps = np.diff(times := np.array(listed, float))
+        if times.shape != (len(run),) or not steps.min() > 0.95 * steps.max():
+            raise InputError(f"{path}: VolumeTiming must give an evenly spaced time for each of {len(run)} volumes.")
+    run.tr = float(steps.mean())
+    return times
+
+
 def set_clock(run: Run, source: Source, inputs: Inputs) -> Array:
     """Settle the run's TR, and give the time of each volume."""
     metadata, files = sidecar(run.image.path)
     inputs.read += files
+    if "VolumeTiming" in metadata:
+        return _listed_times(run, metadata["VolumeTiming"], files[-1])
     run.tr = source.tr or metadata.get("RepetitionTime") or inputs.tr or _header_tr(run)
     if run.tr and not 0 < run.tr <= _MAX_TR:
         raise InputError(
@@ -80,7 +93,7 @@ def set_clock(run: Run, source: Source, inputs: Inputs) -> Array:
         )
     if run.timing and run.timing.in_scans:
         run.timing.events[["onset", "duration"]] *= run.tr
-    return metadata.get("StartTime", 0.0) + np.arange(len(run)) * (run.tr or np.nan)
+    return (inputs.start_time or metadata.get("StartTime", 0.0)) + np.arange(len(run)) * (run.tr or np.nan)
 
 
 def labels_from_events(runs: list[Run], times: Array, lag: float, source: Source) -> tuple[Array, list[str]]:
@@ -97,7 +110,7 @@ def labels_from_events(runs: list[Run], times: Array, lag: float, source: Source
         own, lost = label_volumes(timing.events, times[run.rows], run.tr, lag, names[source.gap_label])
         labels.append(own)
         dropped += lost
-    return np.concatenate(labels), [f"{count} {what}, and are left out." for what, count in dropped.items()]
+    return np.concatenate(labels), [f"Left out: {what} ({count:,})." for what, count in dropped.items()]
 
 
 def lagged(labels: Array, runs: list[Run], lag: float) -> Array:

@@ -16,7 +16,7 @@ from ..core.errors import InputError, reading
 
 IMAGE_SUFFIXES = (".nii", ".nii.gz", ".hdr", ".img", ".hdr.gz", ".img.gz", ".mgz", ".mgh")
 MAX_GRID_VOXELS = 512**3
-MNI_CODE, ALIGNED_CODE = 4, 2
+SCANNER_CODE, ALIGNED_CODE, MNI_CODE = 1, 2, 4
 _BLOCK_BYTES = 4_000_000
 _SECONDS = {"msec": 1e-3, "usec": 1e-6}
 _MILLIMETRES = {"meter": 1e3, "micron": 1e-3}
@@ -56,12 +56,20 @@ class Geometry:
         return image
 
 
+def _settles_sides(path: Path) -> bool:
+    """Analyze records no orientation. SPM's file beside it does in `mat`; its older `M` leaves the flip out."""
+    if not path.exists() or not path.stat().st_size:
+        return False
+    from scipy.io import whosmat  # slow to import, and seldom used
+
+    return any(name == "mat" for name, *_ in whosmat(path))
+
+
 def _geometry(image: Any, shape: tuple[int, int, int]) -> Geometry:
     header, affine = image.header, np.asarray(image.affine, float)
     if not isinstance(header, nib.Nifti1Header):
-        # Analyze records no orientation, unless SPM left a .mat beside it.
         mat = image.file_map.get("mat")
-        certain = isinstance(image, nib.MGHImage) or bool(mat and Path(mat.filename).exists())
+        certain = isinstance(image, nib.MGHImage) or bool(mat and _settles_sides(Path(mat.filename)))
         return Geometry(shape, affine, affine, sides_certain=certain)
     sform_code, qform_code = int(header["sform_code"]), int(header["qform_code"])
     qform = header.get_qform() if qform_code else affine

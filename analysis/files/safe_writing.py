@@ -47,9 +47,15 @@ def new_file(target: Path, inputs: Collection[str] = ()) -> Iterator[Path]:
 
 def finish_interrupted(target: Path) -> None:
     """Put the earlier folder back, if a save was killed in the instant between its two renames."""
-    earlier = _beside(target.absolute(), "earlier")
-    if earlier.is_dir() and not target.exists():
+    if not target.exists() and target.name and (earlier := _beside(target.absolute(), "earlier")).is_dir():
         earlier.rename(target)
+
+
+def _remove(folder: Path) -> None:
+    for path in folder.rglob("*") if os.name == "nt" else ():  # Windows will not delete what is read-only.
+        if not path.is_symlink():
+            path.chmod(0o700)
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager
@@ -60,7 +66,7 @@ def new_folder(target: Path) -> Iterator[Path]:
     with _explaining(target):
         finish_interrupted(target)
         for leftover in (draft, earlier):
-            shutil.rmtree(leftover, ignore_errors=True)
+            _remove(leftover)
         try:
             draft.mkdir(parents=True)
             yield draft
@@ -77,5 +83,5 @@ def new_folder(target: Path) -> Iterator[Path]:
                 draft.rename(target)
         finally:
             finish_interrupted(target)
-            shutil.rmtree(draft, ignore_errors=True)
-        shutil.rmtree(earlier, ignore_errors=True)
+            _remove(draft)
+        _remove(earlier)

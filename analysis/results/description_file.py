@@ -3,7 +3,8 @@
 import os
 import tomllib
 from collections.abc import Callable
-from pathlib import Path
+from functools import partial
+from pathlib import Path, PureWindowsPath
 from typing import Any, TypeVar
 
 import tomli_w
@@ -51,6 +52,11 @@ def description_text(analysis: Analysis, checksums: dict[str, str], folder: Path
     return tomli_w.dumps({"format_version": FORMAT_VERSION, **settings, "inputs": listed})
 
 
+def _from_folder(folder: Path, path: Path) -> Path:
+    """What was absolute on any system stays as it was written, for `locate` to recognise."""
+    return path if PureWindowsPath(path).anchor else folder / path
+
+
 def read_description(path: Path) -> tuple[Analysis, list[InputFile]]:
     """The description, with paths taken as relative to the file, and the inputs that it was run on."""
     with reading(path, "an analysis description"):
@@ -62,6 +68,6 @@ def read_description(path: Path) -> tuple[Analysis, list[InputFile]]:
             )
         try:
             inputs = [InputFile.checked(item) for item in settings.pop("inputs", [])]
-            return with_paths(Analysis.checked(settings), path.absolute().parent.joinpath), inputs
+            return with_paths(Analysis.checked(settings), partial(_from_folder, path.absolute().parent)), inputs
         except InputError as error:
             raise InputError(f"{path}: {error}") from None

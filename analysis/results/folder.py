@@ -105,7 +105,9 @@ def check_target(folder: Path, overwrite: bool, inputs: Collection[str] = ()) ->
     finish_interrupted(folder)
     if folder.is_file():
         raise InputError(f"{folder}: this is a file. Results go into a folder.")
-    if folder.exists() and any(folder.iterdir()):
+    if folder.exists() and any(
+        path.name != ".DS_Store" for path in folder.iterdir()
+    ):  # which macOS adds on a mere look
         if not (folder / SUMMARY).exists():
             raise InputError(f"{folder}: the folder is not empty, and holds no earlier results. Choose a new one.")
         if not overwrite:
@@ -122,7 +124,8 @@ def save_files(files: Files, summary: dict[str, Any], folder: Path, overwrite: b
     earlier = _earlier_files(folder) if (folder / SUMMARY).exists() else set()
     # Whatever the analyst added to the folder is theirs, and stays.
     added = [path for path in folder.rglob("*") if path not in earlier and (path.is_symlink() or path.is_file())]
-    if clash := next((path for path in added if path.relative_to(folder).as_posix() in files), None):
+    ours = {name.casefold() for name in files}  # as Windows and macOS compare names
+    if clash := next((path for path in added if path.relative_to(folder).as_posix().casefold() in ours), None):
         raise InputError(f"{clash}: this file is not part of the earlier results, and saving would replace it.")
     with new_folder(folder) as draft:
 

@@ -3,7 +3,7 @@
 import io
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from ..core.parameters import Settings
 from ..files.safe_writing import finish_interrupted
 from .cohort import Cohort, folder_name
 from .description import Analysis
-from .description_file import FILE_NAME, InputFile, description_text, read_description
+from .description_file import FILE_NAME, InputFile, description_text, read_description, with_paths
 from .results import Results
 
 SUMMARY, COHORT = "summary.json", "project/subjects.json"
@@ -107,7 +107,21 @@ def read_project(folder: Path) -> tuple[Results | Cohort, SavedView, list[InputF
     analysis, inputs = read_description(folder / FILE_NAME)
     with reading(folder / VIEW, "a saved view"):
         view = SavedView.model_validate_json((folder / VIEW).read_bytes())
-    return _read_cohort(folder, analysis) if (folder / COHORT).exists() else _read_results(folder, view), view, inputs
+    if (folder / COHORT).exists():
+        return _read_cohort(folder, analysis), view, inputs
+    return _with_whole_paths(_read_results(folder, view), analysis), view, inputs
+
+
+def _with_whole_paths(results: Results, described: Analysis) -> Results:
+    """The results may name files relative to wherever they were run. The description, unless edited, has them whole."""
+    own, whole = (
+        with_paths(each, lambda path: Path(PureWindowsPath(path.absolute()).name))
+        for each in (results.analysis, described)
+    )
+    if (own.data, own.reporting) != (whole.data, whole.reporting):
+        return results
+    analysis = results.analysis.but(data=described.data, reporting=described.reporting)
+    return replace(results, analysis=analysis, dataset=replace(results.dataset, source=described.data))
 
 
 def _read_results(folder: Path, view: SavedView) -> Results:

@@ -1,7 +1,7 @@
 """Finding a saved analysis's inputs again, by their content."""
 
 import os
-from pathlib import Path
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from ..core import progress
 from ..core.errors import InputError
@@ -9,6 +9,11 @@ from ..core.parallel import spread
 from ..files.checksums import checksum
 from .description import Analysis
 from .description_file import InputFile, with_paths
+
+
+def _portable(path: str | Path) -> PurePosixPath:
+    """A path that may have been saved on another system."""
+    return PurePosixPath(PureWindowsPath(path).as_posix())
 
 
 def _by_name(root: Path, names: set[str]) -> dict[str, list[Path]]:
@@ -25,11 +30,11 @@ def locate(analysis: Analysis, inputs: list[InputFile], folder: Path, search: Pa
 
     An input that is gone or has changed is an error.
     """
-    elsewhere = _by_name(search, {Path(file.path).name for file in inputs}) if search else {}
+    elsewhere = _by_name(search, {_portable(file.path).name for file in inputs}) if search else {}
 
     def places(file: InputFile) -> list[Path]:
         moved_along = [Path(os.path.normpath(folder.absolute() / file.relative))] if file.relative else []
-        options = [Path(file.path), *moved_along, *elsewhere.get(Path(file.path).name, [])]
+        options = [Path(file.path), *moved_along, *elsewhere.get(_portable(file.path).name, [])]
         return [path for path in dict.fromkeys(options) if path.is_file()]
 
     def find(file: InputFile) -> Path | None:
@@ -43,14 +48,14 @@ def locate(analysis: Analysis, inputs: list[InputFile], folder: Path, search: Pa
         others = f", nor {len(lost) - 1} other inputs" * (len(lost) > 1)
         raise InputError(f"{lost[0].path}: this input was not found{others}.")
     moves = {
-        Path(file.path): path for file, path in zip(inputs, found, strict=True) if path and path != Path(file.path)
+        _portable(file.path): path for file, path in zip(inputs, found, strict=True) if path and path != Path(file.path)
     }
 
     def moved(path: Path) -> Path:
         """A folder goes where the files in it went."""
         for old, new in moves.items():
-            if old.is_relative_to(path.absolute()):
-                return (new, *new.parents)[min(len(old.relative_to(path.absolute()).parts), len(new.parents))]
+            if old.is_relative_to(_portable(path)):
+                return (new, *new.parents)[min(len(old.relative_to(_portable(path)).parts), len(new.parents))]
         return path
 
     return with_paths(analysis, moved)

@@ -32,7 +32,8 @@ def _from_xml(path: Path) -> dict[int, str]:
     with reading(path, "an atlas's XML table"):
         root = ElementTree.fromstring(path.read_bytes())
         # FSL counts a probabilistic atlas's volumes from 0; in its label images the first region is 1.
-        shift = int((root.findtext("header/type") or "").strip().lower().startswith("probabil"))
+        # Some of its files spell it Probabalistic.
+        shift = int((root.findtext("header/type") or "").strip().lower().startswith("probab"))
         names = {}
         for label in root.iter("label"):
             if "index" in label.attrib:

@@ -96,7 +96,7 @@ def test_maps_in_other_orientations_and_on_other_grids(tmp_path):
     save_image(tmp_path / "map_4.nii", np.indices((20, 24, 16))[0] + 1.0, finer)
     mixed = open_data(source)
     assert_allclose(mixed.values[3], 2 * mixed.grid.ijk[:, 0] + 1)
-    assert "1 images were resampled" in mixed.notices[0]
+    assert mixed.notices[0].startswith("Images resampled") and mixed.notices[0].endswith(": 1.")
 
 
 @pytest.mark.parametrize("role", ["map_4.nii", "mask", "atlas"])

@@ -9,12 +9,12 @@ from ...core.errors import InputError
 from ...files.images import ImageFile, is_image
 from ..source import Source
 from .inputs import Inputs, Timing
-from .naming import applies_to, entities, inherited
+from .naming import applies_to, entities, inherited, visible
 from .onsets import timing_of
 
 _PLACES = ("sub-*/func/", "sub-*/ses-*/func/", "func/", "ses-*/func/", "")
 _USUAL_SPACE, _NATIVE = "MNI152NLin2009cAsym", "native"
-_VERSIONS = ("echo", "part", "res", "desc", "rec")  # entities that tell copies of one acquisition apart
+_VERSIONS = ("echo", "part", "res", "cohort", "desc", "rec")  # entities that tell copies of one acquisition apart
 
 
 def _bold_files(root: Path) -> list[Path]:
@@ -78,7 +78,7 @@ def events_file(image: Path) -> Path:
             *list(derived.parents)[:2],
             derived / "sourcedata",
             derived / "sourcedata" / "raw",
-            derived.parent / "rawdata",
+            *(above / raw for above in list(derived.parents)[:2] for raw in ("rawdata", "sourcedata/raw")),
         ]
         found = next((files for raw in around if (files := inherited(raw / within, "*events.tsv"))), [])
     if not found:
@@ -95,14 +95,20 @@ def _companions(runs: list[Path], pattern: str, same_space: bool = False) -> lis
             not same_space or entities(path).get("space") == entities(run).get("space")
         )
 
-    found = [next((path for path in sorted(run.parent.glob(pattern)) if fits(path, run)), None) for run in runs]
+    found = [next((path for path in sorted(visible(run.parent, pattern)) if fits(path, run)), None) for run in runs]
     return [path for path in found if path] if all(found) else []
+
+
+def apart(runs: list[Path]) -> bool:
+    """Whether there are several subjects, with no space that they share."""
+    found = options(runs)
+    return len(found["subjects"]) > 1 and set(found["bids_space"]) <= {_NATIVE, "T1w", "anat", "func", "boldref"}
 
 
 def from_bids(source: Source) -> Inputs:
     runs = chosen_runs(source)
     subjects, space = options(runs)["subjects"], entities(runs[0]).get("space", _NATIVE)
-    if len(subjects) > 1 and space in (_NATIVE, "T1w", "anat", "func", "boldref") and source.space != "mni":
+    if apart(runs) and source.space != "mni":
         raise InputError(
             f"{source.bids}: the subjects are each in their own space, so their voxels cannot be pooled. "
             f"Analyse each subject in turn (--each-subject), or choose one (--subjects) from: {', '.join(subjects)}."

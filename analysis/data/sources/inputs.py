@@ -25,6 +25,8 @@ class Inputs:
     table: pd.DataFrame | None = None  # a row for each volume: label, and perhaps run, subject and more
     timings: Callable[[list[Path]], list[Timing]] | None = None  # from each run's first image to its events
     tr: float | None = None
+    start_time: float = 0.0  # of each run's first volume, on the events' clock
+    skipped: int = 0  # warm-up volumes that the model itself leaves out of each run
     masks: list[Path] = field(default_factory=list)  # used if the analyst gives none
     confounds: list[Path] = field(default_factory=list)
     read: list[Path] = field(default_factory=list)  # the tables that went into this

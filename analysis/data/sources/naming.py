@@ -67,6 +67,11 @@ def pair_by_name(images: Sequence[Path], companions: Sequence[Path], what: str) 
     return paired
 
 
+def visible(folder: Path, pattern: str = "*") -> list[Path]:
+    """Without hidden files, such as the ._ twin that macOS leaves for each file on other file systems."""
+    return [path for path in folder.glob(pattern) if not path.name.startswith(".")]
+
+
 def inherited(image: Path, pattern: str) -> list[Path]:
     """Files that apply to an image by BIDS inheritance, from the most general to the most specific."""
     folders = list(image.absolute().parents)[:4]
@@ -75,7 +80,7 @@ def inherited(image: Path, pattern: str) -> list[Path]:
     return [
         path
         for folder in reversed(folders[: top + 1])
-        for path in sorted(folder.glob(pattern), key=lambda path: len(entities(path)))
+        for path in sorted(visible(folder, pattern), key=lambda path: len(entities(path)))
         if applies_to(path, image) and (entities(path) or path.name == pattern.lstrip("*"))
     ]
 

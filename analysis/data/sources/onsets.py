@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from ...core.errors import InputError
 from ...files.tables import has_header, numbers, read_table
 from ..source import Source
 from .inputs import Inputs, Timing
-from .naming import pair_by_name
+from .naming import entities, natural_order, pair_by_name, subject_in
 from .spm import read_conditions
 from .tables import ask_for_column, chosen_column
 
@@ -58,25 +59,36 @@ def read_three_columns(path: Path) -> pd.DataFrame:
     return pd.DataFrame({"onset": onset, "duration": np.nan_to_num(duration), "label": label})[weight != 0]
 
 
-def _onsets_by_run(paths: tuple[Path, ...], n_runs: int) -> list[Timing]:
-    """A run's files share a folder, or a run number in their names."""
-    runs: dict[tuple[str, ...], list[Path]] = {}
+def _run_named(path: Path) -> tuple[str | None, ...]:
+    """The subject, session and run that a file's name gives, or else its folder's."""
+    numbers = _RUN.findall(path.name) or _RUN.findall(path.absolute().parent.name)
+    return subject_in(path), entities(path).get("ses"), *(str(int(number)) for number in numbers)
+
+
+def _onsets_by_run(paths: tuple[Path, ...], images: list[Path]) -> list[Timing]:
+    """A run's files share a folder, or a run number in their names. Runs are paired by name, or else by order."""
+    folders, runs = natural_order(list(dict.fromkeys(path.parent for path in paths))), dict[Any, list[Path]]()
     for path in paths:
         numbered = [str(int(number)) for number in _RUN.findall(path.name)]
-        runs.setdefault((str(path.parent), *_BIDS_PARTS.findall(path.name), *numbered), []).append(path)
-    if len(runs) != n_runs:
+        runs.setdefault((folders.index(path.parent), *_BIDS_PARTS.findall(path.name), *numbered), []).append(path)
+    if len(runs) != len(images):
         raise InputError(
-            f"{paths[0]}: the onset files make {len(runs)} runs, and the images {n_runs}. Put each run's files in a "
-            "folder of their own, or name them such as face_run1.txt."
+            f"{paths[0]}: the onset files make {len(runs)} runs, and the images {len(images)}. Put each run's files "
+            "in a folder of their own, or name them such as face_run1.txt."
         )
     groups = [runs[key] for key in natsorted(runs)]
+    for part in (slice(None), slice(2, None)):  # the whole names, or else the run numbers alone
+        named = {_run_named(group[0])[part]: group for group in groups}
+        if len(named) == len(groups) and named.keys() == set(wanted := [_run_named(image)[part] for image in images]):
+            groups = [named[name] for name in wanted]
+            break
     return [Timing(pd.concat(map(read_three_columns, group), ignore_index=True), str(group[0])) for group in groups]
 
 
 def from_event_files(source: Source) -> Inputs:
     def timings(runs: list[Path]) -> list[Timing]:
         if source.onsets:
-            return _onsets_by_run(source.onsets, len(runs))
+            return _onsets_by_run(source.onsets, runs)
         return [timing_of(path, source) for path in pair_by_name(runs, source.events, "events files")]
 
     inputs = Inputs.of(source.images)

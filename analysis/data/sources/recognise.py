@@ -13,7 +13,7 @@ from ...files.images import is_image
 from ...files.tables import has_header, read_table, to_numbers, with_header
 from ..source import Source
 from . import bids
-from .naming import entities
+from .naming import entities, visible
 from .subjects import is_mask, maps_in
 from .tables import COLUMN_NAMES, KNOWN_COLUMNS
 
@@ -53,7 +53,7 @@ def _folder(folder: Path) -> dict[str, list[Path]]:
         return {"spm": [folder / "SPM.mat"]}
     if (folder / "dataset_description.json").exists() or bids.find_runs(folder):
         return {"bids": [folder]}
-    inner = natsorted(path for path in folder.iterdir() if path.name[0] != ".")
+    inner = natsorted(visible(folder))
     groups = [path for path in inner if path.is_dir() and maps_in(path)]
     if len(groups) > 1 and not maps_in(folder):
         return {"groups": groups, "mask": [path for path in inner if is_image(path)]}
@@ -96,7 +96,10 @@ def recognise(paths: Sequence[Path], source: Source | None = None) -> Source:
         changes[role] = (
             list(dict.fromkeys([*before, *found[role]])) if isinstance(before, tuple) else str(found[role][-1])
         )
-    return source.but(edits=(), **{role: value or Source.model_fields[role].default for role, value in changes.items()})
+    changes = {role: value or Source.model_fields[role].default for role, value in changes.items()}
+    if "bids" in found:
+        changes["each_subject"] = bids.apart(bids.find_runs(found["bids"][-1]))
+    return source.but(edits=(), **changes)
 
 
 def suggestions(source: Source) -> dict[str, list[str]]:

@@ -67,21 +67,35 @@ def _betas(model: dict[str, Any], path: Path) -> Inputs:
 
 
 def _scans(model: dict[str, Any], path: Path, source: Source) -> Inputs:
+    named: dict[str, int] = {}  # each file, with the first of its volumes that the model uses
+    for scan in _listed(model["xY"].get("P", [])):
+        name, *volume = re.split(r",(\d+)$", scan.strip())
+        named.setdefault(name, int(volume[0]) if volume else 1)
     if source.images:
         inputs = Inputs.of(source.images)
     else:
-        named = dict.fromkeys(re.sub(r",\d+$", "", name.strip()) for name in _listed(model["xY"]["P"]))
         files = [Path(name) if Path(name).exists() else path.parent / PureWindowsPath(name).name for name in named]
         if missing := [name for name, file in zip(named, files, strict=True) if not file.exists()]:
             raise InputError(f"{path}: its scans, such as {missing[0]}, are not on this computer. Give them as images.")
         inputs = Inputs([ImageFile(file) for file in files])
-    lengths, in_scans = _listed(model["nscan"]), model["xBF"]["UNITS"] == "scans"
+    lengths, in_scans, tr = (
+        np.ravel(model["nscan"]).astype(int),
+        model["xBF"]["UNITS"] == "scans",
+        float(model["xY"]["RT"]),
+    )
+    firsts = set(named.values())
+    if len(firsts) == 1 and [image.n_volumes for image in inputs.images] == list(lengths + max(firsts) - 1):
+        inputs.skipped = max(firsts) - 1
+    # SPM reads each scan's regressors at the T0-th of T moments within it.
+    inputs.start_time = tr * ((float(model["xBF"].get("T0", 1)) - 1) / model["xBF"].get("T", 16) - inputs.skipped)
     timings = [
         Timing(_events((u["name"], u["ons"], u["dur"]) for u in _listed(session["U"])), str(path), in_scans)
         for session in _listed(model["Sess"])
     ]
-    inputs.table = pd.DataFrame({"run": np.repeat(np.arange(1, len(lengths) + 1), lengths).astype(str)})
-    inputs.timings, inputs.tr, inputs.read = lambda runs: timings, float(model["xY"]["RT"]), [path]
+    inputs.table = pd.DataFrame(
+        {"run": np.repeat(np.arange(1, len(lengths) + 1), lengths + inputs.skipped).astype(str)}
+    )
+    inputs.timings, inputs.tr, inputs.read = lambda runs: timings, tr, [path]
     return inputs
 
 

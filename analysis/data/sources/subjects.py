@@ -11,7 +11,7 @@ from ...core.errors import InputError
 from ...files.images import image_stem, is_image
 from ..source import Source
 from .inputs import Inputs
-from .naming import subject_in
+from .naming import subject_in, visible
 from .tables import read_labels
 
 
@@ -20,8 +20,7 @@ def is_mask(path: Path) -> bool:
 
 
 def maps_in(folder: Path) -> list[Path]:
-    # macOS leaves ._ files on other file systems.
-    return natsorted((p for p in folder.iterdir() if is_image(p) and not is_mask(p) and p.name[0] != "."), key=str)
+    return natsorted((path for path in visible(folder) if is_image(path) and not is_mask(path)), key=str)
 
 
 def from_groups(source: Source) -> Inputs:
@@ -75,5 +74,5 @@ def from_participants(source: Source) -> Inputs:
     inputs.table = table.iloc[np.repeat(rows, [image.n_volumes for image in inputs.images]).astype(int)]
     inputs.read = [path]
     if unused := len(table) - len(set(rows)):
-        inputs.notices.append(f"{unused} subjects of {path.name} have no image.")
+        inputs.notices.append(f"Subjects of {path.name} who have no image: {unused}.")
     return inputs
