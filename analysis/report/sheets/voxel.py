@@ -61,12 +61,12 @@ def _pairs(dataset: Dataset, trace: Array, members: list[Array]) -> list[Series]
         return []
     paired = pd.concat(own, axis=1, ignore_index=True).dropna().assign(gap=np.nan).to_numpy()
     x = np.tile(np.arange(len(members) + 1), len(paired))
-    return [Series("line", "", x, paired.ravel(), NEUTRAL, opacity=0.35)] if len(paired) else []
+    return [Series("line", "", x, paired.ravel(), NEUTRAL, size=1, opacity=0.45)] if len(paired) else []
 
 
 def _means(dataset: Dataset, trace: Array, conditions: tuple[str, ...], unit: str, title: str) -> Chart:
     colours, members = condition_colours(dataset), [dataset.rows_of[name] for name in conditions]
-    series = _pairs(dataset, trace, members)
+    series = _pairs(dataset, trace, members) if len(conditions) <= 4 else []  # More would be a tangle.
     spread = 0 if series else 1
     for index, (name, rows) in enumerate(zip(conditions, members, strict=True)):
         values = trace[rows]

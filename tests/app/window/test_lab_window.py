@@ -23,7 +23,7 @@ def test_the_lab_from_sliders_to_a_phantom_and_a_plan(analyst):
     analyst.sheet("Truth")
     table = analyst.window.bench.sheets["Truth"].sheet.items[1].table.set_index("Selector")
     truth, chosen = analyst.results.dataset.truth, analyst.results.selections["sieve"].voxels(150)
-    assert table.loc["sieve", "Precision"] == truth[chosen].mean()
+    assert table.loc["Sieve", "Precision"] == truth[chosen].mean()
 
     session = analyst.window.bench.session
     session.settings.set(session.settings.value.but(classes=analyst.results.design.classes[:2]))
