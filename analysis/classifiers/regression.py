@@ -50,7 +50,7 @@ class Ridge(Regression):
     def outputs(self, features: Features, y: Array) -> Array:
         if features.narrow:
             train, test = np.split(features.matrix, [len(y)])
-            products, target = (train.T @ train).astype(float), y @ train
+            products, target = (train.T @ train).astype(float), y.astype(train.dtype) @ train
         else:
             (products, test), target = _scaled_gram(features), y
         products.flat[:: len(products) + 1] += self.alpha * (products.trace() / len(y) or 1)

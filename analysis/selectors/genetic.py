@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core import progress
 from ..core.arrays import Array
-from ..core.parallel import spans, spread
+from ..core.parallel import kernel, spans, spread
 from ..core.parameters import Seed, about
 from ..data.training import Training
 from .anova import Anova
@@ -22,17 +22,34 @@ _RESTART_CHANGE = 0.35  # the share of the best set that a restart replaces, as 
 Bounds = Callable[[Array], Array]
 
 
+@kernel
+def _cross(couples: Array, chances: Array, pool_size: int) -> Array:
+    """Swap a random half of the voxels that each couple does not share, in place. Returns how many those are."""
+    differences, holders = np.zeros(couples.shape[1], np.intp), np.zeros(pool_size, np.int8)
+    for couple in range(couples.shape[1]):
+        first, second = couples[0, couple], couples[1, couple]
+        for place in range(len(first)):
+            holders[first[place]] += 1
+            holders[second[place]] += 1
+        own_first, own_second = np.flatnonzero(holders[first] == 1), np.flatnonzero(holders[second] == 1)
+        order_first, order_second = (
+            np.argsort(chances[0, couple][own_first]),
+            np.argsort(chances[1, couple][own_second]),
+        )
+        for place in range(len(first)):
+            holders[first[place]] = holders[second[place]] = 0
+        differences[couple] = len(own_first)
+        for turn in range(len(own_first) // 2):
+            a, b = own_first[order_first[turn]], own_second[order_second[turn]]
+            first[a], second[b] = second[b], first[a]
+    return differences
+
+
 def _mate(parents: Array, pool_size: int, least_difference: int, rng: np.random.Generator) -> Array:
     """Children keep the voxels that their parents share, and split the rest. Near twins do not mate."""
-    order = rng.permutation(len(parents))[: len(parents) // 2 * 2]
-    couples = parents[order].reshape(2, -1, parents.shape[1])
-    keyed = couples + pool_size * np.arange(couples.shape[1])[:, None]
-    shared = np.array([np.isin(keyed[0], keyed[1]), np.isin(keyed[1], keyed[0])])
-    # Each parent's own voxels come first, in random order, so that swapping the first half of them is fair.
-    first, second = np.take_along_axis(couples, np.argsort(shared + rng.random(shared.shape), axis=2), axis=2)
-    difference = (~shared[0]).sum(axis=1)
-    swapped, mating = np.arange(parents.shape[1]) < difference[:, None] // 2, difference > max(least_difference, 1)
-    return np.concatenate([np.where(swapped, second, first)[mating], np.where(swapped, first, second)[mating]])
+    couples = parents[rng.permutation(len(parents))[: len(parents) // 2 * 2]].reshape(2, -1, parents.shape[1])
+    mating = _cross(couples, rng.random(couples.shape), pool_size) > max(least_difference, 1)
+    return couples[:, mating].reshape(-1, parents.shape[1])
 
 
 def _around(best: Array, pool_size: int, count: int, change: float, rng: np.random.Generator) -> Array:

@@ -85,6 +85,8 @@ def _nilearn(study, paths, fwhm, betas):
     masker = NiftiMasker(_mask_of(study.data.grid), smoothing_fwhm=fwhm, dtype="float32", **how).fit()
 
     def read(some):
+        if some[0].suffix == ".img":  # The masker fails on Analyze images.
+            some = [nib.Nifti1Image(image.dataobj, image.affine) for image in map(nib.load, some)]
         X = masker.transform(some[0] if len(some) == 1 else some)
         if not betas:
             return X
