@@ -15,6 +15,7 @@ from ..data.averaging import column_means
 from ..data.moments import Moments
 from ..data.training import take
 
+_FEW = 32
 _PIECE = 2048  # voxels at a time, so that a whole-brain classifier never copies the data
 
 
@@ -83,12 +84,17 @@ class Features:
         return self.piece(slice(None))
 
     @once
+    def _factors(self) -> Array:
+        """Among few voxels, samples can lie closer together than float32's products can tell."""
+        return self.matrix.astype(float) if self.n_features <= _FEW else self.matrix
+
+    @once
     def gram(self) -> Array:
         """The inner products of all the samples, about the training samples' mean."""
         if self.known_gram:
             return _centre_gram(self.known_gram(), self.n_train)
         if self.n_features <= _PIECE:
-            return self.matrix @ self.matrix.T
+            return self._factors @ self._factors.T
         return sum_of_products(self.piece, self.pieces)
 
     @property
@@ -123,8 +129,8 @@ class Features:
     def squared_distances(self, samples: slice = slice(None)) -> Array:
         """From some samples to every training sample."""
         if self.n_features <= _PIECE and samples.start:
-            norms = np.einsum("sv,sv->s", self.matrix, self.matrix)
-            distances = -2 * self.matrix[samples] @ self.matrix[: self.n_train].T
+            norms = np.einsum("sv,sv->s", self._factors, self._factors)
+            distances = -2 * self._factors[samples] @ self._factors[: self.n_train].T
         else:
             norms, distances = self.gram.diagonal(), -2 * self.gram[samples, : self.n_train]
         distances += norms[samples, None]

@@ -89,24 +89,21 @@ def clean_run(
     resting = learnt[labels[rows][learnt] == cleaning.baseline]
     if cleaning.baseline and not len(resting):
         raise InputError(f"A run has no '{cleaning.baseline}' volumes to use as its baseline.")
-    # What the earlier fit took away lies in the span of the basis, so it need not be put back first.
-    source, unit = (earlier[0][rows], earlier[1].scale) if earlier else (run, np.ones(n_voxels, np.float32))
-    weights = earlier[1].weights.copy() if earlier else np.zeros((basis.shape[1], n_voxels), np.float32)
-    scale = np.ones(n_voxels, np.float32)
+    weights, scale = np.empty((basis.shape[1], n_voxels), np.float32), np.ones(n_voxels, np.float32)
 
     def clean(voxels: slice) -> None:
-        found, squares = remove_fit(source, run, voxels.start, voxels.stop, basis, solver, learnt)
+        if earlier:
+            # The earlier fit saw every volume. All of it is put back, since the new one may not span it.
+            _put_back(earlier[0][rows], run, voxels.start, voxels.stop, basis, earlier[1].weights, earlier[1].scale)
+        weights[:, voxels], squares = remove_fit(run, run, voxels.start, voxels.stop, basis, solver, learnt)
         if cleaning.baseline:
             run[:, voxels] -= (level := run[resting, voxels].mean(axis=0))
-            found[0] += level
-        weights[:, voxels] += unit[voxels] * found
+            weights[0, voxels] += level
         if cleaning.scaling == "z":
-            size = np.sqrt(squares / len(learnt))
-            # In a run that was cleaned before, a voxel that is flat in the learnt volumes leaves some rounding.
-            scale[voxels] = unit[voxels] * size * (size > 1e-5 * bool(earlier))
+            scale[voxels] = np.sqrt(squares / len(learnt))
         elif cleaning.scaling == "percent":
             scale[voxels] = np.abs(weights[0, voxels]) / 100
-        _multiply(run, voxels.start, unit[voxels] / np.where(scale[voxels] > 0, scale[voxels], np.inf))
+        _multiply(run, voxels.start, 1 / np.where(scale[voxels] > 0, scale[voxels], np.inf))
 
     spread(clean, cached_spans(*run.shape))
     return RunFit(rows.start, rows.stop, basis, weights, scale)
@@ -118,3 +115,16 @@ def _multiply(run: Array, low: int, factors: Array) -> None:
         x = run[t, low : low + len(factors)]
         for v in range(len(factors)):
             x[v] *= factors[v]
+
+
+@kernel
+def _put_back(cleaned: Array, raw: Array, low: int, high: int, basis: Array, weights: Array, scale: Array) -> None:
+    size, level = scale[low:high], weights[0, low:high]
+    for t in range(len(raw)):
+        x, out = cleaned[t, low:high], raw[t, low:high]
+        for v in range(high - low):
+            out[v] = x[v] * size[v] + level[v]
+        for r in range(1, len(weights)):
+            share, weight = basis[t, r], weights[r, low:high]
+            for v in range(high - low):
+                out[v] += share * weight[v]

@@ -65,22 +65,22 @@ def _header_tr(run: Run) -> float | None:
     return round(image.tr, 6)
 
 
-def _listed_times(run: Run, listed: object, path: Path) -> Array:
-    """Sparse sampling: the sidecar gives each volume's time in place of a TR. Cleaning needs them evenly spaced."""
+def _even_clock(listed: object, n_volumes: int, path: Path) -> dict[str, float]:
+    """With sparse sampling a sidecar gives each volume's time in place of a TR. Cleaning needs them evenly spaced."""
     with reading(path, "a JSON sidecar"):
-        steps = np.diff(times := np.array(listed, float))
-        if times.shape != (len(run),) or not steps.min() > 0.95 * steps.max():
-            raise InputError(f"{path}: VolumeTiming must give an evenly spaced time for each of {len(run)} volumes.")
-    run.tr = float(steps.mean())
-    return times
+        times = np.array(listed, float)
+        even, step = np.linspace(times[0], times[-1], n_volumes, retstep=True)
+        if times.shape != even.shape or not np.abs(times - even).max() < 0.05 * step:
+            raise InputError(f"{path}: VolumeTiming must give an evenly spaced time for each of {n_volumes} volumes.")
+    return {"RepetitionTime": float(step), "StartTime": float(times[0])}
 
 
 def set_clock(run: Run, source: Source, inputs: Inputs) -> Array:
     """Settle the run's TR, and give the time of each volume."""
     metadata, files = sidecar(run.image.path)
     inputs.read += files
-    if "VolumeTiming" in metadata:
-        return _listed_times(run, metadata["VolumeTiming"], files[-1])
+    if "VolumeTiming" in metadata and not (source.tr or inputs.tr):
+        metadata |= _even_clock(metadata["VolumeTiming"], len(run), files[-1])
     run.tr = source.tr or metadata.get("RepetitionTime") or inputs.tr or _header_tr(run)
     if run.tr and not 0 < run.tr <= _MAX_TR:
         raise InputError(

@@ -114,10 +114,13 @@ def read_project(folder: Path) -> tuple[Results | Cohort, SavedView, list[InputF
 
 def _with_whole_paths(results: Results, described: Analysis) -> Results:
     """The results may name files relative to wherever they were run. The description, unless edited, has them whole."""
-    own, whole = (
-        with_paths(each, lambda path: Path(PureWindowsPath(path.absolute()).name))
-        for each in (results.analysis, described)
-    )
+    used = {place for file in map(PureWindowsPath, results.inputs) for place in (file, *file.parents)}
+
+    def name(path: Path) -> Path:
+        return Path(PureWindowsPath(path.absolute()).name)
+
+    own = with_paths(results.analysis, name)
+    whole = with_paths(described, lambda path: name(path) if PureWindowsPath(path) in used else path)
     if (own.data, own.reporting) != (whole.data, whole.reporting):
         return results
     analysis = results.analysis.but(data=described.data, reporting=described.reporting)

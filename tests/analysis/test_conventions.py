@@ -75,6 +75,7 @@ def test_sparse_runs_follow_their_listed_times(tmp_path):
     expected, sidecar = open_data(source.but(tr=2)).labels, tmp_path / "task-x_bold.json"
     sidecar.write_text(json.dumps({"VolumeTiming": list(range(0, 130, 2))}))
     assert_array_equal(open_data(source).labels, expected)
+    assert open_data(source.but(tr=2.5)).tr == 2.5
     sidecar.write_text(json.dumps({"VolumeTiming": [*range(0, 128, 2), 140]}))
     with pytest.raises(InputError, match="VolumeTiming"):
         open_data(source)
@@ -178,3 +179,21 @@ def test_any_header_gives_a_data_set_or_a_named_error(tmp_path, patches, which):
         assert np.isfinite(dataset.values).all() and np.isfinite(dataset.grid.affine).all()
     except InputError as error:
         assert "image" in str(error) or "labels.tsv" in str(error)
+
+
+def test_onsets_listed_by_condition_may_miss_one_in_the_first_run(tmp_path):
+    images = [save_image(tmp_path / f"scan{n}.nii", run_volumes(["rest"] * 60, 0)) for n in (1, 2, 3)]
+    onsets = [tmp_path / f"scan{n}/{name}.txt" for name in ("face", "house") for n in (1, 2, 3)][1:]
+    for path in onsets:
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(f"{10 * len(path.stem)} 4 1\n")
+    samples = make_plan(Source(images=images, onsets=onsets)).samples
+    assert set(samples.query("label == 'face'")["image"]) == {"scan2.nii", "scan3.nii"}
+
+
+def test_results_keep_their_own_inputs_when_the_description_is_edited(tmp_path):
+    source = labelled_runs(tmp_path / "first")
+    save(analyse(source), tmp_path / "out")
+    path = tmp_path / "out/analysis.toml"
+    path.write_text(path.read_text("utf-8").replace("first", "second"), "utf-8")
+    assert read_project(tmp_path / "out")[0].analysis.data == source

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from making import analyse, labelled_runs, maps_in_memory, planted, save_image, save_table
+from making import analyse, labelled_runs, maps_in_memory, planted, run_volumes, save_image, save_table
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.feature_selection import SelectKBest
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
@@ -145,3 +145,17 @@ def test_all_folds_at_once_choose_what_each_fold_alone_would(ties):
     for place, fold in enumerate(study.folds):
         training = study.fold_data(fold, (seen, place)).training
         assert_array_equal(anova.best(training, 30).order, anova.rank(training, 30).order)
+
+
+@pytest.mark.parametrize("cleaning", [{}, {"high_pass": 30}, {"high_pass": 30, "scaling": "none"}])
+def test_cleaning_a_cut_run_forgets_its_held_out_volumes(cleaning, tmp_path):
+    """With a short high-pass, the training volumes cannot tell all the regressors apart."""
+    labels = np.tile(np.repeat(["a", "rest", "b", "rest"], 8), 5)
+    data, table, seen = run_volumes(labels, 0), save_table(tmp_path / "labels.tsv", label=labels), []
+    for _ in range(2):
+        source = Source(images=[save_image(tmp_path / "run.nii", data)], labels=table, kind="series", cleaning=cleaning)
+        study = make_study(Analysis(), open_data(source))
+        fold = study.folds[0]
+        seen.append(study.fold_data(fold).training.values[fold.seen])
+        data[..., fold.test] += 100
+    assert_allclose(*seen, atol=5e-3 * seen[0].std())

@@ -1,5 +1,6 @@
 """Events from BIDS events files, SPM conditions files and FSL three-column files."""
 
+import itertools
 import re
 from pathlib import Path
 from typing import Any
@@ -67,7 +68,11 @@ def _run_named(path: Path) -> tuple[str | None, ...]:
 
 def _onsets_by_run(paths: tuple[Path, ...], images: list[Path]) -> list[Timing]:
     """A run's files share a folder, or a run number in their names. Runs are paired by name, or else by order."""
-    folders, runs = natural_order(list(dict.fromkeys(path.parent for path in paths))), dict[Any, list[Path]]()
+    folders, runs = list(dict.fromkeys(path.parent for path in paths)), dict[Any, list[Path]]()
+    # Listed condition by condition, a run that lacks the first would come late. So only two listings give an order.
+    in_turn = len(list(itertools.groupby(path.parent for path in paths))) == len(folders)
+    alike = len(paths) == len(folders) * len({path.name for path in paths})
+    folders = natural_order(folders) if in_turn or alike else natsorted(folders, key=str)
     for path in paths:
         numbered = [str(int(number)) for number in _RUN.findall(path.name)]
         runs.setdefault((folders.index(path.parent), *_BIDS_PARTS.findall(path.name), *numbered), []).append(path)

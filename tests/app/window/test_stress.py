@@ -4,6 +4,7 @@ import random
 import psutil
 from making import labelled_runs, subject_maps
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QMessageBox
 
 from voxelsieve.analysis.run import run
 from voxelsieve.app.launch import collect_when_due
@@ -30,6 +31,9 @@ def test_random_actions_leave_no_crash_and_no_stale_result(analyst, tmp_path):
     ]
     for number in range(int(os.environ.get("ACTIONS", 200))):
         rng.choice(actions)()
+        for box in analyst.window.findChildren(QMessageBox):
+            if box.isVisible():
+                rng.choice(box.buttons()).click()
         QTest.qWait(rng.choice([0, 0, 2]))
         if (results := analyst.results) and results.dataset.held is None:
             assert results.dataset.values is session.dataset.value.values
