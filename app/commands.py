@@ -6,7 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QMenu
+from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QLineEdit, QMenu
 
 from .dialogs.lab import Lab
 from .dialogs.manual import Manual
@@ -31,6 +31,15 @@ class Command:
 
 def _toggle(cell: Cell, off: object, on: object) -> None:
     cell.set(off if cell.value == on else on)
+
+
+def _after_typing(action: Callable[[], object]) -> None:
+    """Toolbars, menus and shortcuts leave the focus where it is, so a field would keep what was just typed."""
+    if isinstance(field := QApplication.focusWidget(), QAbstractSpinBox):
+        field.interpretText()
+    elif isinstance(field, QLineEdit) and field.isModified():
+        field.editingFinished.emit()
+    action()
 
 
 def command_table(bench: "Workbench") -> dict[str, list[Command | None]]:
@@ -140,7 +149,7 @@ class Commands(dict[str, QAction]):
                 action.setIconVisibleInMenu(False)
                 if command.icon:
                     action.setIcon(icon(command.icon, "#ffffff") if command.name == "run" else icon(command.icon))
-                action.triggered.connect(lambda _=False, act=command.action: act())
+                action.triggered.connect(lambda _=False, act=command.action: _after_typing(act))
                 menu.addAction(action)
                 self._declared.append(command)
 

@@ -59,5 +59,5 @@ class Docks(dict[str, QDockWidget]):
         data, methods, side, panels = (self[name] for name in _AREAS)
         width, height = window.width(), window.height()
         window.resizeDocks([data, side], [max(265, width // 7), max(330, width // 4)], Qt.Orientation.Horizontal)
-        window.resizeDocks([data, methods], [height * 2 // 5, height * 3 // 5], Qt.Orientation.Vertical)
+        window.resizeDocks([data, methods], [height // 3, height * 2 // 3], Qt.Orientation.Vertical)
         window.resizeDocks([panels], [max(300, height * 36 // 100)], Qt.Orientation.Vertical)

@@ -78,7 +78,7 @@ class Projects:
             pins=session.pins.value,
             choices=dict(session.choices.value),
             mode=bench.viewer.canvas.mode,
-            panel=bench.tabs.tabText(bench.tabs.currentIndex()),
+            panel=next((name for name, sheet in bench.sheets.items() if sheet is bench.tabs.currentWidget()), ""),
             layer_order=tuple(session.display.order),
             layer_styles=session.display.changes,
             layer_files=tuple(layer.path for layer in session.display.group("files") if layer.path),

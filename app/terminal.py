@@ -18,6 +18,7 @@ from ..analysis.core.parameters import parameters_of
 from ..analysis.core.progress import Monitor, duration_text
 from ..analysis.data.download import download_haxby
 from ..analysis.data.source import Source
+from ..analysis.report.sheets.methods import scors_text
 from ..analysis.results.description import EXAMPLE, Analysis
 from ..analysis.results.description_file import FILE_NAME, read_description
 from ..analysis.results.folder import check_target, export, save_files
@@ -64,16 +65,9 @@ def _print_summary(results: Results) -> None:
     ]
     print_table(accuracy_table(results)[shown].dropna(axis=1, how="all"))
     if results.significance:
-        print(f"Shuffled {results.significance.shuffled}; the least possible p is {least_p(results):.2g}")
+        print(f"Shuffled {results.significance.shuffled}; the least possible p is {least_p(results):.3g}")
     if scors := results.selections.get("scors"):
-        print(
-            "SCoRS: "
-            + ", ".join(
-                f"{name} {value:.3g}"
-                for name, value in scors_facts(scors, max(results.analysis.k)).items()
-                if value is not None
-            )
-        )
+        print(f"SCoRS: {scors_text(scors_facts(scors, max(results.analysis.k)))}")
 
 
 def _described(arguments: argparse.Namespace) -> Analysis:

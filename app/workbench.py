@@ -17,6 +17,7 @@ from ..analysis.report.sheets.regions import regions_sheet
 from ..analysis.report.sheets.samples import samples_sheet
 from ..analysis.report.sheets.subjects import subjects_sheet
 from ..analysis.report.sheets.voxel import voxel_sheet
+from ..analysis.results.methods import title_of
 from ..analysis.results.project import SavedView
 from . import theme
 from .commands import Commands
@@ -145,6 +146,9 @@ class Workbench:
         seconds = self.session.estimate.value
         estimate = f" A run takes about {duration_text(seconds)}." if seconds > 5 else ""
         self.remark.setText(self.session.staleness(counts_matter=False) + estimate)
+        results = self.session.results.value
+        searches = [title_of(name) for name in (results.shown if results else ()) if name in ("scors", "ensemble")]
+        self.tabs.setTabText(self.tabs.indexOf(self.sheets["Methods"]), " · ".join(searches) or "Methods")
         self.sheets["Classification"].stale.say(self.session.staleness(counts_matter=True))
 
     def _change_theme(self) -> None:

@@ -24,7 +24,7 @@ from .reader import Reader, refuse_too_large
 from .runs import Run
 from .source import Source
 
-_WHICH_SPACE = "The header does not say whether this is MNI space. If it is, say so (--space mni) to get region names."
+_WHICH_SPACE = "The header does not say whether this is MNI space. For region names, set Space to MNI (--space mni)."
 
 
 def regions_for(source: Source, grid: Grid, mni: bool) -> tuple[Regions | None, list[str]]:
@@ -45,7 +45,9 @@ def with_atlas(dataset: Dataset, source: Source) -> Dataset:
     inputs = {path: value for path, value in dataset.checksums.items() if path not in earlier}
     inputs |= checksums(_atlas_inputs(source))
     kept = [
-        notice for notice in dataset.notices if "atlas" not in notice and (notice != _WHICH_SPACE or not source.space)
+        notice
+        for notice in dataset.notices
+        if "atlas" not in notice and ("--space mni" not in notice or not source.space)
     ]
     return replace(dataset, source=source, mni=mni, regions=regions, notices=(*kept, *notices), checksums=inputs)
 

@@ -15,6 +15,7 @@ from .source import GREY_MATTER
 from .sources.naming import matches
 
 _PROBE_VOLUMES, _PROBE_VOXELS = 8, 5_000_000
+_LARGEST_BRAIN = 2.8  # litres, with room for a generous mask
 _BACKGROUND_SHARE = 0.1  # of the robust maximum: FSL's rule for telling a head from the air around it
 
 
@@ -90,6 +91,12 @@ def choose_mask(plan: Plan, regions: Regions | None, notices: list[str]) -> Arra
         notices += [f"The mask is what the runs' {len(plan.masks)} brain masks share."] * (len(plan.masks) > 1)
     else:
         mask = computed_mask(first_look(plan.images[0]), plan.kind == "series", notices)
+        litres = mask.sum() * np.prod(grid.voxel_size) / 1e6
+        if plan.kind == "maps" and litres > _LARGEST_BRAIN and not (source.mask or source.regions):
+            notices.append(
+                f"The maps fill {litres:.1f} litres, far more than a brain, so voxels outside it can be selected. "
+                "Give a mask or, in MNI space, choose grey matter (--mask grey-matter)."
+            )
     if source.mask == GREY_MATTER:
         if not plan.mni:
             raise InputError("The grey-matter mask is in MNI space. If the images are too, say so (--space mni).")

@@ -179,6 +179,7 @@ class Listing:
     width: int = 2
     targets: Sequence[Target] | Array | None = None  # for each row
     formats: dict[str, str] = field(default_factory=dict)  # by column, such as ".1%"
+    note: str = ""
 
 
 @dataclass

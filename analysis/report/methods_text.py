@@ -58,7 +58,9 @@ def _listing(words: list[str]) -> str:
 def _method(results: Results, name: str) -> str:
     method, values = METHODS[name], results.analysis.parameters.get(name, {})
     settings = [
-        f"{key} = {value}" for key, value in values.items() if value is not False and key in parameters_of(method)
+        f"{key} = {' + '.join(value) if isinstance(value, list) else value}"
+        for key, value in values.items()
+        if value is not False and key in parameters_of(method)
     ]
     cited = [f"after {_CITED[method.study]}"] if getattr(method, "study", "") in _CITED else []
     return method.title + f" ({'; '.join(cited + settings)})" * bool(cited or settings)

@@ -92,6 +92,7 @@ class RadiusMarginSearch(Selector):
     name = "ga-r2w2"
     title = "Genetic, R²W²"
     study = "Jin 2009"
+    ordered_by = "the best set is chosen as a whole"
     slow = searches_k = True
     use_radius: ClassVar[bool] = True
 

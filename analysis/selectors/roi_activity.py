@@ -17,6 +17,7 @@ class RoiActivity(Activity):
 
     name = "roi-activity"
     title = "Activity by region"
+    ordered_by = "the regions take turns"
     uses_atlas, p_map = True, None
 
     def check(self, training: Training) -> list[str]:

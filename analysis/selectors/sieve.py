@@ -63,6 +63,7 @@ class Sieve(Selector):
     name = "sieve"
     title = "Sieve"
     cut = "fdr"
+    ordered_by = "the larger expected effect comes first"
 
     fdr: Annotated[float | None, about("Cut at this false discovery rate, instead of k.", "FDR", gt=0, le=0.5)] = None
 

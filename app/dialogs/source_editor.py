@@ -18,7 +18,7 @@ _FILES = {  # the field of the source: the files to offer (None for a folder), a
     "spm": (files.TABLES, ""),
     "groups": (None, ""),
     "images": (files.IMAGES, "4-D runs or 3-D maps"),
-    "events": (files.TABLES, "one file a run, or"),
+    "events": (files.TABLES, "a file for each run, or give labels"),
     "onsets": (files.TABLES, ""),
     "labels": (files.TABLES, "a row for each volume or map"),
     "participants": (files.TABLES, ""),

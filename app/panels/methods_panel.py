@@ -31,7 +31,13 @@ class MethodsPanel(QWidget):
         for study in dict.fromkeys(getattr(method, "study", "") for method in table.values()):
             parts += [label(study, "heading")] if study else []
             parts += [self._row(method) for method in table.values() if getattr(method, "study", "") == study]
-        column(scrolling(column(*parts, None, margin=8, spacing=1)), into=self)
+        self.chosen = label(role="muted", wrap=True)  # What is ticked may be scrolled out of sight.
+        column(
+            column(self.chosen, margin=6),
+            (scrolling(column(*parts, None, margin=8, spacing=1)), 1),
+            spacing=0,
+            into=self,
+        )
         on_change([session.settings, session.dataset], self._show)
         self._show()
 
@@ -52,6 +58,7 @@ class MethodsPanel(QWidget):
     def _show(self) -> None:
         chosen = getattr(self.session.settings.value, self._field)
         continuous = bool(self.session.dataset.value and self.session.dataset.value.source.continuous)
+        self.chosen.setText("Ticked: " + (" · ".join(METHODS[name].title for name in chosen) or "none"))
         for name, tick in self.ticks.items():
             suits = METHODS[name].continuous == continuous or (self._field == "selectors" and not continuous)
             tick.setEnabled(name != BASELINE and (suits or name in chosen))

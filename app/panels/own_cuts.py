@@ -28,7 +28,8 @@ class OwnCuts(QWidget):
             refill(self, [widget for slider, text, _ in self.sliders.values() for widget in (text, slider)])
         for name, (slider, text, parameter) in self.sliders.items():
             value = settings.parameters.get(name, {}).get(parameter.name)
-            text.setText(f"{METHODS[name].title} {parameter.title.lower()}: {'off' if value is None else f'{value:g}'}")
+            cut = f"{METHODS[name].title} by {parameter.title.lower()}"
+            text.setText(f"Or cut {cut}" if value is None else f"{cut}: {value:g}")
             with silently(slider):
                 slider.setValue(round((value or 0) * (1 if parameter.kind is int else _STEPS)))
 
@@ -37,7 +38,7 @@ class OwnCuts(QWidget):
         slider.setFixedWidth(90)
         slider.valueChanged.connect(partial(self._moved, name, parameter))
         text = label()
-        text.setMinimumWidth(text.fontMetrics().horizontalAdvance(f"{METHODS[name].title} {parameter.title}: 0.025"))
+        text.setMinimumWidth(text.fontMetrics().horizontalAdvance(f"Or cut {METHODS[name].title} by {parameter.title}"))
         text.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         return slider, text, parameter
 

@@ -12,6 +12,7 @@ from .basics import column, drop_down, icon_button, label, literal, offer, row, 
 
 AUTOMATIC = "automatic"
 _LARGE = 1e9
+_EXAMPLES = {"rename": "such as old=new, junk=", "tune": "such as svm.C=0.1/1", "k": "such as 10, 100"}
 
 
 class Number(QDoubleSpinBox):
@@ -85,7 +86,9 @@ def _field(parameter: Parameter, suggestions: list[str], changed: Callable[..., 
         number = Number(low, high, parameter.kind is int, parameter.optional)
         number.valueChanged.connect(changed)
         return number, number.number, number.set_number
-    line = QLineEdit(placeholderText="separated by commas" if parameter.many else AUTOMATIC)
+    line = QLineEdit(
+        placeholderText=_EXAMPLES.get(parameter.name, "separated by commas" if parameter.many else AUTOMATIC)
+    )
     line.editingFinished.connect(changed)
     if parameter.many:
         return (

@@ -222,3 +222,17 @@ def test_the_download_opens_what_nilearn_fetched_and_explains_a_failure(tmp_path
     monkeypatch.setattr(download, "_FETCH", "raise ConnectionError('no route')")
     with pytest.raises(InputError, match=r"internet connection.*no route"):
         download.download_haxby(tmp_path)
+
+
+def test_maps_named_by_subject_and_condition(tmp_path):
+    def maps(folder, names):
+        for seed, name in enumerate(names):
+            save_image(tmp_path / folder / f"{name}.nii", run_volumes(["a"], seed))
+        return recognise([tmp_path / folder])
+
+    samples = open_data(maps("pairs", [f"s{n}_{word}" for n in (10, 2, 1) for word in ("truth", "lie")])).samples
+    assert (samples["subject"] + "_" + samples["label"] + ".nii").tolist() == samples["image"].tolist()
+    # With a third part that varies, the subject is in doubt, and one person could end up on both sides of a split.
+    assert not maps("runs", [f"s{n}_r{run}_{word}" for n in (1, 2) for run in (1, 2) for word in "ab"]).labelled
+    groups = recognise([tmp_path / "runs"], recognise([tmp_path / "pairs"]))
+    assert ([folder.name for folder in groups.groups], groups.images, groups.edits) == (["pairs", "runs"], (), ())

@@ -14,7 +14,7 @@ from ...files.tables import has_header, read_table, to_numbers, with_header
 from ..source import Source
 from . import bids
 from .naming import entities, visible
-from .subjects import is_mask, maps_in
+from .subjects import is_mask, labels_in_names, maps_in
 from .tables import COLUMN_NAMES, KNOWN_COLUMNS
 
 _TABLE_SUFFIXES = (".tsv", ".csv", ".txt", ".xlsx", ".par", ".1d")
@@ -78,8 +78,11 @@ def recognise(paths: Sequence[Path], source: Source | None = None) -> Source:
     folders = [path for path in paths if path.is_dir()]
     found = _files(natsorted(path for path in paths if not path.is_dir()))
     parts = [_folder(folder) for folder in folders]
-    if len(folders) + len(source.groups) > 1 and all(part.keys() <= {"images", "mask"} for part in parts):
-        parts = [{"groups": folders}]
+    # A folder of maps that was added before becomes a group when a second one comes.
+    earlier = [folder for folder in {path.parent for path in source.images[:1]} - set(folders) if not source.origin]
+    earlier = [folder for folder in earlier if set(source.images) <= set(maps_in(folder))]
+    if folders and len({*earlier, *folders, *source.groups}) > 1 and all(p.keys() <= {"images", "mask"} for p in parts):
+        parts, source = [{"groups": [*earlier, *folders]}], source.but(images=())
     for part in parts:
         for role, files in part.items():
             found[role] = found.get(role, []) + files
@@ -99,7 +102,8 @@ def recognise(paths: Sequence[Path], source: Source | None = None) -> Source:
     changes = {role: value or Source.model_fields[role].default for role, value in changes.items()}
     if "bids" in found:
         changes["each_subject"] = bids.apart(bids.find_runs(found["bids"][-1]))
-    return source.but(edits=(), **changes)
+    source = source.but(edits=(), **changes)
+    return source if source.origin else source.but(edits=labels_in_names(source.images))
 
 
 def suggestions(source: Source) -> dict[str, list[str]]:

@@ -1,17 +1,20 @@
 """Maps whose conditions follow from their subject: a folder for each group, or a participants table."""
 
 import re
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from natsort import natsorted
 
 from ...core.errors import InputError
-from ...files.images import image_stem, is_image
-from ..source import Source
+from ...files.images import ImageFile, image_stem, is_image
+from ..source import Edit, Source
 from .inputs import Inputs
-from .naming import subject_in, visible
+from .naming import natural_order, subject_in, visible
 from .tables import read_labels
 
 
@@ -41,6 +44,19 @@ def from_groups(source: Source) -> Inputs:
     paired = int((table.groupby("subject")["label"].nunique() > 1).sum())
     notice = f"{paired} names occur in several folders. Each counts as one subject, and is held out whole."
     return Inputs(images, table, notices=[notice] * bool(paired))
+
+
+def labels_in_names(paths: Sequence[Path]) -> list[Edit]:
+    """For maps such as s01_lie and s01_truth, whose names differ only in one word and one subject: those, to check."""
+    names = [re.split(r"[_ .]|(?<!sub)-", image_stem(path)) for path in natural_order(paths)]
+    if len(names) < 4 or len(set(map(len, names))) > 1:
+        return []
+    varying = [parts for parts in zip(*names, strict=True) if len(set(parts)) > 1]
+    words = [parts for parts in varying if all(map(str.isalpha, parts)) and min(Counter(parts).values()) > 1]
+    if len(varying) != 2 or len(words) != 1 or any(ImageFile(path).n_volumes > 1 for path in paths):
+        return []
+    columns: dict[Any, tuple[str, ...]] = {"label": words[0], "subject": next(p for p in varying if p is not words[0])}
+    return [Edit(volume=n, column=name, text=text) for name in columns for n, text in enumerate(columns[name], 1)]
 
 
 def _row_of(path: Path, subjects: pd.Series, table: Path) -> int:

@@ -76,17 +76,20 @@ def _survival(view: View, selection: Selection) -> Sheet:
     ]
     level = Level("selected", facts["least_rate"], "text", on_x=True)
     chart = Chart("Voxels that pass", "Threshold", "Voxels", series, levels=[level], log_y=True)
-    headline = "{voxels:,} voxels survive at least {least_rate:.0%} of draws; {by_chance:,} do so by chance".format(
-        **facts
-    )
     note = "Tick the false-positive test or the grid in SCoRS's settings for more."
     if facts.get("false_positive_rate") is not None:
-        note = (
-            "False-positive test: of {shuffled_out_of:,} selected voxels {shuffled_voxels} were shuffled, and "
-            "{false_positive_rate:.1%} of those were chosen again. That is a rate for a null voxel, not the "
-            "false share of the selection."
-        ).format(**facts)
-    return Sheet(headline, [chart], note)
+        note = "That is a rate for a null voxel, not the false share of the selection."
+    return Sheet(scors_text(facts), [chart], note)
+
+
+def scors_text(facts: dict[str, Any]) -> str:
+    text = "{voxels:,} voxels survive at least {least_rate:.0%} of draws; {by_chance:,} do so by chance".format(**facts)
+    if facts["by_chance"] >= facts["voxels"]:
+        text = f"No more than chance: {text}"
+    if (rate := facts.get("false_positive_rate")) is not None:
+        shuffled = facts["shuffled_voxels"]
+        text += f". False-positive test: {round(rate * shuffled)} of {shuffled} shuffled voxels returned ({rate:.1%})"
+    return text
 
 
 def grid_cell(view: View) -> tuple[str, Array] | None:

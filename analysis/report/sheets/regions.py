@@ -67,7 +67,10 @@ def _clusters(view: View, results: Results) -> Sheet:
     table.columns = ["Voxels", "mm³", "Peak x", "y", "z", "Region", "Score", "Rank"]
     formats = {"mm³": ",.0f"} | dict.fromkeys(table.columns[2:5], ".1f")
     listing = Listing(f"Clusters of at least {least} voxels", table, targets=table.index.to_numpy(), formats=formats)
-    headline = f"{len(table)} clusters hold {table['Voxels'].sum()} of the {selection.count(view.k)} voxels"
+    headline = (
+        f"{len(table)} {'cluster holds' if len(table) == 1 else 'clusters hold'} "
+        f"{table['Voxels'].sum()} of the {selection.count(view.k)} voxels"
+    )
     return Sheet(headline, [listing], _DESCRIPTIVE + " Voxels touch by a face or an edge. Click a row to go there.")
 
 

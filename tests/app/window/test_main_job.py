@@ -167,7 +167,7 @@ def test_the_papers_methods_in_the_window(analyst, tmp_path, monkeypatch):
     analyst.run()
     assert [len(search[1]) for search in searches if search] == [1, 2, 3, 4, 5]
     assert len(analyst.sheet("Methods", Method="Ensemble").sheet.items) == 5
-    assert "False-positive test" in analyst.sheet("Methods", Method="SCoRS").sheet.note
+    assert "False-positive test" in analyst.sheet("Methods", Method="SCoRS").sheet.headline
 
     plot = analyst.sheet("Methods", Method="SCoRS's grid").slots[0].view.plot
     analyst.click(plot.viewport(), plot.mapFromScene(plot.getViewBox().mapViewToScene(QPointF(4, 6))))

@@ -2,6 +2,7 @@ import shlex
 
 import pytest
 from making import event_runs, labelled_runs, subject_maps
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from voxelsieve.analysis.data.source import Source
@@ -69,3 +70,15 @@ def test_a_score_is_predicted_in_the_window(analyst, real):
     analyst.run()
     assert "R²" in analyst.sheet("Classification").sheet.headline
     assert all(analyst.sheet(name).sheet.items for name in ("Voxel", "Stability", "Population", "Regions", "Samples"))
+
+
+def test_run_takes_a_number_that_is_still_being_typed(analyst, tmp_path):
+    analyst.open(labelled_runs(tmp_path))
+    analyst.bench.methods.setCurrentWidget(analyst.bench.evaluation)
+    field = analyst.bench.evaluation.form.fields["permutations"][0]
+    analyst.window.activateWindow()
+    field.setFocus()
+    field.selectAll()
+    QTest.keyClicks(field, "12")
+    analyst.run()
+    assert len(analyst.results.evaluations[0].null) == 12
