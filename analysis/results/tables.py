@@ -176,6 +176,7 @@ def scors_facts(selection: Selection, k: int) -> dict[str, Any]:
     facts: dict[str, Any] = {
         "voxels": len(voxels),
         "least_rate": least,
+        "reaching": int((selection.ranking.finite_scores >= least).sum()),  # more than are selected, if some tie
         "by_chance": int((details["chance"] >= least).sum()),
     }
     if "false_positives" in details:

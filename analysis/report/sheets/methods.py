@@ -78,13 +78,15 @@ def _survival(view: View, selection: Selection) -> Sheet:
     chart = Chart("Voxels that pass", "Threshold", "Voxels", series, levels=[level], log_y=True)
     note = "Tick the false-positive test or the grid in SCoRS's settings for more."
     if facts.get("false_positive_rate") is not None:
-        note = "That is a rate for a null voxel, not the false share of the selection."
+        note = "The false-positive rate is that of a null voxel. It is not the false share of the selection."
     return Sheet(scors_text(facts), [chart], note)
 
 
 def scors_text(facts: dict[str, Any]) -> str:
-    text = "{voxels:,} voxels survive at least {least_rate:.0%} of draws; {by_chance:,} do so by chance".format(**facts)
-    if facts["by_chance"] >= facts["voxels"]:
+    text = "{reaching:,} voxels survive at least {least_rate:.0%} of draws; {by_chance:,} do so by chance".format(
+        **facts
+    )
+    if facts["by_chance"] >= facts["reaching"]:
         text = f"No more than chance: {text}"
     if (rate := facts.get("false_positive_rate")) is not None:
         shuffled = facts["shuffled_voxels"]
