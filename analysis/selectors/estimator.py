@@ -78,13 +78,12 @@ class Estimator(Selector, SelectorMixin, BaseEstimator):
 
     def _training(self, X: Any, y: Any, samples: Any, grid: Any, regions: Any) -> Training:
         X, y = validate_data(self, X, y, dtype=(np.float32, np.float64), ensure_min_samples=2, ensure_all_finite=False)
-        table = {
-            key: np.asarray(samples[key])
-            for key in ("subject", "run", "time")
-            if key in (() if samples is None else samples)
-        }
-        if wrong := {len(column) for column in table.values()} - {len(X)}:
-            raise InputError(f"samples has {wrong.pop()} rows for the {len(X)} rows of X.")
+        table = {}
+        if samples is not None:
+            samples = pd.DataFrame(samples)
+            if len(samples) != len(X):
+                raise InputError(f"samples has {len(samples)} rows for the {len(X)} rows of X.")
+            table = {key: np.asarray(samples[key]) for key in ("subject", "run", "time") if key in samples}
         target = y.astype(float) if y.dtype.kind == "f" and (y != np.round(y)).any() else None
         if target is not None and not self.continuous:
             raise InputError(f"Unknown label type for {self.name}: it needs classes, and y holds fractions.")
@@ -93,7 +92,7 @@ class Estimator(Selector, SelectorMixin, BaseEstimator):
         design = make_design(table, (), None if self.rest is None else str(self.rest), series, target)
         if grid is not None and not isinstance(grid, Grid):
             grid = Grid.from_mask(np.asarray(grid, bool))
-        regions = _region_numbers(regions, grid) if self.uses_atlas else None
+        regions = _region_numbers(regions, grid)
         for name, size in (("grid", grid and grid.n_voxels), ("regions", None if regions is None else len(regions))):
             if size not in (None, X.shape[1]):
                 raise InputError(f"{name} has {size} voxels for the {X.shape[1]} columns of X.")

@@ -171,3 +171,13 @@ def test_all_folds_at_once_lead_with_the_voxels_of_each_alone(seed, n_classes, o
         expected = selectors.named("anova").rank(Training(whole.values, whole.design.within(own)), 20)
         assert_array_equal(voxels[fold], expected.order)
         assert_allclose(scores[fold], expected.scores[expected.order], rtol=1e-7)
+
+
+def test_fit_hands_on_regions_and_samples_whatever_the_selector():
+    X, y = planted(rest=True)
+    ensemble = selectors.create("ensemble", k=5, members=["roi-activity"], set_size=5, folds=3)
+    assert ensemble.fit(X, y, regions=np.ones(300, int)).get_support()[:5].sum() >= 4
+    with pytest.raises(InputError, match="regions has 2 voxels"):
+        selectors.create("anova").fit(X, y, regions=[1, 2])
+    with pytest.raises(InputError, match="samples has 3 rows"):
+        selectors.create("anova").fit(X, y, samples=[{"run": 1}] * 3)
