@@ -105,9 +105,8 @@ def check_target(folder: Path, overwrite: bool, inputs: Collection[str] = ()) ->
     finish_interrupted(folder)
     if folder.is_file():
         raise InputError(f"{folder}: this is a file. Results go into a folder.")
-    if folder.exists() and any(
-        path.name != ".DS_Store" for path in folder.iterdir()
-    ):  # which macOS adds on a mere look
+    # macOS adds .DS_Store to a folder that was merely looked at.
+    if folder.exists() and any(path.name != ".DS_Store" for path in folder.iterdir()):
         if not (folder / SUMMARY).exists():
             raise InputError(f"{folder}: the folder is not empty, and holds no earlier results. Choose a new one.")
         if not overwrite:

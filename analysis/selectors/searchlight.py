@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from ..classifiers.base import Features
+from ..classifiers.base import Features, submatrix
 from ..classifiers.smo import TOLERANCE, improve
 from ..classifiers.svm import vote
 from ..core import progress
@@ -77,10 +77,7 @@ def _svm_scores(voxels: Array, members: Array, y: Array, worth: Array, tested: A
         for pair in range(n_pairs):
             for fold in range(n_folds):
                 rows = np.flatnonzero(bounds[fold, pair])
-                bound, beta, part = bounds[fold, pair][rows], np.zeros(len(rows)), np.empty((len(rows), len(rows)))
-                for i in range(len(rows)):
-                    for j in range(len(rows)):
-                        part[i, j] = gram[np.uintp(rows[i]), np.uintp(rows[j])]
+                bound, beta, part = bounds[fold, pair][rows], np.zeros(len(rows)), submatrix(gram, rows)
                 _, bias = improve(
                     part, np.minimum(bound, 0), np.maximum(bound, 0), beta, np.sign(bound), 10 * TOLERANCE, _MAX_STEPS
                 )

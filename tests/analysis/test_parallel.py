@@ -35,7 +35,7 @@ def test_progress_rises_and_stop_ends_the_work():
             monitor.stop()
 
     with pytest.raises(Cancelled), monitor.watching(), progress.part(1, "Test"):
-        spread(work, range(100), "fold")
+        spread(work, range(100), "fold", threads=2)  # With many, Stop would come before any progress.
     assert len(done) < 10 + CORES
     assert heard[-1].fraction > heard[0].fraction
     assert heard[-1].title.startswith("Test: fold ")
