@@ -89,8 +89,18 @@ def _span(parts: list[Any], margin: float) -> Limits:
     values = np.concatenate([*parts, []])
     values = values[np.isfinite(values)]
     low, high = (values.min(), values.max()) if len(values) else (0, 1)
-    extra = margin * (high - low) if high > low else 0.5
-    return float(low - extra), float(high + extra)
+    low, high = float(low), float(high)
+    # Values that differ by rounding alone leave no room for ticks or bins.
+    if math.isclose(low, high, rel_tol=1e-6, abs_tol=1e-30):
+        extra = max(0.5, 1e-3 * abs(low))
+    else:
+        extra = margin * (high - low)
+    return low - extra, high + extra
+
+
+def bin_edges(parts: list[Any], n_bins: int) -> Array:
+    """The edges of equal bins that cover the finite values of all the parts, even if these are all alike."""
+    return np.linspace(*_span(parts, 0), n_bins + 1)
 
 
 @dataclass
@@ -188,7 +198,8 @@ class Sheet:
 
     headline: str
     items: list[Chart | Listing] = field(default_factory=list)
-    note: str = ""
+    note: str = ""  # how to read the items
+    hint: str = ""  # what can be done in the window, which means nothing in the report
 
 
 def ticks(names: Sequence[Any]) -> dict[float, str]:

@@ -54,16 +54,10 @@ def _section(title: str, make: Callable[[View], Sheet], view: View, **chosen: st
     except Empty:
         return
     total = sum(item.width for item in sheet.items)
-    # What tells the analyst where to click means nothing on paper.
-    note = " ".join(
-        part
-        for part in sheet.note.replace(". ", ".\n").splitlines()
-        if not any(word in part.lower() for word in ("click", "layers", "tick ", "panels"))
-    )
     yield {
         "title": title,
-        "headline": sheet.headline * ("Click" not in sheet.headline),
-        "note": note,
+        "headline": sheet.headline,
+        "note": sheet.note,
         "figures": [_item(item, total) for item in sheet.items],
     }
 

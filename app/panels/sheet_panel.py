@@ -84,8 +84,8 @@ class SheetPanel(LivePanel):
         self.headline.setText(content.headline if items else "")
         self.headline.setToolTip(tip(self.headline.text()))
         self.message.setText("" if items else content.headline)
-        self.note.setText(content.note)
-        for widget, shown in ((self.message, not items), (self.body, items), (self.note, content.note)):
+        self.note.setText(f"{content.note} {content.hint}".strip())
+        for widget, shown in ((self.message, not items), (self.body, items), (self.note, self.note.text())):
             widget.setVisible(bool(shown))
         self.export_button.setEnabled(bool(items))
         self._offer(view.offered)

@@ -7,7 +7,7 @@ from ...evaluation import metrics
 from ...results import tables
 from ...results.methods import title_of
 from ...results.results import Evaluation, Results
-from ..charts import Chart, Level, Listing, Series, Sheet
+from ..charts import Chart, Level, Listing, Series, Sheet, bin_edges
 from ..colours import ACCENT, NEUTRAL, condition_colours, selector_colour
 from ..view import Empty, View
 from .samples import stretches
@@ -32,7 +32,7 @@ def null_distribution(view: View, results: Results, chosen: Evaluation) -> Items
         )
     ]
     if chosen.null is not None:
-        counts, edges = np.histogram(factor * chosen.null, 30)
+        counts, edges = np.histogram(factor * chosen.null, bin_edges([factor * chosen.null], 30))
         bars = Series("bars", "", (edges[1:] + edges[:-1]) / 2, counts, NEUTRAL, size=0.9 * (edges[1] - edges[0]))
         observed = Level("observed", factor * chosen.score, selector_colour(chosen.selector), on_x=True)
         title = f"{len(chosen.null):,} shuffles of {results.significance.shuffled}"
@@ -125,5 +125,5 @@ def stability_sheet(view: View) -> Sheet:
     ]
     note = "Folds overlap, which inflates the index: compare it with its value under permutations."
     return Sheet(
-        "How alike the folds' selections are", items, note + " Each voxel's share of folds is among the layers."
+        "How alike the folds' selections are", items, note, hint="Each voxel's share of folds is among the layers."
     )

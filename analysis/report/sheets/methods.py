@@ -76,10 +76,11 @@ def _survival(view: View, selection: Selection) -> Sheet:
     ]
     level = Level("selected", facts["least_rate"], "text", on_x=True)
     chart = Chart("Voxels that pass", "Threshold", "Voxels", series, levels=[level], log_y=True)
-    note = "Tick the false-positive test or the grid in SCoRS's settings for more."
+    note, hint = "", "Tick the false-positive test or the grid in SCoRS's settings for more."
     if facts.get("false_positive_rate") is not None:
         note = "The false-positive rate is that of a null voxel. It is not the false share of the selection."
-    return Sheet(scors_text(facts), [chart], note)
+        hint = ""
+    return Sheet(scors_text(facts), [chart], note, hint)
 
 
 def scors_text(facts: dict[str, Any]) -> str:
@@ -140,11 +141,9 @@ def _grid(view: View, results: Results, selection: Selection) -> Sheet:
     heat.x_ticks, heat.y_ticks = ticks(values[across]), ticks(values[down])
     kept = _kept_chart(grid, values, fixed, at)
     cell = grid_cell(view)
-    headline = (
-        f"{cell[0]}: {len(cell[1]):,} voxels, outlined on the slices" if cell else "Click a cell to see its voxels"
-    )
+    headline = f"{cell[0]}: {len(cell[1]):,} voxels, outlined on the slices" if cell else "The accuracy of each setting"
     note = "The best cell's accuracy is optimistic: never report it. Hatched cells have S < n, S > p, or no voxels."
-    return Sheet(headline, [heat, kept], note)
+    return Sheet(headline, [heat, kept], note, hint="Click a cell to see its voxels.")
 
 
 def _kept_chart(grid: dict[str, Array], values: list[list[str]], fixed: int, at: int) -> Chart:

@@ -7,7 +7,7 @@ import numpy as np
 from ...core.arrays import Array
 from ...results.methods import title_of
 from ...results.results import Population, Results
-from ..charts import Chart, Listing, Series, Sheet
+from ..charts import Chart, Listing, Series, Sheet, bin_edges
 from ..colours import NEUTRAL, condition_colours, selector_colour
 from ..view import Empty, View
 
@@ -17,12 +17,10 @@ _MOST_MARKS = 1000
 
 def _histogram(view: View, results: Results, title: str, curves: dict[str, tuple[Array, str]], marked: Array) -> Chart:
     """Counts on a logarithmic axis, where the few large values show. Under it, a mark for each selected voxel."""
-    edges = np.histogram_bin_edges(
-        [reduce(values) for values, _ in curves.values() for reduce in (np.min, np.max)], _BINS
-    )
+    edges = bin_edges([values for values, _ in curves.values()], _BINS)
     centres, series = (edges[1:] + edges[:-1]) / 2, []
     for name, (values, colour) in curves.items():
-        counts = np.histogram(values, _BINS, (edges[0], edges[-1]))[0]
+        counts = np.histogram(values, edges)[0]
         series.append(Series("steps", name, centres, counts, colour, size=1.3))
     for row, (name, selection) in enumerate(results.shown.items(), 1):
         voxels = selection.voxels(view.k)[:_MOST_MARKS]
@@ -81,5 +79,6 @@ def population_sheet(view: View) -> Sheet:
     return Sheet(
         f"All {results.dataset.n_voxels:,} voxels",
         items,
-        note + " Dots are the selected voxels; click one to go there.",
+        note + " Dots are the selected voxels.",
+        hint="Click one to go there.",
     )

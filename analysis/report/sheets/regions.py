@@ -71,7 +71,9 @@ def _clusters(view: View, results: Results) -> Sheet:
         f"{len(table)} {'cluster holds' if len(table) == 1 else 'clusters hold'} "
         f"{table['Voxels'].sum()} of the {selection.count(view.k)} voxels"
     )
-    return Sheet(headline, [listing], _DESCRIPTIVE + " Voxels touch by a face or an edge. Click a row to go there.")
+    return Sheet(
+        headline, [listing], _DESCRIPTIVE + " Voxels touch by a face or an edge.", hint="Click a row to go there."
+    )
 
 
 def _t_overlap(view: View, results: Results) -> Sheet:
@@ -91,11 +93,14 @@ def _t_overlap(view: View, results: Results) -> Sheet:
     listing = table.assign(selector=names).set_axis(
         ["Selector", "Voxels", "In the t-map", "By chance", "The t-map's"], axis=1
     )
-    note = "The t-map is among the layers." + " It comes from the same data, so overlap is no confirmation." * (
-        not results.analysis.reporting.t_map
-    )
+    note = ""
+    if not results.analysis.reporting.t_map:
+        note = "The t-map comes from the same data, so overlap is no confirmation."
     return Sheet(
-        f"{results.t_map.name}, |t| ≥ {results.t_map.threshold:.2f}", [chart, Listing("Overlap", listing)], note
+        f"{results.t_map.name}, |t| ≥ {results.t_map.threshold:.2f}",
+        [chart, Listing("Overlap", listing)],
+        note,
+        hint="The t-map is among the layers.",
     )
 
 
@@ -112,7 +117,7 @@ def _scatter(view: View, results: Results) -> Sheet:
             Series("points", title_of(name), x[voxels], y[voxels], selector_colour(name), size=size, targets=voxels)
         )
     chart = Chart("Scores", title_of(first.selector), title_of(second.selector), series)
-    return Sheet("One score against another", [chart], _DESCRIPTIVE + " Click a dot to go to its voxel.")
+    return Sheet("One score against another", [chart], _DESCRIPTIVE, hint="Click a dot to go to its voxel.")
 
 
 def regions_sheet(view: View) -> Sheet:
@@ -128,4 +133,4 @@ def _regions(view: View, results: Results) -> Sheet:
     regions = results.dataset.regions
     if regions is None:
         return Sheet("No atlas: choose one in the Data panel to name the regions", items)
-    return Sheet(f"Regions of {regions.atlas}", items, _DESCRIPTIVE + " Click a bar to go there.")
+    return Sheet(f"Regions of {regions.atlas}", items, _DESCRIPTIVE, hint="Click a bar to go there.")

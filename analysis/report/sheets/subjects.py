@@ -39,12 +39,12 @@ def subjects_sheet(view: View) -> Sheet:
             Chart("Subjects who select each region", "", "Subjects", series, x_ticks=ticks(regions), sideways=True)
         )
     note = " ".join(f"{name} was left out: {problem}" for name, problem in cohort.failures.items())
-    usual = (
-        "The other panels show the chosen subject."
-        + " Maps of how many subjects select each voxel are among the layers." * cohort.common_space
-    )
+    hint = "The other panels show the chosen subject."
+    if cohort.common_space:
+        hint += " Maps of how many subjects select each voxel are among the layers."
     return Sheet(
         f"{len(cohort.members)} subjects" + f", {len(cohort.failures)} failed" * bool(cohort.failures),
         items,
-        note or usual,
+        note,
+        hint,
     )
