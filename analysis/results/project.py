@@ -7,15 +7,20 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from pydantic import Field, TypeAdapter
 
 from ..core.errors import InputError, reading
 from ..core.parameters import Settings
+from ..data.covariates import covariate_names
+from ..data.runs import RUN_CONFOUND
 from ..files.safe_writing import finish_interrupted
+from ..files.tables import column_key
 from .cohort import Cohort, folder_name
 from .description import Analysis
 from .description_file import FILE_NAME, InputFile, description_text, read_description, with_paths
-from .results import Results
+from .results import Results, Selection
+from .voxel_means import mean_columns, voxel_means
 
 SUMMARY, COHORT = "summary.json", "project/subjects.json"
 RESULTS, ARRAYS, VIEW = "project/results.json", "project/arrays.npz", "project/view.json"
@@ -51,11 +56,33 @@ class _Roll(Settings):
     complete: bool
 
 
+def _used_columns(results: Results) -> pd.DataFrame:
+    """The table of samples without the columns that the analysis left alone, which may hold names or notes."""
+    samples = results.dataset.samples
+    covariates = {column_key(name) for name in results.analysis.protocol.covariates}
+    unused = [name for name in covariate_names(samples) if name not in covariates and not name.startswith(RUN_CONFOUND)]
+    if not results.continuous and "target" in samples:
+        unused.append("target")
+    return samples.drop(columns=unused)
+
+
+def _listed_baselines(results: Results) -> list[Selection]:
+    """The baselines that were asked for by name. Their tables list every voxel."""
+    return [
+        selection
+        for name, selection in results.selections.items()
+        if name not in results.shown and selection.selector in results.analysis.selectors
+    ]
+
+
 def with_excerpt(results: Results, view: SavedView) -> Results:
-    """The results with the data of the selected and the pinned voxels only."""
+    """What is saved of the results: the data of the selected and the pinned voxels, and the columns that were used."""
+    if _listed_baselines(results):
+        results = replace(results, saved_means=voxel_means(results, np.arange(results.dataset.n_voxels)))
     count = max(*results.analysis.k, view.k or 1)
     voxels = np.concatenate([np.array(view.pins, np.intp), *(found.voxels(count) for found in results.shown.values())])
-    return replace(results, dataset=results.dataset.excerpt(voxels), search=None)
+    dataset = replace(results.dataset.excerpt(voxels), samples=_used_columns(results))
+    return replace(results, dataset=dataset, search=None)
 
 
 def project_files(found: Results | Cohort, view: SavedView, folder: Path) -> dict[str, Any]:
@@ -133,4 +160,19 @@ def _read_results(folder: Path, view: SavedView) -> Results:
     with reading(folder / RESULTS, "saved results"):
         results = _codec().validate_json((folder / RESULTS).read_bytes(), context=arrays)
         _check(results, view)
+    if results.saved_means is None:
+        return replace(results, saved_means=_means_in_tables(results, folder))
     return results
+
+
+def _means_in_tables(results: Results, folder: Path) -> pd.DataFrame | None:
+    """Version 0.2.0 kept the means of a baseline's voxels only in their table, in the order of the voxels."""
+    for selection in _listed_baselines(results):
+        path = folder / f"tables/{selection.selector}_k{results.dataset.n_voxels}_voxels.tsv"
+        if path.is_file():
+            columns = mean_columns(results)
+            with reading(path, "a table of voxels"):
+                table = pd.read_csv(path, sep="\t").sort_values("rank")
+                means = table.iloc[:, -len(columns) :].to_numpy(float)
+                return pd.DataFrame(means, index=range(results.dataset.n_voxels), columns=columns)
+    return None

@@ -98,6 +98,7 @@ class Results:
     search: tuple[str, Array] | None = None  # while a genetic search runs: its name, and its bounds so far
     more_inputs: dict[str, str] = field(default_factory=dict)  # checksums of files that are not the data set's
     complete: bool = False
+    saved_means: Table | None = None  # `voxel_means` of every voxel, if a table lists some whose data is not saved
 
     @property
     def inputs(self) -> dict[str, str]:

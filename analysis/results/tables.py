@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Array
-from ..core.parallel import spans
 from ..evaluation import metrics
 from ..space.atlas import UNLABELLED
 from ..space.clusters import cluster_numbers
 from .results import Evaluation, Results, Selection
+from .voxel_means import voxel_means
 
 
 def place_columns(results: Results, voxels: Array) -> dict[str, Array]:
@@ -32,19 +32,7 @@ def ranked_voxels(results: Results, selection: Selection, k: int) -> pd.DataFram
 
 def voxel_table(results: Results, selection: Selection, k: int) -> pd.DataFrame:
     """`ranked_voxels`, with each condition's mean and SD in the input's units."""
-    table, design = ranked_voxels(results, selection, k), results.design
-    voxels = table.index.to_numpy()
-    columns = {f"{what}_{name}": np.full(len(voxels), np.nan) for name in design.conditions for what in ("mean", "sd")}
-    for part in spans(len(voxels), 2048):
-        if not results.dataset.holds(voxels[part]):
-            continue  # saved results without their images
-        traces = results.dataset.traces(voxels[part])
-        for code, name in enumerate(design.conditions):
-            own = traces[design.codes == code]
-            columns[f"mean_{name}"][part] = own.mean(axis=0, dtype=float)
-            if len(own) > 1:
-                columns[f"sd_{name}"][part] = own.std(axis=0, dtype=float, ddof=1)
-    return table.assign(**columns)
+    return ranked_voxels(results, selection, k).join(voxel_means(results, selection.voxels(k)))
 
 
 def region_table(results: Results, counts: Sequence[int]) -> pd.DataFrame:

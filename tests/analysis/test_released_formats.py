@@ -13,7 +13,6 @@ from voxelsieve.analysis.results.cohort import Cohort
 from voxelsieve.analysis.results.project import read_project
 from voxelsieve.analysis.run import save
 
-
 ARCHIVES = {
     "format-1": ["runs", "scores", "subjects"],
     "format-1-methods": [

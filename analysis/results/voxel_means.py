@@ -1,0 +1,34 @@
+"""Each condition's mean and SD at some voxels, in the input's units, with or without the images."""
+
+import numpy as np
+import pandas as pd
+
+from ..core.arrays import Array
+from ..core.parallel import spans
+from .results import Results
+
+
+def mean_columns(results: Results) -> list[str]:
+    """The names of the columns of `voxel_means`."""
+    return [f"{what}_{name}" for name in results.design.conditions for what in ("mean", "sd")]
+
+
+def voxel_means(results: Results, voxels: Array) -> pd.DataFrame:
+    """A row for each voxel, indexed by it. NaN where saved results hold neither the voxel's data nor its means."""
+    dataset, design = results.dataset, results.design
+    values = np.full((len(voxels), len(design.conditions), 2), np.nan)
+    rows = np.arange(len(voxels))
+    if dataset.held is not None:
+        rows = rows[np.isin(voxels, dataset.held)]
+    for part in spans(len(rows), 2048):
+        traces = dataset.traces(voxels[rows[part]])
+        for code in range(len(design.conditions)):
+            own = traces[design.codes == code]
+            values[rows[part], code, 0] = own.mean(axis=0, dtype=float)
+            if len(own) > 1:
+                values[rows[part], code, 1] = own.std(axis=0, dtype=float, ddof=1)
+    columns = mean_columns(results)
+    table = pd.DataFrame(values.reshape(len(voxels), len(columns)), index=voxels, columns=columns)
+    if results.saved_means is None:
+        return table
+    return table.fillna(results.saved_means)
