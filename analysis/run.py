@@ -24,10 +24,12 @@ from .results.methods import METHODS, spelt_out
 from .results.project import SUMMARY, SavedView, project_files, read_project
 from .results.results import Results
 from .results.tables import summary
+from .results.versions import installed_versions
 from .simulation.phantom import simulate_study
 from .steps.describing import population_step, selection_steps
 from .steps.evaluating import confound_steps, evaluation_step, nested_steps
 from .steps.permuting import permutation_steps
+from .steps.resolving import resolved_parameters
 from .steps.resuming import resumable
 from .steps.subjects import each_subject
 from .steps.work import Memory, Step, Work
@@ -115,6 +117,7 @@ def _do(work: Work, n_subjects: int = 1) -> Results:
     with serial_blas():
         notices = (*study.dataset.notices, *_check(work))
         results = Results(work.analysis, study.dataset, study.design, HeldOut.of(study), notices)
+        results = replace(results, versions=installed_versions(), resolved=resolved_parameters(work))
         steps = _steps(work)
         total = sum(step.seconds for step in steps)
         progress.expect(n_subjects * total / CORES)

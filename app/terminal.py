@@ -19,6 +19,7 @@ from ..analysis.core.progress import Monitor, duration_text
 from ..analysis.data.download import download_haxby
 from ..analysis.data.source import Source
 from ..analysis.report.sheets.methods import scors_text
+from ..analysis.results.completeness import permutations_text
 from ..analysis.results.description import EXAMPLE, Analysis
 from ..analysis.results.description_file import FILE_NAME, read_description
 from ..analysis.results.folder import check_target, export, save_files
@@ -65,7 +66,8 @@ def _print_summary(results: Results) -> None:
     ]
     print_table(accuracy_table(results)[shown].dropna(axis=1, how="all"))
     if results.significance:
-        print(f"Shuffled {results.significance.shuffled}; the least possible p is {least_p(results):.3g}")
+        print(f"p comes from {permutations_text(results)}; the least possible p is {least_p(results):.3g}")
+        print(results.significance.meaning)
     if scors := results.selections.get("scors"):
         print(f"SCoRS: {scors_text(scors_facts(scors, max(results.analysis.k)))}")
 

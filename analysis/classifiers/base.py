@@ -191,6 +191,10 @@ class Classifier(Method):
     def predict(self, features: Features) -> Prediction:
         raise NotImplementedError
 
+    def resolved(self) -> dict[str, str]:
+        """What its automatic parameters stand for, for the record."""
+        return {}
+
     def seconds(self, n_samples: int, n_voxels: int) -> float:
         """Roughly what one fit takes on one core, for the estimate of the time left."""
         return 3e-4 + n_samples**2 * (2e-8 + 2e-11 * n_voxels)

@@ -96,6 +96,9 @@ class RbfSvm(LinearSvm):
 
     gamma: Annotated[float | None, about("The kernel's sharpness; by default 1 over the total variance.", gt=0)] = None
 
+    def resolved(self) -> dict[str, str]:
+        return {} if self.gamma else {"gamma": "1 / the total variance of each fold's training data"}
+
     def margins(self, features: Features) -> Array:
         total_variance, distances = features.gram.diagonal()[: features.n_train].mean(), features.squared_distances()
         distances *= -(self.gamma or 1 / (total_variance or 1))

@@ -1,25 +1,89 @@
-"""How alike the folds' selections are."""
+"""Whether a selector finds the same voxels in other data: its selections from disjoint halves of the units."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from ..core.arrays import Array
+from ..data.design import Design
+from ..data.splits import Fold, cut_out, deal, split_unit
+
+HALVED = {"subject": "the subjects", "run": "the runs", "block": "the run"}  # by the unit of the split
+_LEAST_SAMPLES = 2  # of each class in a half, for it to have a variance
+_ATTEMPTS = 20
 
 
 @dataclass(frozen=True, eq=False)
 class Stability:
+    """The folds' selections, and the agreement between halves.
+
+    Folds share most of their training data, so `frequency` is high on noise too. Only `index` is evidence.
+    """
+
     voxels: Array  # those that some fold selected
     frequency: Array  # the share of the folds that did
-    index: float | None  # Nogueira, Sechidis and Brown's: 1 if all agree, about 0 if they are independent
+    index: float | None  # the mean of `stability_index` over the halvings; None if there were none
+    between: Literal["halves", "folds"] = "folds"  # 0.2.0 and earlier took the index between the folds
+    n_halvings: int = 0
 
     @classmethod
-    def of(cls, selections: Sequence[Array], n_voxels: int) -> "Stability":
-        voxels, counts = np.unique(np.concatenate(selections), return_counts=True)
-        n_folds, frequency = len(selections), counts / len(selections)
-        size = frequency.sum()
-        if n_folds < 2 or not 0 < size < n_voxels:
-            return cls(voxels, frequency, None)
-        variance = n_folds / (n_folds - 1) * np.sum(frequency * (1 - frequency))
-        return cls(voxels, frequency, float(1 - variance / (size * (1 - size / n_voxels))))
+    def of(cls, by_fold: Sequence[Array], by_halving: Sequence[float] = ()) -> "Stability":
+        """From each fold's voxels, and each halving's index."""
+        voxels, counts = np.unique(np.concatenate(by_fold), return_counts=True)
+        index = float(np.mean(by_halving)) if by_halving else None
+        return cls(voxels, counts / len(by_fold), index, "halves", len(by_halving))
+
+
+def stability_index(selections: Sequence[Array], n_voxels: int) -> float | None:
+    """Nogueira, Sechidis and Brown's: 1 if all agree, about 0 if they are independent. None if all or none are kept."""
+    n_selections = len(selections)
+    frequency = np.unique(np.concatenate(selections), return_counts=True)[1] / n_selections
+    size = frequency.sum()
+    if not 0 < size < n_voxels:
+        return None
+    variance = n_selections / (n_selections - 1) * np.sum(frequency * (1 - frequency))
+    return float(1 - variance / (size * (1 - size / n_voxels)))
+
+
+def _halves_of_units(design: Design, unit: Array, seed: int) -> tuple[Fold, Fold]:
+    half = deal(design, unit, 2, seed)
+    first, second = (
+        Fold("half", half == number, design.class_rows[half[design.class_rows] != number]) for number in (0, 1)
+    )
+    return first, second
+
+
+def _halves_of_run(design: Design) -> tuple[Fold, Fold]:
+    """The early and the late blocks. Each keeps the usual gap from the other, and is cleaned by itself."""
+    blocks = np.unique(design.block[design.class_rows])
+    late = design.block >= blocks[len(blocks) // 2]
+    return cut_out(design, "half", late, 0.0), cut_out(design, "half", ~late, 0.0)
+
+
+def _is_usable(design: Design, half: Fold, averaged: bool) -> bool:
+    rows = design.class_rows[half.seen[design.class_rows]]
+    if averaged:
+        rows = rows[np.unique(design.block[rows], return_index=True)[1]]
+    least = _LEAST_SAMPLES if design.target is None else _LEAST_SAMPLES + 1  # a line fits any two numbers
+    return bool(np.bincount(design.codes[rows], minlength=design.n_classes).min() >= least)
+
+
+def halvings(design: Design, count: int, seed: int, averaged: bool = False) -> list[tuple[Fold, Fold]]:
+    """Up to `count` different ways to divide the subjects, else the runs, else a single run, in two.
+
+    `averaged` says that a block counts as one sample. A design with too few samples gives none.
+    """
+    unit = split_unit(design)
+    found: dict[frozenset[bytes], tuple[Fold, Fold]] = {}
+    for attempt in range(1 if unit == "block" else _ATTEMPTS):
+        if unit == "block":
+            halves = _halves_of_run(design)
+        else:
+            halves = _halves_of_units(design, getattr(design, unit), seed * _ATTEMPTS + attempt)
+        if all(_is_usable(design, half, averaged) for half in halves):
+            found.setdefault(frozenset(half.seen.tobytes() for half in halves), halves)
+        if len(found) == count:
+            break
+    return list(found.values())

@@ -10,12 +10,14 @@ import jinja2
 import tomli_w
 
 from ..results.cohort import Cohort
+from ..results.completeness import unfinished_text
 from ..results.methods import title_of
 from ..results.results import Results
+from ..results.versions import UNRECORDED
 from ..space.placed import Placed
 from .charts import Chart, Listing, Sheet, cell_text
 from .layers import Layer, background_layer, busiest_slices, map_layer, selection_layer, viewing_box
-from .methods_text import methods_text, versions
+from .methods_text import methods_text
 from .sheets.checks import stability_sheet
 from .sheets.classification import classification_sheet
 from .sheets.methods import method_pages, methods_sheet
@@ -89,7 +91,7 @@ def _page(
         sections=sections,
         methods=lead + methods,
         references=references,
-        versions=versions(),
+        versions=results.versions or {"voxelsieve": UNRECORDED},
         settings=settings,
     )
 
@@ -123,7 +125,9 @@ def report(results: Results) -> str:
     sections += [each | {"note": ""} for each in _section("Samples", samples_sheet, view)]
     masks = [selection_layer(name, selection, grid) for name, selection in results.at(k).items()]
     caption = "Selected on all the data, so descriptive. Stripes mark voxels that several selectors chose."
-    notices = [*results.notices, *["The analysis was stopped before it finished."] * (not results.complete)]
+    notices = list(results.notices)
+    if not results.complete:
+        notices.append(unfinished_text(results))
     return _page(results, [_brain(results, masks, k, caption)] if masks else [], sections, notices)
 
 
@@ -139,5 +143,5 @@ def cohort_report(cohort: Cohort) -> str:
         brains.append(_brain(first, [layer], k, caption))
     sections = list(_section("Subjects", subjects_sheet, View(first.dataset, first, k, cohort=cohort)))
     notices = [f"{name} was left out: {problem}" for name, problem in cohort.failures.items()]
-    lead = f"{len(cohort.members)} subjects were analysed one by one, as follows for the first. "
+    lead = f"{cohort.count_text} were analysed one by one, as follows for the first. "
     return _page(first, brains, sections, notices, lead)

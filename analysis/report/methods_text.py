@@ -1,14 +1,15 @@
 """A methods paragraph, written from the settings that were really used."""
 
-from importlib.metadata import version
-
 from ..core.parameters import parameters_of
 from ..data.design import GAP_SECONDS
 from ..data.runs import RUN_CONFOUND
 from ..data.splits import split_unit
+from ..evaluation.stability import HALVED
+from ..results.completeness import permutation_count, unfinished_text
 from ..results.description import BASELINE
 from ..results.methods import METHODS
 from ..results.results import Results
+from ..results.versions import UNRECORDED
 
 _REFERENCES = {
     "Pujara 2005": "Pujara J (2005). Understanding Feature Selection in Functional Magnetic Resonance Imaging. "
@@ -44,26 +45,28 @@ _SPLITS = {
     "one-run": "one run was held out",
     "block-per-class": "one block of each class was held out at a time",
 }
-_LIBRARIES = ("voxelsieve", "numpy", "scipy", "scikit-learn", "numba", "nibabel", "nilearn", "pandas")
-
-
-def versions() -> dict[str, str]:
-    return {name: version(name) for name in _LIBRARIES}
 
 
 def _listing(words: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
+def _setting(key: str, value: object) -> str:
+    if isinstance(value, list):
+        return f"{key} = {' + '.join(value)}"
+    if key == "radius":
+        return f"{key} = {value:g} mm"
+    return f"{key} = {value}"
+
+
 def _method(results: Results, name: str) -> str:
-    method, values = METHODS[name], results.analysis.parameters.get(name, {})
-    settings = [
-        f"{key} = {' + '.join(value) if isinstance(value, list) else value}"
-        for key, value in values.items()
-        if value is not False and key in parameters_of(method)
-    ]
-    cited = [f"after {_CITED[method.study]}"] if getattr(method, "study", "") in _CITED else []
-    return method.title + f" ({'; '.join(cited + settings)})" * bool(cited or settings)
+    method, given = METHODS[name], results.analysis.parameters.get(name, {})
+    values = {key: value for key, value in given.items() if key in parameters_of(method)}
+    values |= results.resolved.get(name, {})
+    details = [_setting(key, value) for key, value in values.items() if value is not False]
+    if getattr(method, "study", "") in _CITED:
+        details.insert(0, f"after {_CITED[method.study]}")
+    return f"{method.title} ({'; '.join(details)})" if details else method.title
 
 
 def _data(results: Results) -> list[str]:
@@ -91,7 +94,9 @@ def _data(results: Results) -> list[str]:
             "voxels were scaled to percent change": cleaning.scaling == "percent",
         }
         sentences.append(f"Within each run, {_listing([step for step, done in steps.items() if done])}.")
-    sentences += [f"Labels were delayed by {dataset.lag:g} s."] * bool(dataset.lag and dataset.kind == "series")
+    if dataset.kind == "series":
+        sentences.append(f"Labels were delayed by {dataset.lag:g} s." if dataset.lag else "Labels were not delayed.")
+    sentences.append(f"The images were {'taken' if dataset.mni else 'not taken'} to be in MNI space.")
     return [*sentences, _SAMPLES.get(source.samples, "").format(source.t_baseline or "rest")]
 
 
@@ -130,15 +135,27 @@ def _evaluation(results: Results) -> list[str]:
         sentences.append(
             f"For the nested figure, each fold chose among these{tuned} by cross-validating its own training data."
         )
-    if results.significance:
-        done = max(len(found.null) for found in results.evaluations if found.null is not None)
+    if results.significance and results.n_permutations:
         sentences.append(
-            f"p-values come from {done:,} permutations of {results.significance.shuffled}, "
+            f"p-values come from {permutation_count(results)} permutations of {results.significance.shuffled}, "
             "each repeating the whole analysis; "
             "corrected values use the highest score of each permutation over the results compared, or over the voxels."
         )
-    return sentences + ["Stability is the index of Nogueira et al. 2018 over the folds' selections."] * bool(
-        results.frequencies()
+        sentences.append(results.significance.meaning)
+    return [*sentences, _stability(results)]
+
+
+def _stability(results: Results) -> str:
+    measured = [found for found in results.frequencies().values() if found.index is not None]
+    if not measured:
+        return ""
+    if measured[0].between == "folds":
+        return "Stability is the index of Nogueira et al. 2018 between overlapping folds, which is high on noise too."
+    halves = HALVED[split_unit(results.design)]
+    counts = " or ".join(map(str, sorted({found.n_halvings for found in measured})))
+    return (
+        f"Stability is the index of Nogueira et al. 2018 between selections from disjoint halves of {halves} "
+        f"(halvings averaged: {counts})."
     )
 
 
@@ -148,7 +165,7 @@ def methods_text(results: Results) -> tuple[str, list[str]]:
     named = f"Regions were named by {atlas}{f' ({_ATLASES[atlas]})' if atlas in _ATLASES else ''}." if atlas else ""
     closing = (
         "Maps were made from all the data, and are descriptive. The analysis ran in Voxelsieve "
-        f"{version('voxelsieve')} with seed {results.analysis.protocol.seed}."
+        f"{results.version or UNRECORDED} with seed {results.analysis.protocol.seed}."
     )
-    text = " ".join(filter(None, [*_data(results), *_evaluation(results), named, closing]))
+    text = " ".join(filter(None, [*_data(results), *_evaluation(results), named, closing, unfinished_text(results)]))
     return text, [reference for key, reference in _REFERENCES.items() if key in text]

@@ -28,6 +28,15 @@ class Cohort:
     members: dict[str, Results] = field(default_factory=dict)  # each with the data of its selected voxels only
     failures: dict[str, str] = field(default_factory=dict)
     complete: bool = False
+    waiting: tuple[str, ...] = ()  # the subjects who have not finished; 0.2.0 and earlier did not record them
+
+    @property
+    def count_text(self) -> str:
+        """Such as "20 subjects" or, while some have not finished, "Only 6 of 20 subjects"."""
+        done = len(self.members)
+        if self.waiting:
+            return f"Only {done} of {done + len(self.failures) + len(self.waiting)} subjects"
+        return f"{done} subjects" if self.complete else f"Only the first {done} subjects"
 
     @property
     def first(self) -> Results:
@@ -92,7 +101,9 @@ class Cohort:
         ]
         return {
             "subjects": {name: folder_name(number, name) for number, name in enumerate(self.members, 1)},
+            "version": self.first.version,
             "failures": self.failures,
+            "waiting": list(self.waiting),
             "complete": self.complete,
             "classes": list(self.first.design.classes),
             "results": means,

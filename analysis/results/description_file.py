@@ -45,11 +45,12 @@ def _relative(path: str, folder: Path) -> str | None:
     return Path(os.path.relpath(path, folder)).as_posix() if same_drive else None
 
 
-def description_text(analysis: Analysis, checksums: dict[str, str], folder: Path) -> str:
+def description_text(analysis: Analysis, checksums: dict[str, str], folder: Path, resolved: dict[str, Any]) -> str:
+    """`resolved` records what the automatic settings stood for."""
     inputs = [InputFile(path=path, sha256=value, relative=_relative(path, folder)) for path, value in checksums.items()]
     settings = with_paths(analysis, Path.absolute).model_dump(mode="json", exclude_none=True)
     listed = [file.model_dump(exclude_none=True) for file in inputs]
-    return tomli_w.dumps({"format_version": FORMAT_VERSION, **settings, "inputs": listed})
+    return tomli_w.dumps({"format_version": FORMAT_VERSION, **settings, "resolved": resolved, "inputs": listed})
 
 
 def _from_folder(folder: Path, path: Path) -> Path:
@@ -66,6 +67,7 @@ def read_description(path: Path) -> tuple[Analysis, list[InputFile]]:
                 f"{path}: it was saved by a newer Voxelsieve (format {version}; this one reads up to "
                 f"{FORMAT_VERSION}). Upgrade Voxelsieve to open it."
             )
+        settings.pop("resolved", None)
         try:
             inputs = [InputFile.checked(item) for item in settings.pop("inputs", [])]
             return with_paths(Analysis.checked(settings), partial(_from_folder, path.absolute().parent)), inputs

@@ -19,6 +19,7 @@ from ..files.tables import column_key
 from .cohort import Cohort, folder_name
 from .description import Analysis
 from .description_file import FILE_NAME, InputFile, description_text, read_description, with_paths
+from .resolved import common_settings, resolved_settings, with_fixed_defaults
 from .results import Results, Selection
 from .voxel_means import mean_columns, voxel_means
 
@@ -54,6 +55,7 @@ class _Roll(Settings):
     subjects: tuple[str, ...] = Field(min_length=1)
     failures: dict[str, str]
     complete: bool
+    waiting: tuple[str, ...] = ()
 
 
 def _used_columns(results: Results) -> pd.DataFrame:
@@ -87,14 +89,17 @@ def with_excerpt(results: Results, view: SavedView) -> Results:
 
 def project_files(found: Results | Cohort, view: SavedView, folder: Path) -> dict[str, Any]:
     """The files' contents, by name."""
-    files = {FILE_NAME: description_text(found.analysis, found.inputs, folder), VIEW: view.model_dump_json()}
+    members = [found] if isinstance(found, Results) else found.members.values()
+    resolved = common_settings([resolved_settings(results) for results in members])
+    description = description_text(with_fixed_defaults(found.analysis, resolved), found.inputs, folder, resolved)
+    files = {FILE_NAME: description, VIEW: view.model_dump_json()}
     if isinstance(found, Results):
         arrays: dict[str, Any] = {}
         text = _codec().dump_json(with_excerpt(found, view), context=arrays)
         np.savez(packed := io.BytesIO(), **arrays)
         return files | {RESULTS: text, ARRAYS: packed.getvalue()}
     files[COHORT] = _Roll(
-        subjects=tuple(found.members), failures=found.failures, complete=found.complete
+        subjects=tuple(found.members), failures=found.failures, complete=found.complete, waiting=found.waiting
     ).model_dump_json()
     for number, (subject, results) in enumerate(found.members.items(), 1):
         own = folder_name(number, subject)
@@ -125,7 +130,7 @@ def _read_cohort(folder: Path, analysis: Analysis) -> Cohort:
     members = {
         name: _read_results(folder / folder_name(n, name), SavedView()) for n, name in enumerate(roll.subjects, 1)
     }
-    return Cohort(analysis, members, roll.failures, roll.complete)
+    return Cohort(analysis, members, roll.failures, roll.complete, roll.waiting)
 
 
 def read_project(folder: Path) -> tuple[Results | Cohort, SavedView, list[InputFile]]:

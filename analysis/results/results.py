@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -50,7 +51,7 @@ class Evaluation:
     stability: Stability | None = None  # None for the whole brain
     weights: Weights | None = None  # of a linear classifier, trained on all the data
     null: Array | None = None  # the score under each permutation
-    null_stability: float | None = None  # the mean stability index under permutation
+    null_stability: float | None = None  # the mean stability index in the first permutations
     p_corrected: float | None = None  # over all the results that are compared
 
     @property
@@ -71,6 +72,9 @@ class Significance:
     shuffled: str  # what the permutations exchange
     least_p: float  # that the design allows
     voxel_p: dict[str, Array] = field(default_factory=dict)  # family-wise, by the map's name
+    meaning: str = ""  # what the p-value is about, in a sentence; 0.2.0 and earlier did not record it
+    # By selector, shuffles x voxels: its best on all the data in the first shuffles. Slow selectors have none.
+    null_voxels: dict[str, Array] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +103,23 @@ class Results:
     more_inputs: dict[str, str] = field(default_factory=dict)  # checksums of files that are not the data set's
     complete: bool = False
     saved_means: Table | None = None  # `voxel_means` of every voxel, if a table lists some whose data is not saved
+    versions: dict[str, str] = field(default_factory=dict)  # of what made them; 0.2.0 and earlier recorded none
+    resolved: dict[str, dict[str, Any]] = field(default_factory=dict)  # by method: its automatic parameters
+
+    @property
+    def version(self) -> str | None:
+        """The Voxelsieve that made the results, if that is known."""
+        return self.versions.get("voxelsieve")
+
+    @property
+    def n_permutations(self) -> int:
+        """How many have run."""
+        return max((len(found.null) for found in self.evaluations if found.null is not None), default=0)
+
+    @property
+    def permutations_finished(self) -> bool:
+        """Whether all that were asked for have run."""
+        return self.n_permutations >= self.analysis.protocol.permutations
 
     @property
     def inputs(self) -> dict[str, str]:

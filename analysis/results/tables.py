@@ -1,5 +1,6 @@
 """The results as tables, for the window and for export alike."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ from ..core.arrays import Array
 from ..evaluation import metrics
 from ..space.atlas import UNLABELLED
 from ..space.clusters import cluster_numbers
+from . import chance
 from .results import Evaluation, Results, Selection
 from .voxel_means import voxel_means
 
@@ -36,36 +38,35 @@ def voxel_table(results: Results, selection: Selection, k: int) -> pd.DataFrame:
 
 
 def region_table(results: Results, counts: Sequence[int]) -> pd.DataFrame:
-    """Selected voxels by region: their count, how many another selector chose too, and the region's share."""
+    """Selected voxels by region: their count, how many another selector chose too, and how many shuffles give."""
     dataset = results.dataset
     names = np.array(dataset.regions.names if dataset.regions else [UNLABELLED], object)
     region = dataset.regions.of(dataset.grid) if dataset.regions else np.zeros(dataset.n_voxels, np.intp)
     sizes = np.bincount(region, minlength=len(names))
-    columns = ["selector", "k", "region", "count", "shared", "region_voxels", "share_of_region", "enrichment"]
+    columns = ["selector", "k", "region", "count", "shared", "region_voxels", "share_of_region"]
+    from_shuffles = ["enrichment", "by_chance", "p_corrected"]
     rows = []
     for k in counts:
         chosen = {name: selection.voxels(k) for name, selection in results.at(k).items()}
         times = np.bincount(np.concatenate([*chosen.values(), np.empty(0, np.intp)]), minlength=dataset.n_voxels)
-        for name, voxels in chosen.items():
+        for name, selection in results.at(k).items():
+            voxels = chosen[name]
             found = np.bincount(region[voxels], minlength=len(names))
             shared = np.bincount(region[voxels[times[voxels] > 1]], minlength=len(names))
+            null = chance.regions_by_chance(results, selection, k, region, found)
             for index in sorted(np.flatnonzero(found), key=lambda index: -found[index]):
                 share = found[index] / sizes[index]
-                enrichment = share * dataset.n_voxels / len(voxels)
-                rows.append(
-                    (name, len(voxels), names[index], found[index], shared[index], sizes[index], share, enrichment)
-                )
-    return pd.DataFrame(rows, columns=columns).drop_duplicates(["selector", "k", "region"])
+                row = [name, len(voxels), names[index], found[index], shared[index], sizes[index], share]
+                rows.append(row + [null[column][index] for column in from_shuffles])
+    return pd.DataFrame(rows, columns=columns + from_shuffles).drop_duplicates(["selector", "k", "region"])
 
 
 def overlap_table(results: Results, k: int) -> pd.DataFrame:
-    """For each two selectors, the voxels that they share, beside what two random choices would."""
-    chosen = [(name, selection.voxels(k)) for name, selection in results.at(k).items()]
-    rows = [
-        (first, second, k, len(np.intersect1d(a, b)), len(a) * len(b) / results.dataset.n_voxels)
-        for index, (first, a) in enumerate(chosen)
-        for second, b in chosen[index + 1 :]
-    ]
+    """For each two selectors, the voxels that they share, beside what they share when the labels are shuffled."""
+    rows = []
+    for first, second in itertools.combinations(results.at(k).values(), 2):
+        shared = len(np.intersect1d(first.voxels(k), second.voxels(k)))
+        rows.append((first.selector, second.selector, k, shared, chance.shared_by_chance(results, first, second, k)))
     return pd.DataFrame(rows, columns=["selector", "other", "k", "shared", "by_chance"])
 
 
@@ -86,9 +87,10 @@ def t_overlap_table(results: Results, k: int) -> pd.DataFrame:
     passing, rows = results.t_map.passing, []
     for selection in results.at(k).values():
         voxels = selection.voxels(k)
-        rows.append(
-            (selection.selector, len(voxels), passing[voxels].sum(), len(voxels) * passing.mean(), passing.sum())
-        )
+        by_chance = np.nan  # A t-map that is computed from these labels would move with every shuffle.
+        if results.analysis.reporting.t_map:
+            by_chance = chance.inside_by_chance(results, selection, k, passing)
+        rows.append((selection.selector, len(voxels), passing[voxels].sum(), by_chance, passing.sum()))
     return pd.DataFrame(rows, columns=["selector", "k", "in_t_map", "by_chance", "t_map_voxels"])
 
 
@@ -119,7 +121,11 @@ def fold_scores(results: Results, evaluation: Evaluation) -> Array:
 def _headline(results: Results, evaluation: Evaluation) -> dict[str, Any]:
     names = ("selector", "k", "classifier", "balanced_accuracy", "p_value", "p_corrected", "null_stability")
     found = {name: getattr(evaluation, name) for name in names}
-    found |= {"stability": evaluation.stability and evaluation.stability.index, "chance": results.chance}
+    if evaluation.null is not None:
+        found |= {"permutations": len(evaluation.null), "permutations_asked": results.analysis.protocol.permutations}
+    found |= {"stability": None, "stability_between": None, "chance": results.chance}
+    if evaluation.stability and evaluation.stability.index is not None:
+        found |= {"stability": evaluation.stability.index, "stability_between": evaluation.stability.between}
     if results.continuous:
         truth, predicted = results.held_out.truth, evaluation.predicted
         r = float(np.corrcoef(truth, predicted)[0, 1]) if np.ptp(predicted) else None
@@ -182,11 +188,23 @@ def _scors_summary(results: Results) -> dict[str, Any]:
 def least_p(results: Results) -> float:
     """The least p that this design and this many permutations can be expected to give."""
     assert results.significance
-    return max(results.significance.least_p, 1 / (len(null_table(results)) + 1))
+    return max(results.significance.least_p, 1 / (results.n_permutations + 1))
+
+
+def _permutation_summary(results: Results) -> dict[str, Any] | None:
+    if not results.significance:
+        return None
+    return {
+        "shuffled": results.significance.shuffled,
+        "meaning": results.significance.meaning or None,
+        "done": results.n_permutations,
+        "asked": results.analysis.protocol.permutations,
+        "least_p": least_p(results),
+    }
 
 
 def summary(results: Results) -> dict[str, Any]:
-    design, significance = results.design, results.significance
+    design = results.design
 
     def entry(evaluation: Evaluation) -> dict[str, Any]:
         if results.continuous:
@@ -199,6 +217,7 @@ def summary(results: Results) -> dict[str, Any]:
         }
 
     return {
+        "version": results.version,
         "n_samples": results.n_samples,
         "n_rest": int((design.codes == design.n_classes).sum()),
         "n_voxels": results.dataset.n_voxels,
@@ -208,7 +227,7 @@ def summary(results: Results) -> dict[str, Any]:
         "complete": results.complete,
         "folds": list(results.held_out.fold_names),
         **_scors_summary(results),
-        "permutations": significance and {"shuffled": significance.shuffled, "least_p": least_p(results)},
+        "permutations": _permutation_summary(results),
         "notices": list(results.notices),
         "results": [entry(evaluation) for evaluation in results.evaluations],
     }

@@ -27,6 +27,7 @@ class Selector(Method):
     uses_atlas: ClassVar[bool] = False
     needs_grid: ClassVar[bool] = False  # whether it cannot run without knowing where the voxels are
     baseline: ClassVar[bool] = False  # whether it keeps every voxel, and so has no map
+    fixed_defaults: ClassVar[tuple[str, ...]] = ()  # the automatic parameters that do not depend on the samples
 
     k: int = 50
     rest: str | None = REST
@@ -57,6 +58,10 @@ class Selector(Method):
     def prepared(self, training: Training) -> "Selector":
         """The selector to use in every fold. It may take sizes from all the data, but never values."""
         return self
+
+    def resolved(self, training: Training) -> dict[str, Any]:
+        """What its automatic parameters come to on this data, for the record. It may read sizes, but no values."""
+        return {}
 
     def without_extras(self) -> "Selector":
         """The selector less any work that only its `variants` need."""

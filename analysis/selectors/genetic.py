@@ -111,6 +111,12 @@ class RadiusMarginSearch(Selector):
             return [f"{self.name}'s pool of {self.pool} is smaller than k, and was raised to it: nothing is searched."]
         return []
 
+    def resolved(self, training: Training) -> dict[str, bool | str]:
+        values: dict[str, bool | str] = {"block_means": training.n_independent < len(training.rows)}
+        if self.pool is None and not self.whole_brain:
+            values["pool"] = f"{_POOL_PER_VOXEL} × k"
+        return values
+
     def seconds(self, training: Training) -> float:
         pair = 2 * training.n_independent / training.design.n_classes
         each = 4e-6 + pair**2 * (2e-9 + 2e-11 * self.k)

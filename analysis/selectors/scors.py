@@ -89,6 +89,11 @@ class Scors(Selector):
     def prepared(self, training: Training) -> "Scors":
         return replace(self, grid_samples=training.n_independent)
 
+    def resolved(self, training: Training) -> dict[str, Any]:
+        subspace, iterations, survivors = self._settings(training.n_independent, training.n_voxels)
+        sizes = {"subspace": subspace, "iterations": iterations, "survivors": survivors}
+        return sizes | {"block_means": training.n_independent < len(training.rows)}
+
     def without_extras(self) -> "Scors":
         return replace(self, grid=False)
 

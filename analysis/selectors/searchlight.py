@@ -109,12 +109,17 @@ class Searchlight(Selector):
     name = "searchlight"
     title = "Searchlight"
     slow = needs_grid = True
+    fixed_defaults = ("radius",)
 
     radius: Annotated[float | None, about("The sphere's radius in mm; by default two voxels.", gt=0, le=60)] = None
     classifier: Annotated[Literal["gnb", "svm"], about("Naive Bayes, or the far slower linear SVM.")] = "gnb"
 
     def _radius(self, grid: Grid) -> float:
         return self.radius or 2 * float(np.median(grid.voxel_size))
+
+    def resolved(self, training: Training) -> dict[str, float]:
+        assert training.grid
+        return {"radius": self._radius(training.grid)}
 
     def check(self, training: Training) -> list[str]:
         if training.grid is None:

@@ -1,6 +1,6 @@
 """Steps that cross-validate."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..core import progress
 from ..core.parallel import spread
 from ..data.covariates import covariate_matrix
 from ..data.runs import RUN_CONFOUND
 from ..evaluation import metrics
 from ..evaluation.cross_validation import Choice, Cut, Outcome, cross_validate, fits_for, top_voxels
 from ..evaluation.nested import Candidates
+from ..evaluation.split_half import split_half_indices
 from ..evaluation.stability import Stability
 from ..evaluation.study import Study
 from ..evaluation.weights import Weights
@@ -23,9 +25,13 @@ from ..results.results import Evaluation, Results
 from ..selectors.base import Selector
 from .work import Step, Work
 
+_HALVINGS = 5  # for the stability index; a slow selector gets one, which costs about one more fold
 
-def _evaluation(results: Results, selector: str, k: int, classifier: str, outcome: Outcome) -> Evaluation:
-    stability = Stability.of(outcome.voxels, results.dataset.n_voxels) if any(map(len, outcome.voxels)) else None
+
+def _evaluation(
+    results: Results, selector: str, k: int, classifier: str, outcome: Outcome, by_halving: Sequence[float] = ()
+) -> Evaluation:
+    stability = Stability.of(outcome.voxels, by_halving) if any(map(len, outcome.voxels)) else None
     score = metrics.score(results.held_out.truth, outcome.predicted)
     return Evaluation(selector, k, classifier, score, outcome.predicted, outcome.scores, stability)
 
@@ -63,16 +69,28 @@ def _with_weights(work: Work, results: Results, found: Evaluation) -> Evaluation
     return replace(found, weights=Weights.of(classifier, work.study.everything.features.of_voxels(voxels)))
 
 
+def _stability_indices(work: Work, selectors: list[Selector]) -> dict[Cut, list[float]]:
+    selecting = [selector.without_extras() for selector in selectors if not selector.baseline]
+    n_halvings = 1 if any(selector.slow for selector in selecting) else _HALVINGS
+    return split_half_indices(work.study, selecting, work.analysis.k, n_halvings, work.rank, "half")
+
+
 def _evaluate(work: Work, selectors: list[Selector], results: Results) -> Results:
     choose = top_voxels(selectors, work.analysis.k, work.rank, variants=True)
     evaluations, curves = [], dict[str, list[dict[str, Any]]]()
-    for (cut, index), outcome in cross_validate(work.study, choose, work.classifiers).items():
+    share = 1 / (len(work.study.folds) + 1)
+    with progress.part(1 - share):
+        outcomes = cross_validate(work.study, choose, work.classifiers)
+    with progress.part(share, "stability"):
+        indices = _stability_indices(work, selectors)
+    for (cut, index), outcome in outcomes.items():
         classifier = work.classifiers[index].name
         if cut.variant:
             row = {**dict(cut.variant), "classifier": classifier} | _measures(results, outcome)
             curves.setdefault(cut.selector, []).append(row)
         else:
-            evaluations.append(_evaluation(results, cut.selector, count_of(cut, results), classifier, outcome))
+            k = count_of(cut, results)
+            evaluations.append(_evaluation(results, cut.selector, k, classifier, outcome, indices.get(cut, ())))
     evaluations = spread(partial(_with_weights, work, results), evaluations)
     order = [selector.name for selector in work.selectors]
     ordered = sorted([*results.evaluations, *evaluations], key=lambda found: order.index(found.selector))
@@ -94,7 +112,8 @@ def fold_seconds(work: Work, selectors: list[Selector]) -> float:
 
 def evaluation_step(work: Work, selectors: list[Selector]) -> Step:
     title = selectors[0].title if len(selectors) == 1 else "Cross-validation"
-    return Step(title, len(work.study.folds) * fold_seconds(work, selectors), partial(_evaluate, work, selectors))
+    n_fits = len(work.study.folds) + 1  # the two halves take about as long as one fold
+    return Step(title, n_fits * fold_seconds(work, selectors), partial(_evaluate, work, selectors))
 
 
 def _confounds_alone(work: Work, names: list[str], results: Results) -> Results:

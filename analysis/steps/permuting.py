@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from ..data.shuffles import Shuffler
 from ..evaluation import metrics
 from ..evaluation.cross_validation import cross_validate, held_out_truth, seen_by, top_voxels
 from ..evaluation.nested import Candidates
-from ..evaluation.stability import Stability
+from ..evaluation.split_half import split_half_indices
 from ..evaluation.study import Study
 from ..results.description import NESTED
 from ..results.results import Results, Significance
@@ -25,6 +26,18 @@ from .work import Step, Work
 
 _SECONDS_BETWEEN_UPDATES = 0.4
 _ATTEMPTS = 100
+# Figures "by chance" are means, for which the first shuffles are enough.
+_STABILITIES_KEPT, _SELECTIONS_KEPT = 10, 200
+_VOXELS_KEPT = 5_000_000
+
+Key = tuple[str, int, str]  # as `Evaluation.key`
+
+
+class _Permutation(NamedTuple):
+    scores: dict[Key, float]
+    maxima: list[float]  # the highest score in each voxel-wise map
+    voxels: dict[str, Array]  # by selector, on all the data
+    stabilities: dict[tuple[str, int], float]  # by selector and count
 
 
 @dataclass
@@ -47,57 +60,78 @@ class _Test:
                 continue  # The real labels would have been refused in this arrangement too.
         raise InputError("The design is too small to permute: hardly any shuffle of it can be cross-validated.")
 
-    def once(self, number: int) -> tuple[list[object], list[tuple[float, float]], list[float]]:
-        """One permutation: the results' keys, their scores and stabilities, and the highest score in each map."""
-        work, rng = self.work, np.random.default_rng([self.work.analysis.protocol.seed, number])
-        study = self._shuffled(rng)
+    def _accuracies(self, study: Study) -> dict[Key, float]:
+        work, truth, scores = self.work, held_out_truth(study), {}
         outcomes = cross_validate(study, top_voxels(self.selectors, work.analysis.k), work.classifiers, None)
-        keyed = {
-            (cut.selector, count_of(cut, self.results), work.classifiers[i].name): o for (cut, i), o in outcomes.items()
-        }
+        for (cut, index), outcome in outcomes.items():
+            key = (cut.selector, count_of(cut, self.results), work.classifiers[index].name)
+            scores[key] = metrics.score(truth, outcome.predicted)
         if self.candidates:
-            keyed[self.results.evaluation(NESTED).key] = self.candidates.evaluate(study, None)[0]
-        truth, found = held_out_truth(study), dict[object, tuple[float, float]]()
-        for key, outcome in keyed.items():
-            found[key] = (
-                metrics.score(truth, outcome.predicted),
-                Stability.of(outcome.voxels, study.dataset.n_voxels).index or 0,
-            )
-        exchanged = (
-            work.study.relabelled(self.with_rest.shuffled(rng))
-            if any(s.p_map == "active" for s in self.mapped)
-            else study
-        )
-        seen = seen_by(study.folds)
-        trainings = {
-            "active": exchanged.training,
-            "discriminative": study.training.within(seen[-1], (seen, len(seen) - 1))
-            if study.training is study.samples
-            else study.training,
-        }
-        scores = (s.best(trainings[str(s.p_map)], s.k).scores for s in self.mapped)
-        return list(found), list(found.values()), [np.fmax.reduce(each) for each in scores]
+            outcome = self.candidates.evaluate(study, None)[0]
+            scores[self.results.evaluation(NESTED).key] = metrics.score(truth, outcome.predicted)
+        return scores
 
-    def so_far(self, keys: list[object], null: Array, maxima: Array) -> Results:
-        """`null` is permutations x results x (score, stability)."""
-        compared = [index for index, key in enumerate(keys) if key[0] != NESTED]  # type: ignore[index]
-        best, evaluations = null[:, compared, 0].max(axis=1), []
-        for found in self.results.evaluations:
-            if found.key in keys:
-                own = null[:, keys.index(found.key)]
-                corrected = metrics.p_value(found.score, own[:, 0] if found.selector == NESTED else best)
-                found = replace(
-                    found, null=own[:, 0].copy(), null_stability=float(own[:, 1].mean()), p_corrected=float(corrected)
-                )
-            evaluations.append(found)
-        voxel_p = {
-            selector.name: metrics.p_value(
-                self.results.selections[selector.name].ranking.finite_scores, highest
-            ).astype(np.float32)
-            for selector, highest in zip(self.mapped if len(maxima) else [], maxima.T, strict=False)
+    def _selected_counts(self) -> dict[str, int]:
+        """For the selectors that are quick enough to be described under shuffles, their largest real selection."""
+        quick = (selector.name for selector in self.selectors if not selector.slow and not selector.baseline)
+        return {name: self.results.selections[name].count(max(self.work.analysis.k)) for name in quick}
+
+    def _on_all_data(self, study: Study, rng: np.random.Generator, number: int) -> tuple[list[float], dict[str, Array]]:
+        """The highest score in each voxel-wise map and, in the first permutations, the quick selectors' voxels."""
+        counts = self._selected_counts()
+        if number >= _SELECTIONS_KEPT or number * sum(counts.values()) > _VOXELS_KEPT:
+            counts = {}
+        seen, training = seen_by(study.folds), study.training
+        if training is study.samples:
+            training = training.within(seen[-1], (seen, len(seen) - 1))  # shares the folds' pass over the data
+        rankings = {
+            selector.name: selector.best(training, max(selector.k, counts.get(selector.name, 0)))
+            for selector in self.selectors
+            if selector.name in counts or (selector in self.mapped and selector.p_map == "discriminative")
         }
-        significance = Significance(self.shuffler.description, self.shuffler.least_p(), voxel_p)
-        return replace(self.results, evaluations=tuple(evaluations), significance=significance)
+        voxels = {name: rankings[name].order[:count].astype(np.int32) for name, count in counts.items()}
+        if active := [selector for selector in self.mapped if selector.p_map == "active"]:
+            exchanged = self.work.study.relabelled(self.with_rest.shuffled(rng)).training
+            rankings |= {selector.name: selector.best(exchanged, selector.k) for selector in active}
+        return [np.fmax.reduce(rankings[selector.name].scores) for selector in self.mapped], voxels
+
+    def _stabilities(self, study: Study) -> dict[tuple[str, int], float]:
+        quick = [selector for selector in self.selectors if selector.name in self._selected_counts()]
+        indices = split_half_indices(study, quick, self.work.analysis.k, n_halvings=1)
+        return {(cut.selector, count_of(cut, self.results)): index for cut, (index,) in indices.items()}
+
+    def once(self, number: int) -> _Permutation:
+        rng = np.random.default_rng([self.work.analysis.protocol.seed, number])
+        study = self._shuffled(rng)
+        scores = self._accuracies(study)
+        maxima, voxels = self._on_all_data(study, rng, number)
+        return _Permutation(scores, maxima, voxels, self._stabilities(study) if number < _STABILITIES_KEPT else {})
+
+    def _significance(self, done: list[_Permutation]) -> Significance:
+        voxel_p = {}
+        if len(done) == self.work.analysis.protocol.permutations:  # A map cannot say that it is unfinished.
+            for selector, highest in zip(self.mapped, np.array([each.maxima for each in done]).T, strict=True):
+                scores = self.results.selections[selector.name].ranking.finite_scores
+                voxel_p[selector.name] = metrics.p_value(scores, highest).astype(np.float32)
+        null_voxels = {name: np.array([each.voxels[name] for each in done if each.voxels]) for name in done[0].voxels}
+        shuffler = self.shuffler
+        return Significance(
+            shuffler.description, shuffler.least_p(), voxel_p, getattr(shuffler, "meaning", ""), null_voxels
+        )
+
+    def so_far(self, done: list[_Permutation]) -> Results:
+        null = {key: np.array([each.scores[key] for each in done]) for key in done[0].scores}
+        best = np.max([scores for (selector, _, _), scores in null.items() if selector != NESTED], axis=0)
+        evaluations = []
+        for found in self.results.evaluations:
+            if found.key in null:
+                corrected = metrics.p_value(found.score, null[found.key] if found.selector == NESTED else best)
+                found = replace(found, null=null[found.key], p_corrected=float(corrected))
+            cut = (found.selector, found.k)
+            if indices := [each.stabilities[cut] for each in done[:_STABILITIES_KEPT] if cut in each.stabilities]:
+                found = replace(found, null_stability=float(np.mean(indices)))
+            evaluations.append(found)
+        return replace(self.results, evaluations=tuple(evaluations), significance=self._significance(done))
 
 
 def _permute(work: Work, results: Results) -> Results:
@@ -107,25 +141,21 @@ def _permute(work: Work, results: Results) -> Results:
     test = _Test(
         work, results, Shuffler.of(design), Shuffler.of(design, True), selectors, mapped, nested[0] if nested else None
     )
-    null: list[Array] = []
-    maxima: list[list[float]] = []
+    done: list[_Permutation] = []
     tasks, batch = Tasks(test.once, work.study.dataset.values), 0
-    while len(null) < total:
+    while len(done) < total:
         batch = max(batch, at_once())  # A cluster may grow.
-        numbers, started = range(len(null), min(len(null) + batch, total)), time.monotonic()
-        with progress.part(len(numbers) / total, f"{len(null):,} of {total:,}"):
-            found = tasks.map(numbers, "")
-        null += [np.array(scores) for _, scores, _ in found]
-        maxima += [highest for _, _, highest in found]
-        keys = found[0][0]
-        work.publish(test.so_far(keys, np.array(null), np.empty((0, 0))))
+        numbers, started = range(len(done), min(len(done) + batch, total)), time.monotonic()
+        with progress.part(len(numbers) / total, f"{len(done):,} of {total:,}"):
+            done += tasks.map(numbers, "")
+        work.publish(results := test.so_far(done))
         elapsed = time.monotonic() - started
         batch = (
             2 * batch
             if elapsed < _SECONDS_BETWEEN_UPDATES
             else batch // (1 + (elapsed > 10 * _SECONDS_BETWEEN_UPDATES))
         )
-    return test.so_far(keys, np.array(null), np.array(maxima))
+    return results
 
 
 def permutation_steps(work: Work) -> Iterator[Step]:

@@ -22,7 +22,7 @@ _ROOM = 4  # the memory to allow for each subject, in data matrices: others may 
 
 def _cohort(analysis: Analysis, outcomes: dict[str, Results | str | None]) -> Cohort:
     """The subjects who have finished, in their own order. A problem is text."""
-    cohort = Cohort(analysis)
+    cohort = Cohort(analysis, waiting=tuple(name for name, found in outcomes.items() if found is None))
     for name, found in outcomes.items():
         if isinstance(found, Results) and cohort.members and found.design.classes != cohort.first.design.classes:
             found = f"The classes differ from the others': {', '.join(found.design.classes)}."

@@ -79,6 +79,11 @@ def test_saved_results_give_the_same_masks_and_tables_again(name, tmp_path):
         assert_array_equal(before.affine, after.affine)
     for path in tables:
         before, after = (pd.read_csv(each, sep="\t") for each in (path, new / path.relative_to(old)))
+        if path.name in ("overlap.tsv", "t_map_overlap.tsv", "regions.tsv"):
+            # Format 1 took these from a formula for independent voxels, and kept no shuffled selections.
+            by_formula = before.columns.intersection(["by_chance", "enrichment"])
+            assert after[by_formula].isna().all(axis=None)
+            before = before.drop(columns=by_formula)
         pd.testing.assert_frame_equal(before, after[before.columns], rtol=1e-4)
     for file, key in (("summary.json", "results"), ("project/view.json", "pins")):
         before, after = (json.loads((folder / file).read_bytes())[key] for folder in (old, new))

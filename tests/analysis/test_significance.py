@@ -22,7 +22,7 @@ from voxelsieve.analysis.core.errors import InputError
 from voxelsieve.analysis.data.shuffles import Shuffler
 from voxelsieve.analysis.data.source import Source
 from voxelsieve.analysis.evaluation import metrics
-from voxelsieve.analysis.evaluation.stability import Stability
+from voxelsieve.analysis.evaluation.stability import stability_index
 from voxelsieve.analysis.results.description import Analysis
 from voxelsieve.analysis.run import make_study
 
@@ -148,7 +148,7 @@ def test_the_stability_index():
     chosen = rng.random((8, 500)) < np.linspace(0, 0.6, 500)
     share = chosen.sum(axis=1).mean() / 500
     expected = 1 - chosen.var(axis=0, ddof=1).mean() / (share * (1 - share))
-    assert Stability.of([np.flatnonzero(row) for row in chosen], 500).index == pytest.approx(expected)
+    assert stability_index([np.flatnonzero(row) for row in chosen], 500) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("k", [10, 150])

@@ -3,8 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from ...data.splits import split_unit
 from ...evaluation import metrics
+from ...evaluation.stability import HALVED
 from ...results import tables
+from ...results.completeness import permutation_count, permutations_text
 from ...results.methods import title_of
 from ...results.results import Evaluation, Results
 from ..charts import Chart, Level, Listing, Series, Sheet, bin_edges
@@ -17,12 +20,12 @@ _MOST_FOLDS = 30
 
 
 def null_distribution(view: View, results: Results, chosen: Evaluation) -> Items:
-    if not results.significance:
+    if not results.n_permutations:
         raise Empty("For p-values, set Evaluation ▸ Permutations, say to 1000, and press Run.")
     tested, (axis, factor) = [found for found in results.evaluations if found.null is not None], axis_of(results)
     rows = [(name_of(results, found), found.p_value, found.p_corrected) for found in tested]
     table = pd.DataFrame(rows, columns=["Result", "p", "Corrected"])
-    title = f"The least possible p is {tables.least_p(results):.3g}"
+    title = f"With {permutation_count(results)} shuffles, the least possible p is {tables.least_p(results):.3g}"
     items: Items = [
         Listing(
             title,
@@ -35,7 +38,7 @@ def null_distribution(view: View, results: Results, chosen: Evaluation) -> Items
         counts, edges = np.histogram(factor * chosen.null, bin_edges([factor * chosen.null], 30))
         bars = Series("bars", "", (edges[1:] + edges[:-1]) / 2, counts, NEUTRAL, size=0.9 * (edges[1] - edges[0]))
         observed = Level("observed", factor * chosen.score, selector_colour(chosen.selector), on_x=True)
-        title = f"{len(chosen.null):,} shuffles of {results.significance.shuffled}"
+        title = f"Scores in {permutations_text(results)}"
         items.insert(0, Chart(title, axis, "Permutations", [bars], levels=[observed], width=3))
     return items
 
@@ -85,45 +88,49 @@ def predictions(view: View, results: Results, chosen: Evaluation) -> Items:
     return [Listing("Every held-out prediction", own.rename(columns=str.capitalize))]
 
 
+def _stability_note(results: Results, between: str) -> str:
+    if between == "folds":
+        return (
+            "These results are from Voxelsieve 0.2.0 or earlier, which compared overlapping folds. That gives 0.5 to "
+            "0.8 on pure noise, so it is no evidence. Run the analysis again for the index between disjoint halves."
+        )
+    halves = HALVED[split_unit(results.design)]
+    return (
+        f"Voxels were selected in disjoint halves of {halves}: 1 means the same voxels, and 0 unrelated ones. "
+        "Shuffled is the index under the permutation test's shuffles. "
+        "A voxel's share of folds is no evidence, as folds overlap."
+    )
+
+
 def stability_sheet(view: View) -> Sheet:
     results = view.need_evaluations()
     classifier = view.choose("Classifier", {title_of(name): name for name in results.analysis.classifiers})
-    found = [
-        (e, e.stability)
-        for e in results.evaluations
-        if e.classifier == classifier and e.stability and e.stability.index is not None
-    ]
-    if not found:
-        raise Empty("Stability compares the selections of several folds. Tick a selector, and use more than one fold.")
-    (axis, factor), n_folds = axis_of(results), len(results.held_out.fold_names)
-    dots, lines, rows = [], [], []
-    for each, stability in found:
-        colour, name = selector_colour(each.selector), name_of(results, each)
+    axis, factor = axis_of(results)
+    dots, rows, between = [], [], "halves"
+    for found in results.evaluations:
+        stability = found.stability
+        if found.classifier != classifier or not stability or stability.index is None:
+            continue
+        colour, between = selector_colour(found.selector), stability.between
         dots.append(
-            Series("points", title_of(each.selector), [stability.index], [factor * each.score], colour, size=10)
+            Series("points", title_of(found.selector), [stability.index], [factor * found.score], colour, size=10)
         )
-        at_least = np.bincount(np.rint(stability.frequency * n_folds).astype(int), minlength=n_folds + 1)[
-            ::-1
-        ].cumsum()[::-1]
-        lines.append(Series("line", "", np.arange(1, n_folds + 1), at_least[1:], colour))
-        rows.append(
-            (name, stability.index, np.nan if each.null_stability is None else each.null_stability, at_least[-1])
+        shuffled = np.nan if found.null_stability is None else found.null_stability
+        rows.append((name_of(results, found), stability.index, shuffled, stability.n_halvings))
+    if not rows:
+        raise Empty(
+            "Stability compares selections from two halves of the data. "
+            "It needs a selector, and enough samples of every class for it to run on each half."
         )
-    table = pd.DataFrame(rows, columns=["Result", "Index", "Shuffled", "In every fold"])
+    table = pd.DataFrame(rows, columns=["Result", "Index", "Shuffled", "Halvings"])
+    headline, label = "How alike the selections from disjoint halves are", "Stability index"
+    if between == "folds":
+        headline, label = "How alike the overlapping folds' selections are", "Index between overlapping folds"
+        table = table.drop(columns="Halvings")
+    chance = Level("chance", factor * results.chance)
+    x_range = (min(0, table["Index"].min()) - 0.05, 1.08)
     items: Items = [
-        Chart(
-            "Accuracy against stability",
-            "Stability index",
-            axis,
-            dots,
-            levels=[Level("chance", factor * results.chance)],
-            x_range=(-0.05, 1.08),
-            width=3,
-        ),
-        Chart("Voxels that folds share", "At least this many folds", "Voxels", lines),
-        Listing("Stability index", table, formats={"Index": ".2f", "Shuffled": ".2f"}),
+        Chart("Accuracy against stability", label, axis, dots, levels=[chance], x_range=x_range, width=3),
+        Listing(label, table, formats={"Index": ".2f", "Shuffled": ".2f"}),
     ]
-    note = "Folds overlap, which inflates the index: compare it with its value under permutations."
-    return Sheet(
-        "How alike the folds' selections are", items, note, hint="Each voxel's share of folds is among the layers."
-    )
+    return Sheet(headline, items, _stability_note(results, between))

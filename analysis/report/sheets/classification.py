@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...results import tables
+from ...results.completeness import permutation_count, permutations_text, unfinished_text
 from ...results.description import BASELINE, CONFOUNDS, NESTED
 from ...results.methods import title_of
 from ...results.results import Evaluation, Results
@@ -122,28 +123,53 @@ PAGES: dict[str, Callable[[View, Results, Evaluation], Items]] = {
 }
 
 
+def _p_text(results: Results, chosen: Evaluation) -> str:
+    text = f"p = {chosen.p_value:.3g}"
+    if not results.permutations_finished:
+        text += f" after {permutation_count(results)} shuffles"
+    if chosen.p_corrected not in (None, chosen.p_value):
+        text += f", corrected {chosen.p_corrected:.3g}"
+    return text
+
+
 def headline_of(results: Results, chosen: Evaluation) -> str:
+    """The score and its p-value, what they are to be compared with, and what the shuffles exchanged."""
     facts = [] if results.continuous else [f"chance {results.chance:.1%}"]
     for name in (BASELINE, CONFOUNDS):
         if (other := baseline_of(results, chosen.classifier, name)) and other is not chosen:
             facts.append(f"{title_of(name).lower()} {score_text(results, other.score)}")
-    value = "R² " * results.continuous + score_text(results, chosen.score)
-    if chosen.p_value is not None:
-        corrected = f", corrected {chosen.p_corrected:.3g}" if chosen.p_corrected not in (None, chosen.p_value) else ""
-        value += f", p = {chosen.p_value:.3g}{corrected}"
-    return f"{name_of(results, chosen)}: {value}" + f" ({', '.join(facts)})" * bool(facts)
+    measure = "R² " if results.continuous else ""
+    headline = f"{name_of(results, chosen)}: {measure}{score_text(results, chosen.score)}"
+    if chosen.null is not None:
+        headline += f", {_p_text(results, chosen)}"
+    if facts:
+        headline += f" ({', '.join(facts)})"
+    if chosen.null is not None and results.significance:
+        headline += f"; shuffled: {results.significance.shuffled}"
+    return headline
+
+
+def _note(results: Results, chosen: Evaluation) -> str:
+    n_folds, sentences = len(results.held_out.fold_names), [unfinished_text(results)]
+    if chosen.null is not None and results.significance:
+        # The window may cut a long headline short, so the note repeats what was shuffled.
+        sentences += [f"p comes from {permutations_text(results)}.", results.significance.meaning]
+    if chosen.selector == NESTED:
+        sentences.append(
+            f"Each of the {n_folds} folds chose among the candidates on its "
+            "own training data: this is the figure to report."
+        )
+    else:
+        sentences.append(f"{title_of(chosen.classifier)}; voxels were selected inside each of {n_folds} folds.")
+        if sum(found.selector in results.analysis.selectors for found in results.evaluations) > 1:
+            sentences.append(
+                "The highest of several is optimistic; the nested choice gives an honest figure for the best."
+            )
+    return " ".join(filter(None, sentences))
 
 
 def classification_sheet(view: View) -> Sheet:
     results = view.need_evaluations()
     page = view.choose("Show", {name: page for name, page in PAGES.items() if name != "ROC" or not results.continuous})
-    chosen, n_folds = chosen_evaluation(view, results), len(results.held_out.fold_names)
-    note = f"{title_of(chosen.classifier)}; voxels were selected inside each of {n_folds} folds."
-    if chosen.selector == NESTED:
-        note = (
-            f"Each of the {n_folds} folds chose among the candidates on its "
-            "own training data: this is the figure to report."
-        )
-    elif sum(found.selector in results.analysis.selectors for found in results.evaluations) > 1:
-        note += " The highest of several is optimistic; the nested choice gives an honest figure for the best."
-    return Sheet(headline_of(results, chosen), page(view, results, chosen), note)
+    chosen = chosen_evaluation(view, results)
+    return Sheet(headline_of(results, chosen), page(view, results, chosen), _note(results, chosen))

@@ -3,25 +3,28 @@
 import numpy as np
 
 from ...results import tables
+from ...results.chance import shuffled_selections
 from ...results.methods import title_of
 from ...results.results import Results
-from ..charts import Cells, Chart, Level, Listing, Series, Sheet, ticks
+from ..charts import Cells, Chart, Listing, Series, Sheet, ticks
 from ..colours import NEUTRAL, selector_colour
 from ..view import Empty, View
 
 _MEASURES = {
     "Voxel count": ("count", "Selected voxels", 1),
     "Share of the region": ("share_of_region", "% of the region's voxels", 100),
-    "Enrichment": ("enrichment", "Times as many as by chance", 1),
 }
+_ENRICHMENT = {"Enrichment": ("enrichment", "Times as many as with shuffled labels", 1)}
 _MOST_REGIONS = 40
 _MOST_POINTS = 3000
 _DESCRIPTIVE = "Descriptive: selected on all the data."
 
 
 def region_chart(view: View, results: Results) -> Chart:
-    column, label, factor = view.choose("Measure", _MEASURES)
     table = tables.region_table(results, [view.k])
+    measures = _MEASURES | _ENRICHMENT if table["enrichment"].notna().any() else _MEASURES
+    column, label, factor = view.choose("Measure", measures)
+    table = table.dropna(subset=column)
     totals = table.groupby("region")[column].sum().sort_values(ascending=False, kind="stable")
     regions = totals.index[:_MOST_REGIONS]
     width, series, shared = 0.84 / len(results.at(view.k)), [], []
@@ -37,24 +40,30 @@ def region_chart(view: View, results: Results) -> Chart:
     title = "Selected voxels by region" + (
         f" (the first {len(regions)} of {len(totals)})" * (len(totals) > len(regions))
     )
+    if column == "enrichment":
+        n_significant = (table["p_corrected"] <= 0.05).sum()
+        title += f"; bars with corrected p ≤ 0.05: {n_significant}"
     return Chart(title, "", label, series + shared, x_ticks=ticks(list(regions)), sideways=True, width=3)
 
 
 def overlap_chart(results: Results, k: int) -> Chart:
     names = list(results.at(k))
     sizes = np.array([selection.count(k) for selection in results.at(k).values()])
-    shared, chance = np.diag(sizes), np.zeros((len(names), len(names)))
+    shared, chance = np.diag(sizes), np.full((len(names), len(names)), np.nan)
     for row in tables.overlap_table(results, k).itertuples():
         a, b = names.index(row.selector), names.index(row.other)
         shared[a, b] = shared[b, a] = row.shared
         chance[a, b] = chance[b, a] = row.by_chance
-    brief = len(names) > 4
+    brief = len(names) > 4 or np.isnan(chance).all()
     text = [
-        [f"{count}" if a == b or brief else f"{count} ({chance[a, b]:.2g})" for b, count in enumerate(row)]
+        [
+            f"{count}" if brief or np.isnan(chance[a, b]) else f"{count} ({chance[a, b]:,.1f})"
+            for b, count in enumerate(row)
+        ]
         for a, row in enumerate(shared)
     ]
     return Chart(
-        "Shared voxels" + ("" if brief else " (and by chance)"),
+        "Shared voxels" + ("" if brief else " (and when shuffled)"),
         cells=Cells(shared, 0, max(sizes.max(), 1), text),
         x_ticks=ticks([f"{index + 1}" for index in range(len(names))]),
         y_ticks=ticks([f"{title_of(name)}  {index + 1}" for index, name in enumerate(names)]),
@@ -85,14 +94,12 @@ def _t_overlap(view: View, results: Results) -> Sheet:
         for index, row in enumerate(table.itertuples())
     ]
     names = [title_of(name) for name in table["selector"]]
-    chance = Level("chance", 100 * results.t_map.passing.mean())
-    chart = Chart(
-        "Selected voxels inside the t-map", "", "%", series, levels=[chance], x_ticks=ticks(names), sideways=True
-    )
+    chart = Chart("Selected voxels inside the t-map", "", "%", series, x_ticks=ticks(names), sideways=True)
     chart.y_range = (0, 105)
     listing = table.assign(selector=names).set_axis(
-        ["Selector", "Voxels", "In the t-map", "By chance", "The t-map's"], axis=1
+        ["Selector", "Voxels", "In the t-map", "Shuffled", "The t-map's"], axis=1
     )
+    listing = listing.dropna(axis=1, how="all")
     note = ""
     if not results.analysis.reporting.t_map:
         note = "The t-map comes from the same data, so overlap is no confirmation."
@@ -126,11 +133,18 @@ def regions_sheet(view: View) -> Sheet:
     return view.choose("View", pages)(view, results)
 
 
+def _chance_note(results: Results, k: int) -> str:
+    for selection in results.at(k).values():
+        if (shuffled := shuffled_selections(results, selection, k)) is not None:
+            return f"Figures for shuffled labels are means over {len(shuffled):,} of the permutation test's shuffles."
+    return "Selectors agree, and voxels cluster, on noise too: only permutations at this voxel count show how much."
+
+
 def _regions(view: View, results: Results) -> Sheet:
     items: list[Chart | Listing] = [region_chart(view, results)]
     if len(results.at(view.k)) > 1:
         items.append(overlap_chart(results, view.k))
-    regions = results.dataset.regions
+    regions, note = results.dataset.regions, f"{_DESCRIPTIVE} {_chance_note(results, view.k)}"
     if regions is None:
-        return Sheet("No atlas: choose one in the Data panel to name the regions", items)
-    return Sheet(f"Regions of {regions.atlas}", items, _DESCRIPTIVE, hint="Click a bar to go there.")
+        return Sheet("No atlas: choose one in the Data panel to name the regions", items, note)
+    return Sheet(f"Regions of {regions.atlas}", items, note, hint="Click a bar to go there.")

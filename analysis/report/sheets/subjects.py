@@ -42,9 +42,7 @@ def subjects_sheet(view: View) -> Sheet:
     hint = "The other panels show the chosen subject."
     if cohort.common_space:
         hint += " Maps of how many subjects select each voxel are among the layers."
-    return Sheet(
-        f"{len(cohort.members)} subjects" + f", {len(cohort.failures)} failed" * bool(cohort.failures),
-        items,
-        note,
-        hint,
-    )
+    headline = cohort.count_text
+    if cohort.failures:
+        headline += f", {len(cohort.failures)} failed"
+    return Sheet(headline, items, note, hint)

@@ -1,0 +1,54 @@
+"""Selecting in each half of the data, for the stability index."""
+
+from collections.abc import Sequence
+
+from ..core.arrays import Array
+from ..core.errors import InputError
+from ..core.tasks import Tasks
+from ..selectors.base import Selector
+from .cross_validation import Cut, Ranker, fit_afresh, seen_by, top_voxels
+from .stability import halvings, stability_index
+from .study import Study
+
+
+def split_half_indices(
+    study: Study,
+    selectors: Sequence[Selector],
+    counts: Sequence[int],
+    n_halvings: int,
+    rank: Ranker = fit_afresh,
+    noun: str | None = None,
+) -> dict[Cut, list[float]]:
+    """For each cut, its index in each halving. A selector that cannot run on half of the data is left out."""
+    if not selectors:
+        return {}
+    pairs = halvings(study.design, n_halvings, study.protocol.seed, study.block_means == "throughout")
+    halves = [half for pair in pairs for half in pair]
+    if not halves:
+        return {}
+    seen, spares = seen_by(halves), dict[int, Array]()
+
+    def select(place: int) -> dict[Cut, Array]:
+        try:
+            training = study.fold_data(halves[place], (seen, place), spares).training
+        except InputError:
+            return {}  # too little is left to clean it, or to remove the covariates
+        chosen = {}
+        for selector in selectors:
+            try:
+                selector.check(training)
+                chosen |= {
+                    choice.cut: choice.voxels.copy() for choice in top_voxels([selector], counts, rank)(training)
+                }
+            except InputError:
+                continue
+        return chosen
+
+    by_half = Tasks(select, study.dataset.values).map(range(len(halves)), noun)
+    indices: dict[Cut, list[float]] = {}
+    for first, second in zip(by_half[::2], by_half[1::2], strict=True):
+        for cut in first.keys() & second.keys():
+            index = stability_index([first[cut], second[cut]], study.dataset.n_voxels)
+            if index is not None:
+                indices.setdefault(cut, []).append(index)
+    return indices

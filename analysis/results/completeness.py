@@ -1,0 +1,38 @@
+"""How far an analysis got, in words. Results appear as they finish, and can be saved after Stop."""
+
+from .description import NESTED
+from .methods import title_of
+from .results import Results
+
+
+def permutation_count(results: Results) -> str:
+    """Such as "100", or "only 6 of 100"."""
+    if results.permutations_finished:
+        return f"{results.n_permutations:,}"
+    return f"only {results.n_permutations:,} of {results.analysis.protocol.permutations:,}"
+
+
+def permutations_text(results: Results) -> str:
+    """Such as "only 6 of 100 shuffles of whole subjects"."""
+    assert results.significance
+    return f"{permutation_count(results)} shuffles of {results.significance.shuffled}"
+
+
+def unfinished_text(results: Results) -> str:
+    """What the results lack, or "" if they are complete."""
+    if results.complete:
+        return ""
+    analysis, protocol = results.analysis, results.analysis.protocol
+    wanted = list(analysis.selectors)
+    if protocol.nested or protocol.tune:
+        wanted.append(NESTED)
+    evaluated = {evaluation.selector for evaluation in results.evaluations}
+    sentences = ["The analysis is unfinished."]
+    if missing := [title_of(name) for name in wanted if name not in evaluated]:
+        sentences.append(f"Not all folds have run, so there is no accuracy, for: {', '.join(missing)}.")
+    if not results.permutations_finished:
+        sentences.append(
+            f"Of {protocol.permutations:,} permutations {results.n_permutations:,} have run, "
+            "and voxel-wise p maps need them all."
+        )
+    return " ".join(sentences)

@@ -1,0 +1,81 @@
+"""What the automatic settings stood for in one analysis."""
+
+from typing import Any
+
+from ..data.runs import RUN_CONFOUND
+from ..data.splits import split_unit
+from .description import Analysis
+from .methods import METHODS
+from .results import Results
+
+
+def _data(results: Results) -> dict[str, Any]:
+    dataset, source = results.dataset, results.analysis.data
+    values: dict[str, Any] = {"kind": dataset.kind, "space": "mni" if dataset.mni else "not known to be mni"}
+    if source.space == "native":
+        values["space"] = "native"
+    if dataset.regions:
+        values["atlas"] = dataset.regions.atlas
+    if source.samples not in ("volumes", "blocks"):
+        values["kind"] = "series"  # The data set holds the GLM's maps, but the files are series.
+    if dataset.tr:
+        values["tr"] = float(dataset.tr)
+    if dataset.kind == "series":
+        values["lag"] = float(dataset.lag)
+    if source.samples == "t-maps":
+        values["t_baseline"] = source.t_baseline or source.gap_label
+    if confounds := [name.removeprefix(RUN_CONFOUND) for name in dataset.samples if name.startswith(RUN_CONFOUND)]:
+        values["confound_columns"] = confounds
+    return values | {"n_voxels": dataset.n_voxels}
+
+
+def _protocol(results: Results) -> dict[str, Any]:
+    protocol, fold_names = results.analysis.protocol, results.held_out.fold_names
+    values: dict[str, Any] = {
+        "held_out": split_unit(results.design),
+        "folds": len(fold_names),
+        "block_means": protocol.block_means,
+    }
+    if protocol.split == "block-per-class":
+        values["held_out"] = "block"
+    if protocol.split == "one-run":
+        values["test_run"] = results.design.run_names[results.design.run[results.held_out.row[0]]]
+    if results.analysis.data.samples == "blocks":
+        values["block_means"] = "throughout"
+    return values
+
+
+def resolved_settings(results: Results) -> dict[str, Any]:
+    """A record, laid out as the description is. It is never read back: on other data, a TR or a lag would be wrong."""
+    settings: dict[str, Any] = {"data": _data(results), "protocol": _protocol(results)}
+    if results.version:
+        settings["version"] = results.version
+    if not results.continuous:
+        settings["classes"] = list(results.design.classes)
+    if results.resolved:
+        settings["parameters"] = results.resolved
+    if results.t_map:
+        settings["reporting"] = {"t_threshold": float(results.t_map.threshold)}
+    return settings
+
+
+def common_settings(each: list[dict[str, Any]]) -> dict[str, Any]:
+    """Of several subjects' resolved settings, those on which all agree."""
+    common = {}
+    for key, first in each[0].items():
+        values = [settings.get(key) for settings in each]
+        if all(isinstance(value, dict) for value in values):
+            common[key] = common_settings([settings[key] for settings in each])
+        elif all(value == first for value in values):
+            common[key] = first
+    return common
+
+
+def with_fixed_defaults(analysis: Analysis, resolved: dict[str, Any]) -> Analysis:
+    """The description with those resolved parameters written in that are the same for any part of the samples."""
+    parameters = dict(analysis.parameters)
+    for name, values in resolved.get("parameters", {}).items():
+        fixed = {key: value for key, value in values.items() if key in getattr(METHODS[name], "fixed_defaults", ())}
+        if fixed:
+            parameters[name] = parameters.get(name, {}) | fixed
+    return analysis.but(parameters=parameters)
