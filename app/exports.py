@@ -11,7 +11,8 @@ from ..analysis.core.errors import InputError
 from ..analysis.report.charts import Chart, Listing
 from ..analysis.report.html import cohort_report, report
 from ..analysis.results import tables
-from ..analysis.results.folder import Content, export, map_of
+from ..analysis.results.folder import Content, export
+from ..analysis.results.images import map_of, mask_of
 from ..analysis.results.methods import title_of
 from .dialogs.files import FileChooser
 from .jobs import Jobs
@@ -63,13 +64,12 @@ class Exports:
         def add(into: QMenu, text: str, name: str, suffixes: tuple[str, ...], make: Callable[[], Content]) -> None:
             into.addAction(text, lambda: self.save(name, suffixes, make))
 
-        grid = results.dataset.grid
         for name, selection in results.shown.items():
             stem, text = f"{name}_k{selection.count(k)}", f"{title_of(name)} mask, {selection.count(k):,} voxels…"
-            add(menu, text, stem, NIFTI, partial(grid.mask_image, selection.voxels(k)))
+            add(menu, text, stem, NIFTI, partial(mask_of, results, selection.voxels(k)))
         maps, listings = menu.addMenu("Maps"), menu.addMenu("Tables")
         for stem, title, values in results.maps():
-            add(maps, f"{literal(title)}…", stem, NIFTI, partial(map_of, grid, values))
+            add(maps, f"{literal(title)}…", stem, NIFTI, partial(map_of, results, values))
         for name, selection in results.shown.items():
             title, stem = title_of(name), f"{selection.selector}_k{selection.count(k)}"
             add(listings, f"{title} voxels…", f"{stem}_voxels", TSV, partial(tables.voxel_table, results, selection, k))

@@ -12,6 +12,7 @@ from ..core.once import once
 from ..space.atlas import UNLABELLED, Regions
 from ..space.grid import Grid
 from .cleaning import RunFit
+from .derived import DerivedInput
 from .source import Kind, Source
 
 Units = Literal["raw", "percent", "z"]
@@ -40,6 +41,8 @@ class Dataset:
     lag: float = 0.0  # seconds by which the labels were moved
     held: Array | None = None  # in a saved excerpt, the sorted voxels that `values` and `fits` hold
     checksums: dict[str, str] = field(default_factory=dict)  # SHA-256 of every input, by absolute path
+    fingerprints: Array | None = None  # of each volume that was read, as its file has it
+    derived_inputs: tuple[DerivedInput, ...] = ()  # the masks and atlas that came out of earlier analyses
 
     @property
     def n_voxels(self) -> int:

@@ -17,6 +17,7 @@ from ..space.atlas import MNI_ATLASES, Regions, atlas_files, load_regions, mni_a
 from ..space.grid import Grid
 from .cleaning import RunFit, clean_run, nuisance_basis, smooth_in_time
 from .dataset import Dataset
+from .derived import DerivedInput, derived_inputs
 from .glm import estimates
 from .masks import choose_mask
 from .plan import Plan
@@ -49,7 +50,21 @@ def with_atlas(dataset: Dataset, source: Source) -> Dataset:
         for notice in dataset.notices
         if "atlas" not in notice and ("--space mni" not in notice or not source.space)
     ]
-    return replace(dataset, source=source, mni=mni, regions=regions, notices=(*kept, *notices), checksums=inputs)
+    masks = tuple(derived for derived in dataset.derived_inputs if derived.role == "mask")
+    return replace(
+        dataset,
+        source=source,
+        mni=mni,
+        regions=regions,
+        notices=(*kept, *notices),
+        checksums=inputs,
+        derived_inputs=masks + derived_atlas(source),
+    )
+
+
+def derived_atlas(source: Source) -> tuple[DerivedInput, ...]:
+    """The atlas of `source`, if an analysis made it."""
+    return derived_inputs("atlas", _atlas_inputs(source)[:1])
 
 
 def _atlas_inputs(source: Source) -> list[Path]:
@@ -194,4 +209,6 @@ def load(plan: Plan) -> Dataset:
         lag=plan.lag,
         notices=tuple(dict.fromkeys(notices)),
         checksums=inputs,
+        fingerprints=reader.fingerprints,
+        derived_inputs=derived_inputs("mask", plan.masks) + derived_atlas(plan.source),
     )

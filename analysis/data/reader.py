@@ -9,6 +9,7 @@ from ..core.arrays import Array
 from ..core.errors import InputError
 from ..core.parallel import kernel, spread
 from ..files.images import Geometry, ImageFile
+from ..space.fingerprints import N_SUMS, Fingerprinter
 from ..space.grid import Grid, Sampler, same_geometry
 from .plan import Plan
 
@@ -64,6 +65,7 @@ class Reader:
     def __init__(self, plan: Plan, grid: Grid) -> None:
         self.plan, self.grid = plan, grid
         self.values = np.empty((len(plan.samples), grid.n_voxels), np.float32)
+        self.fingerprints = np.empty((len(plan.samples), N_SUMS), np.float32)
         self.resampled: list[ImageFile] = []
         self._usual = Sampler(grid, grid.geometry)
         self._rows_of = plan.samples.groupby("file").indices
@@ -88,6 +90,7 @@ class Reader:
         smooth = Smoother(image.geometry, fwhm, self.plan.kind == "maps") if fwhm else None
         summed = sampler is self._usual and index in self._background
         total = np.zeros(np.prod(image.geometry.shape) if summed else 0, np.float32)
+        fingerprint = Fingerprinter(self.grid if sampler is self._usual else Grid.empty(image.geometry))
         for block in image.blocks(at_least=4 if smooth else 1):
             with progress.part(len(block) / image.n_volumes):
                 kept, first = wanted[first : first + len(block)], first + len(block)
@@ -95,6 +98,7 @@ class Reader:
                     (block if kept.all() else block[kept]).astype(block.dtype.newbyteorder("="), copy=False),
                     image.scaling,
                 )
+                self.fingerprints[row : row + len(block)] = fingerprint(block, scaling)
                 if smooth and len(block):
                     block, scaling = np.array(spread(smooth, list(image.scaled(block)))), (1.0, 0.0)
                 rows, row = self.values[row : row + len(block)], row + len(block)

@@ -13,6 +13,7 @@ from ..core.errors import InputError
 from ..core.once import once
 from ..core.parallel import spans
 from ..data.averaging import block_means
+from ..data.circularity import refuse_circular
 from ..data.cleaning import TEMPORAL_KERNEL, RunFit, clean_run, least_volumes
 from ..data.covariates import covariate_matrix, regress_out
 from ..data.dataset import Dataset
@@ -60,6 +61,7 @@ class Study:
         return "throughout" if self.dataset.source.samples == "blocks" else self.protocol.block_means
 
     def refuse_unanswerable(self) -> None:
+        refuse_circular(self.dataset, self.design.codes >= 0, self.dataset.derived_inputs)
         if (baseline := self.dataset.source.cleaning.baseline) in self.design.classes and self.dataset.fits:
             raise InputError(f"'{baseline}' is the baseline of cleaning, so it cannot be a class: that would leak it.")
         if self.block_means != "no" and not self.design.series:

@@ -10,15 +10,14 @@ from typing import Any, TypeAlias
 import nibabel as nib
 import pandas as pd
 
-from ..core.arrays import Array
 from ..core.errors import InputError, reading
 from ..core.parallel import spread
 from ..files.images import write_image
 from ..files.safe_writing import finish_interrupted, new_file, new_folder, refuse_input
 from ..files.tables import write_table
-from ..space.grid import Grid
 from . import tables
 from .cohort import Cohort
+from .images import made_from, map_of, mask_of
 from .project import SUMMARY
 from .results import Results
 
@@ -47,21 +46,17 @@ def summary_text(summary: dict[str, Any]) -> str:
     return json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
 
 
-def map_of(grid: Grid, values: Callable[[], Array]) -> nib.Nifti1Image:
-    return grid.map_image(values())
-
-
 def _for_each_count(table: Callable[[int], pd.DataFrame], counts: tuple[int, ...]) -> pd.DataFrame:
     return pd.concat(map(table, counts))
 
 
 def result_files(results: Results) -> Files:
-    grid, counts = results.dataset.grid, results.analysis.k
-    files: Files = {f"maps/{stem}.nii.gz": partial(map_of, grid, values) for stem, _, values in results.maps()}
+    counts = results.analysis.k
+    files: Files = {f"maps/{stem}.nii.gz": partial(map_of, results, values) for stem, _, values in results.maps()}
     for selection, k in results.cuts():
         if selection.selector in results.analysis.selectors:
             stem = f"{selection.selector}_k{k}"
-            files[f"masks/{stem}.nii.gz"] = partial(grid.mask_image, selection.voxels(k))
+            files[f"masks/{stem}.nii.gz"] = partial(mask_of, results, selection.voxels(k))
             files[f"tables/{stem}_voxels.tsv"] = partial(tables.voxel_table, results, selection, k)
             files[f"tables/{stem}_clusters.tsv"] = partial(tables.cluster_table, results, selection, k)
     files |= {f"tables/{name}_curves.tsv": curves for name, curves in results.curves.items()}
@@ -90,7 +85,8 @@ def cohort_files(cohort: Cohort) -> Files:
     grid = cohort.first.dataset.grid.whole()
     for k in cohort.analysis.k if cohort.common_space else ():
         for name in cohort.first.at(k):
-            files[f"maps/{name}_k{k}_subjects.nii.gz"] = grid.map_image(grid.values(cohort.count_volume(name, k, grid)))
+            image = grid.map_image(grid.values(cohort.count_volume(name, k, grid)))
+            files[f"maps/{name}_k{k}_subjects.nii.gz"] = made_from(*cohort.members.values()).stamp(image)
     return files
 
 

@@ -13,6 +13,7 @@ from ..data.masks import region_mask
 from ..files.images import ImageFile
 from ..space.clusters import in_clusters
 from ..space.grid import Grid, Sampler
+from .images import made_from, mask_of
 from .mask_recipe import MaskRecipe
 from .results import Results
 
@@ -37,7 +38,7 @@ def mask_image(results: Results, recipe: MaskRecipe) -> nib.Nifti1Image:
     grid, voxels = results.dataset.grid, mask_voxels(results, recipe)
     if not len(voxels):
         raise InputError("The mask would be empty.")
-    own = grid.mask_image(voxels)
+    own = mask_of(results, voxels)
     if recipe.grid is None:
         return own
     other = Grid.empty(ImageFile(recipe.grid).geometry).whole()
@@ -48,4 +49,4 @@ def mask_image(results: Results, recipe: MaskRecipe) -> nib.Nifti1Image:
     if not len(centres):
         raise InputError(f"{recipe.grid}: the mask lies outside this image. Are they in the same space?")
     inside[other.columns[tuple(centres.T)]] = 1
-    return other.image(inside)
+    return made_from(results).stamp(other.image(inside))

@@ -11,10 +11,11 @@ from ..core.parallel import spread
 from ..data.cleaning import RunFit, clean_run, nuisance_basis, smooth_in_time
 from ..data.dataset import Dataset
 from ..data.events import DEFAULT_LAG, label_volumes
-from ..data.load import regions_for
+from ..data.load import derived_atlas, regions_for
 from ..data.masks import region_mask
 from ..data.source import REST, Simulation, Source
 from ..files.images import MNI_CODE, Geometry
+from ..space.fingerprints import N_SUMS, matrix_fingerprints
 from ..space.grid import Grid
 from ..space.template import template_on
 
@@ -93,6 +94,7 @@ def simulate_study(source: Source) -> Dataset:
     events = [_events(run_rng) for run_rng in run_rngs]
     labels = np.concatenate([label_volumes(run, times, TR, DEFAULT_LAG, source.gap_label)[0] for run in events])
     values = np.empty((settings.runs * VOLUMES, grid.n_voxels), np.float32)
+    fingerprints = np.empty((len(values), N_SUMS), np.float32)
 
     def make_run(number: int) -> RunFit:
         rows, run_rng = slice(number * VOLUMES, (number + 1) * VOLUMES), run_rngs[number]
@@ -109,6 +111,7 @@ def simulate_study(source: Source) -> Dataset:
         run += courses.astype(np.float32) @ np.vstack([amplitudes, drift])
         run *= noise_level
         run += baseline
+        fingerprints[rows] = matrix_fingerprints(run)
         if source.cleaning.temporal_kernel:
             smooth_in_time(run)
         return clean_run(values, rows, nuisance_basis(VOLUMES, TR, source.cleaning), labels, source.cleaning)
@@ -133,5 +136,7 @@ def simulate_study(source: Source) -> Dataset:
         fits=tuple(fits),
         notices=(NOTICE, *notices),
         truth=truth,
+        fingerprints=fingerprints,
+        derived_inputs=derived_atlas(source),
         lag=DEFAULT_LAG,
     )

@@ -7,7 +7,9 @@ import pandas as pd
 
 from ..core.arrays import Array
 from ..core.errors import InputError
+from ..data.circularity import image_checksums, own_provenance, refuse_circular, shared_samples
 from ..data.dataset import Dataset
+from ..data.derived import provenance_of_files
 from ..data.design import make_design
 from ..data.load import load
 from ..data.plan import make_plan
@@ -40,10 +42,23 @@ def _open_alike(trained: Dataset, source: Source) -> Dataset:
     new = load(plan)
     if new.kind != trained.kind:
         raise InputError(f"The analysis was trained on {trained.kind}, and the new images are {new.kind}.")
-    data_files = {str(image.data_path.absolute()) for image in plan.images}
-    if used := [path for path in data_files if new.checksums[path] in trained.checksums.values()]:
-        raise InputError(f"{used[0]}: the analysis was trained on this image, so it cannot be tested on it.")
     return new
+
+
+def _refuse_seen(results: Results, new: Dataset) -> None:
+    """Refuse new samples that went into the classifier, or into a mask or atlas of either data set."""
+    trained, tested = results.dataset, np.ones(len(new.samples), bool)
+    if new.source.labelled:
+        tested = np.isin(new.labels, results.design.classes)
+    training = own_provenance(trained, results.design.codes >= 0)
+    if trained.fingerprints is None and trained.checksums:  # Version 0.2.0 saved no fingerprints.
+        training = provenance_of_files(image_checksums(trained))
+    if shared := shared_samples(new, tested, training):
+        raise InputError(
+            f"{new.source.origin or new.samples['image'].iloc[0]}: the analysis was trained on {shared}, "
+            "so it cannot be tested on them. A copy in another file holds the same values. Give only new images."
+        )
+    refuse_circular(new, tested, trained.derived_inputs + new.derived_inputs)
 
 
 def _joined(trained: Dataset, new: Dataset, voxels: Array, columns: Array) -> Dataset:
@@ -64,6 +79,7 @@ def apply(results: Results, source: Source) -> Applied:
     if not cuts:
         raise InputError("These results hold no selection to apply.")
     new = _open_alike(trained, source)
+    _refuse_seen(results, new)
     notices = list(new.notices)
     wanted = np.unique(np.concatenate([found.voxels(k) for found, k in cuts]))
     sampler = Sampler(Grid(trained.grid.geometry, trained.grid.ijk[wanted]), new.grid.geometry)

@@ -65,7 +65,7 @@ def test_a_saved_analysis_predicts_new_images_but_not_its_own(tmp_path, capsys):
         tmp_path / "out",
     )
     assert call("apply", tmp_path / "out", "--images", old.images[0], "--out", tmp_path / "own") == 1
-    assert "trained on this image" in capsys.readouterr().err
+    assert "trained on 60 of these 60 volumes" in capsys.readouterr().err
     old.images[0].unlink()
     assert (
         call("apply", tmp_path / "out", "--images", *new.images, "--events", *new.events, "--out", tmp_path / "test")

@@ -1,0 +1,53 @@
+"""The record, in a NIfTI header extension, of the samples that a mask or map was made from."""
+
+import base64
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import nibabel as nib
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.errors import reading
+
+_COMMENT_CODE = 6  # NIfTI's code for plain text, which other programs skip or pass on
+_KEY = "voxelsieve_made_from"
+
+
+@dataclass(frozen=True, eq=False)
+class Provenance:
+    """Some samples, known by their values and by no name or path."""
+
+    fingerprints: Array  # samples x sums
+    checksums: tuple[str, ...] = ()  # of whole files, for results that were saved without fingerprints
+
+    @classmethod
+    def union(cls, parts: Iterable["Provenance"]) -> "Provenance":
+        """Sorted, so that the record does not give away the samples' order, and with it their classes."""
+        parts = list(parts)
+        fingerprints = np.unique(np.vstack([part.fingerprints for part in parts]), axis=0)
+        return cls(fingerprints, tuple(sorted({checksum for part in parts for checksum in part.checksums})))
+
+    def stamp(self, image: nib.Nifti1Image) -> nib.Nifti1Image:
+        """Add this record to the header of `image`, and return the image."""
+        record = {
+            "shape": self.fingerprints.shape,
+            "fingerprints": base64.b64encode(self.fingerprints.astype("<f4").tobytes()).decode(),
+            "checksums": self.checksums,
+        }
+        image.header.extensions.append(nib.nifti1.Nifti1Extension(_COMMENT_CODE, json.dumps({_KEY: record}).encode()))
+        return image
+
+
+def read_provenance(path: Path) -> Provenance | None:
+    """The record in an image's header, if it has one."""
+    parts = []
+    with reading(path, "an image"):
+        for extension in getattr(nib.load(path).header, "extensions", ()):
+            if extension.get_code() == _COMMENT_CODE and extension.get_content().startswith(f'{{"{_KEY}"'.encode()):
+                record = json.loads(extension.get_content())[_KEY]
+                fingerprints = np.frombuffer(base64.b64decode(record["fingerprints"]), "<f4").reshape(record["shape"])
+                parts.append(Provenance(fingerprints, tuple(record["checksums"])))
+    return Provenance.union(parts) if parts else None
