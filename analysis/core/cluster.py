@@ -17,7 +17,6 @@ from .errors import InputError
 from .parallel import serial_blas
 
 _SECONDS_BETWEEN_CHECKS = 0.2
-_LOCK = type(threading.RLock())
 
 
 class _Parcel:
@@ -48,10 +47,6 @@ def _pack(work: Callable[[int], Any], values: Array) -> bytes:
     class Pickler(cloudpickle.Pickler):
         def persistent_id(self, thing: Any) -> str | None:
             return "values" if thing is values else None
-
-        def reducer_override(self, thing: Any) -> Any:
-            """The locks of caches arrive new."""
-            return (threading.RLock, ()) if isinstance(thing, _LOCK) else super().reducer_override(thing)
 
     Pickler(packed := io.BytesIO()).dump(work)
     return packed.getvalue()

@@ -7,7 +7,7 @@ Value = TypeVar("Value")
 
 
 class once(Generic[Value]):
-    """`functools.cached_property` without Python 3.11's lock, which all instances share: folds would take turns."""
+    """`functools.cached_property` without Python 3.11's lock, which would be held while a value's threads run."""
 
     def __init__(self, compute: Callable[[Any], Value]) -> None:
         self._compute, self.__doc__ = compute, compute.__doc__

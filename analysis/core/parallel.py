@@ -1,6 +1,7 @@
 """Serial compiled kernels, spread over one thread pool.
 
 numba's own `parallel=True` aborts the process when two threads enter it, and cannot be stopped.
+A lock here, or anywhere else, guards a few statements. None is held across `spread`: shared work goes in a `Cache`.
 """
 
 import contextvars
@@ -28,6 +29,7 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 CORES = max(1, int(os.environ.get("VOXELSIEVE_THREADS") or joblib.cpu_count()))
+_SECONDS_BETWEEN_CHECKS = 0.05
 
 
 class _Cores:
@@ -146,16 +148,11 @@ def spread(
     return outcomes
 
 
-@contextmanager
-def holding(lock: Any) -> Iterator[None]:
-    """As `with lock`, but a thread that has to wait lends its core meanwhile, most likely to the one it waits for."""
-    if not lock.acquire(blocking=False):
-        with _idle_cores.lent():
-            lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
+def wait_for(event: threading.Event) -> None:
+    """Wait, with an ear for Stop. The core is lent meanwhile, most likely to the thread that is waited for."""
+    with _idle_cores.lent():
+        while not event.wait(_SECONDS_BETWEEN_CHECKS):
+            progress.checkpoint()
 
 
 def ordered_sum(work: Callable[[Item], Any], items: Sequence[Item]) -> Any:

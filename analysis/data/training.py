@@ -1,14 +1,13 @@
 """What a selector may learn from."""
 
-import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.parallel import holding
+from ..core.cache import Cache
 from ..space.grid import Grid
 from .averaging import block_design, block_means
 from .cleaning import RunFit
@@ -30,18 +29,14 @@ class Training:
     fits: tuple[RunFit, ...] = ()
     whole: "Training | None" = None  # a superset on the same values, whose sums are reused
     siblings: tuple[Array, int] | None = None  # what each fold of `whole` sees, and which of them this is
-    _shared: dict[Hashable, Any] = field(default_factory=dict, init=False)
-    _lock: threading.RLock = field(default_factory=threading.RLock, init=False)
+    _cache: Cache = field(default_factory=Cache, init=False)
 
     def within(self, seen: Array, siblings: tuple[Array, int] | None = None) -> "Training":
         return Training(self.values, self.design.within(seen), self.grid, self.regions, self.fits, self, siblings)
 
     def shared(self, key: Hashable, compute: Callable[[], Shared]) -> Shared:
         """A result that several selectors or folds need, computed by the first to ask."""
-        with holding(self._lock):
-            if key not in self._shared:
-                self._shared[key] = compute()
-            return self._shared[key]
+        return self._cache.get(key, compute)
 
     @property
     def n_voxels(self) -> int:

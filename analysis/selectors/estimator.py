@@ -52,7 +52,7 @@ class Estimator(Selector, SelectorMixin, BaseEstimator):
         ranking = self.rank(training, training.n_voxels if self.slow or self.has_own_cut else self.k)
         if len(ranking.order) < training.n_voxels and not isinstance(ranking, Shortlist):
             ranking = self.rank(training, training.n_voxels)
-        self._ranking = ranking
+        self._fitted_ranking = ranking
         self.scores_, self.details_ = ranking.finite_scores, ranking.details
         self.n_selected_ = self.own_count(ranking) if self.has_own_cut else self.k
         self.groups_ = self.groups(training)
@@ -62,7 +62,7 @@ class Estimator(Selector, SelectorMixin, BaseEstimator):
     def ranking_(self) -> Array:
         """Each voxel's place, from 1. Sorting them all can take longer than the fit, so it waits until asked for."""
         check_is_fitted(self)
-        return self._ranking.ranks
+        return self._fitted_ranking.ranks
 
     def transform(self, X: Any) -> Array:
         chosen = super().transform(X)
@@ -104,7 +104,7 @@ class Estimator(Selector, SelectorMixin, BaseEstimator):
     def _get_support_mask(self) -> Array:
         check_is_fitted(self)
         support = np.zeros(len(self.scores_), bool)
-        support[self._ranking.order[: self.n_selected_]] = True
+        support[self._fitted_ranking.order[: self.n_selected_]] = True
         return support
 
     def __sklearn_tags__(self) -> Any:
