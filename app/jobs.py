@@ -10,7 +10,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Qt, Signal
 
-from ..analysis.core.errors import Cancelled, InputError
+from ..analysis.core.errors import Cancelled, InputError, Question
 from ..analysis.core.progress import Monitor, Status
 
 _log = logging.getLogger(__name__)
@@ -23,6 +23,7 @@ class _Job:
     done: Callable[[Any], object]
     failed: Callable[[str], None]
     title: str
+    asked: Callable[[Question], object] | None
     monitor: Monitor = field(default_factory=Monitor)
     thread: threading.Thread | None = None
     wanted: bool = True
@@ -58,10 +59,14 @@ class Jobs(QObject):
         done: Callable[[Any], object] = lambda outcome: None,
         failed: Callable[[str], None] | None = None,
         title: str = "",
+        asked: Callable[[Question], object] | None = None,
     ) -> None:
-        """Run `work` in the background, then `done` or `failed` here. A `title` shows its progress."""
+        """Run `work` in the background, then `done` or `failed` here. A `title` shows its progress.
+
+        A `Question` goes to `asked`, if there is one, instead of `failed`.
+        """
         self.stop(key)
-        job = _Job(key, work, done, failed or self.failed.emit, title)
+        job = _Job(key, work, done, failed or self.failed.emit, title, asked)
         if key in self._running:
             self._waiting[key] = job
         else:
@@ -118,7 +123,10 @@ class Jobs(QObject):
         except Cancelled:
             pass
         except InputError as error:
-            ending = partial(job.failed, str(error))
+            if job.asked and isinstance(error, Question):
+                ending = partial(job.asked, error.with_traceback(None))  # Its frames hold the data.
+            else:
+                ending = partial(job.failed, str(error))
         except MemoryError:
             ending = partial(job.failed, "There is not enough memory. Use a smaller mask or fewer runs.")
         except Exception as error:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QMenu
 
+from ..analysis.core.errors import Question
 from ..analysis.data.source import Source
 from ..analysis.data.sources.recognise import recognise
 from ..analysis.files.images import is_image
@@ -41,7 +42,11 @@ class Opening:
         return dialog
 
     def _load(self, source: Source) -> None:
-        self._projects.guard(lambda: self._workflow.open_source(source))
+        def asked(question: Question) -> None:
+            """Some doubts arise only once the voxels have been read."""
+            self.import_data(source).ask(question)
+
+        self._projects.guard(lambda: self._workflow.open_source(source, asked=asked))
 
     def can_reimport(self) -> bool:
         return bool((dataset := self._session.dataset.value) and not dataset.source.simulation)
@@ -59,7 +64,9 @@ class Opening:
         def go(found: Source | Path) -> None:
             if isinstance(found, Path):
                 self._projects.guard(lambda: self._projects.open(found))
-            elif not ask or (len(found.images) == 1 and not found.labelled):
+            elif not ask:
+                self._projects.guard(lambda: self._workflow.open_source(found))
+            elif len(found.images) == 1 and not found.labelled:
                 self._load(found)
             else:
                 self.import_data(found)

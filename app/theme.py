@@ -10,6 +10,7 @@ from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
 
 from .. import resources
+from .widgets.wheel import WheelGuardStyle
 
 RESOURCES = Path(resources.__file__).parent
 STRETCH = Qt.AspectRatioMode.IgnoreAspectRatio
@@ -73,7 +74,7 @@ def apply(name: str) -> None:
     application = QApplication.instance()
     assert isinstance(application, QApplication)
     if not current:
-        application.setStyle("Fusion")
+        application.setStyle(WheelGuardStyle())
     current.update(THEMES[name])
     palette = QPalette()
     for key, roles in _ROLES.items():

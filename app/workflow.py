@@ -8,6 +8,7 @@ from typing import Any
 
 from ..analysis import run as engine
 from ..analysis.core.cluster import on_cluster
+from ..analysis.core.errors import Question
 from ..analysis.data.dataset import Dataset
 from ..analysis.data.download import download_haxby
 from ..analysis.data.load import with_atlas
@@ -47,12 +48,22 @@ class Workflow:
         on_change([session.dataset, session.settings, session.more_counts], self._estimate)
 
     def open_source(
-        self, source: Source, settings: Analysis | None = None, then: Callable[[], None] = lambda: None
+        self,
+        source: Source,
+        settings: Analysis | None = None,
+        then: Callable[[], None] = lambda: None,
+        asked: Callable[[Question], object] | None = None,
     ) -> None:
         """Load data. What is open stays open until the new data has loaded whole."""
-        self._open(lambda: engine.open_data(source), settings, then)
+        self._open(lambda: engine.open_data(source), settings, then, asked)
 
-    def _open(self, load: Callable[[], Dataset], settings: Analysis | None, then: Callable[[], None]) -> None:
+    def _open(
+        self,
+        load: Callable[[], Dataset],
+        settings: Analysis | None,
+        then: Callable[[], None],
+        asked: Callable[[Question], object] | None,
+    ) -> None:
         def work() -> tuple[Dataset, list[Layer]]:
             dataset = load()
             return dataset, data_layers(dataset)
@@ -62,7 +73,7 @@ class Workflow:
             then()
 
         self._say("")
-        self.jobs.start("data", work, done, title="Opening the data")
+        self.jobs.start("data", work, done, title="Opening the data", asked=asked)
 
     def adopt(self, dataset: Dataset, layers: list[Layer], settings: Analysis | None) -> None:
         session = self.session

@@ -3,10 +3,26 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 
 class InputError(ValueError):
     """Something the analyst can put right. The message gives the file, the cause and the way out."""
+
+
+class Question(InputError):
+    """Something that only the analyst can tell. The window shows a button for each answer.
+
+    `answers` gives each button's words, with the settings of the source that it changes. `options` says how to
+    answer on the command line.
+    """
+
+    def __init__(self, text: str, answers: dict[str, dict[str, Any]], options: str) -> None:
+        super().__init__(text, answers, options)
+        self.text, self.answers, self.options = text, answers, options
+
+    def __str__(self) -> str:
+        return f"{self.text} {self.options}"
 
 
 class Cancelled(Exception):

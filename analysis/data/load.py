@@ -22,6 +22,7 @@ from .glm import estimates
 from .masks import choose_mask
 from .plan import Plan
 from .reader import Reader, refuse_too_large
+from .repeats import settle_by_values
 from .runs import Run
 from .source import Source
 
@@ -192,6 +193,8 @@ def load(plan: Plan) -> Dataset:
             keep = _usable(plan, values, notices)
             values, grid = _keep_columns(values, keep), Grid(grid.geometry, grid.ijk[keep])
             _refuse_copies(plan, values)
+            if kind == "maps":
+                notices += settle_by_values(samples, values, source)
             fits = _clean(plan, values)
             if source.samples not in ("volumes", "blocks"):
                 (values, samples), kind, fits = estimates(plan, values, fits), "maps", []

@@ -8,17 +8,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..core.errors import InputError
+from ..core.errors import InputError, Question
 from ..files.images import MNI_CODE, SCANNER_CODE, ImageFile
 from ..files.tables import numbers
 from . import runs as timeline
 from .events import DEFAULT_LAG
 from .relabel import apply_edits, new_names, split_at_median
+from .repeats import settle_by_names
 from .runs import Run
 from .source import GREY_MATTER, SCORED, Cleaning, Kind, Source
 from .sources import gather
 from .sources.inputs import Inputs
 from .sources.naming import entities, subject_in
+from .sources.subjects import ask_what_numbers_count
+from .unused import unused_notices
 
 SERIES_LENGTH = 50  # a run with this many volumes is taken for a time series
 MAX_SAMPLES = 20_000
@@ -70,6 +73,8 @@ def make_plan(source: Source) -> Plan:
     apply_edits(samples, source, ("run", "subject"))
     plan = Plan(source, inputs, samples, _kind(source, inputs, samples), viewing=not source.labelled)
     _name_subjects(plan)
+    subjects_stated = "subject" in samples and not inputs.subjects_guessed
+    inputs.notices += unused_notices(source, plan.kind)
     if not inputs.timings:
         if source.continuous:
             samples["target"] = numbers(samples, "label", str(source.origin))
@@ -84,6 +89,9 @@ def make_plan(source: Source) -> Plan:
         _plan_maps(plan)
     apply_edits(samples, source, ("label",))
     _drop_unwanted(plan)
+    if source.labelled:
+        paths = [image.path for image in plan.images]
+        inputs.notices += settle_by_names(plan.samples, paths, source, subjects_stated)
     _refuse_unaligned(plan)
     missing = int((plan.samples["label"] == "").sum())
     if source.labelled and missing == len(plan.samples):
@@ -123,15 +131,18 @@ def _kind(source: Source, inputs: Inputs, samples: pd.DataFrame) -> Kind:
     if source.kind or inputs.timings:
         return source.kind or "series"
     if all(image.n_volumes == 1 for image in inputs.images):
+        ask_what_numbers_count(source)
         return "maps"
     if "subject" in samples and (samples.groupby("file")["subject"].nunique() > 1).any():
         return "maps"
     keys = [key for key in ("subject", "run") if key in samples]
     if not source.labelled or ("run" in samples and samples.groupby(keys).size().min() >= SERIES_LENGTH):
         return "series"
-    raise InputError(
+    raise Question(
         f"{inputs.images[0].path.name}: is this a time series or a stack of maps, such as betas? "
-        "Cleaning suits one and ruins the other, so choose the kind (--kind series or --kind maps)."
+        "Cleaning suits one and ruins the other.",
+        {"A time series": {"kind": "series"}, "A stack of maps": {"kind": "maps"}},
+        "Choose the kind (--kind series or --kind maps).",
     )
 
 
@@ -151,13 +162,19 @@ def _name_subjects(plan: Plan) -> None:
 def _plan_maps(plan: Plan) -> None:
     samples, source = plan.samples, plan.source
     if source.lag or source.confounds or source.samples != "volumes" or source.cleaning != Cleaning():
-        raise InputError("These images are maps. A lag, cleaning, confounds, blocks and a GLM are for time series.")
+        defaults = {"lag": None, "confounds": (), "samples": "volumes", "cleaning": Cleaning()}
+        raise Question(
+            "These images are maps. A lag, cleaning, confounds, blocks and a GLM are for time series.",
+            {"Go on without them": defaults},
+            "Leave those options out.",
+        )
     if "run" not in samples and "subject" not in samples:
         samples["subject"] = [f"map {number + 1}" for number in range(len(samples))]
-        plan.inputs.notices += [
-            "The table has neither runs nor subjects, so each map counts as one subject. "
-            "If some maps share a subject or a run, add that column: accuracy is otherwise too high."
-        ] * source.labelled
+        if source.labelled and source.repeated_scans != "same-person":
+            plan.inputs.notices.append(
+                "The table has neither runs nor subjects, so each map counts as one subject. "
+                "If some maps share a subject or a run, add that column: accuracy is otherwise too high."
+            )
     for missing in sorted({"run", "subject"} - set(samples)):
         samples[missing] = ""
     samples["time"] = np.nan

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ..core.errors import InputError
+from ..core.errors import InputError, Question
 from ..files.tables import numbers
 from .source import Source
 from .sources.naming import matches
@@ -16,9 +16,10 @@ def _settle_case(labels: pd.Series, source: Source) -> dict[str, str]:
         spellings.setdefault(label.casefold(), []).append(label)
     twins = [names for names in spellings.values() if len(names) > 1]
     if twins and source.letter_case is None:
-        raise InputError(
-            f"{source.origin}: '{twins[0][0]}' and '{twins[0][1]}' differ only in case. "
-            "Say whether they are one condition (--letter-case merge) or two (--letter-case keep)."
+        raise Question(
+            f"{source.origin}: '{twins[0][0]}' and '{twins[0][1]}' differ only in case.",
+            {"One condition": {"letter_case": "merge"}, "Two conditions": {"letter_case": "keep"}},
+            "Say whether they are one condition (--letter-case merge) or two (--letter-case keep).",
         )
     return {name: names[0] for names in twins for name in names[1:] if source.letter_case == "merge"}
 

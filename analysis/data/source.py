@@ -68,6 +68,10 @@ class Source(Settings):
 
     subjects: Annotated[tuple[str, ...], about("The subjects to use; by default all.")] = ()
     each_subject: Annotated[bool, about("Analyse the subjects one by one, instead of pooling them.")] = False
+    repeated_scans: Annotated[
+        Literal["same-person", "different-people"] | None,
+        about("Whether scans that look like one person's, such as s01_scan1 and s01_scan2, are held out together."),
+    ] = None
     task: Annotated[str | None, about("The BIDS task, if there are several.")] = None
     bids_space: Annotated[str | None, about("The space of fMRIPrep's images, such as T1w.", "BIDS space")] = None
     kind: Annotated[Kind | None, about("Whether 4-D files are time series or stacks of maps, such as betas.")] = None

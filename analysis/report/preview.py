@@ -80,11 +80,11 @@ def preview(source: Source) -> Preview:
     )
 
 
-def look_at(source: Source) -> tuple[dict[str, list[str]], Preview | str]:
+def look_at(source: Source) -> tuple[dict[str, list[str]], Preview | InputError]:
     """What there is to choose from, and the preview or else why there is none. A choice often mends the problem."""
     choices: dict[str, list[str]] = {}
     try:
         choices = suggestions(source)
         return choices, first_good(source, preview)
     except InputError as error:
-        return choices, str(error)
+        return choices, error

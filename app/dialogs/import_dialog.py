@@ -8,8 +8,8 @@ from typing import Any
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QTabWidget, QWidget
 
-from ...analysis.core.errors import InputError
-from ...analysis.data.source import Source
+from ...analysis.core.errors import InputError, Question
+from ...analysis.data.source import Kind, Source
 from ...analysis.data.sources.recognise import recognise
 from ...analysis.report.preview import Preview, look_at
 from ..jobs import Jobs
@@ -17,6 +17,7 @@ from ..state.preferences import Preferences
 from ..viewer.still import Still
 from ..widgets.basics import button, column, label, row
 from ..widgets.chart import ChartView
+from ..widgets.question import QuestionBar
 from ..widgets.table import TableView
 from . import files
 from .base import Dialog
@@ -43,6 +44,7 @@ class ImportDialog(Dialog):
         self._action = action
         self.jobs, self.source, self._load = jobs, source, load
         self._choices: dict[str, list[str]] = {}
+        self._kind: Kind | None = None  # as the last preview found it
         chooser = files.FileChooser(self, preferences)
         self.setAcceptDrops(True)
         self.add_files = button("Add files…", lambda: self.add(chooser.many("Images and tables", files.ANYTHING)))
@@ -63,7 +65,8 @@ class ImportDialog(Dialog):
         self.design.setFixedHeight(125)
         self.mask_view.setFixedHeight(175)
         self._preview = column((self.tabs, 1), self.design, self.mask_view)
-        right = column(self.summary, self.notices, (self._preview, 100), None)
+        self.question = QuestionBar(self.edit)
+        right = column(self.summary, self.question, self.notices, (self._preview, 100), None)
         self.lay_out((row(left, (right, 1), spacing=16), 1))
         self.resize(1160, 690)
         self.finished.connect(lambda: jobs.stop(_JOB))
@@ -91,7 +94,7 @@ class ImportDialog(Dialog):
 
     def set_source(self, source: Source) -> None:
         self.source = source
-        self.editor.show_source(source, self._choices)
+        self.editor.show_source(source, self._choices, self._kind)
         self.ok.setEnabled(False)
         if source.images or source.origin:
             self.jobs.start(_JOB, partial(look_at, source), self._looked, self._refuse)
@@ -103,15 +106,30 @@ class ImportDialog(Dialog):
         self.problem.say(problem)
         self.ok.setEnabled(False)
         self.summary.setText("There is no preview until the problem below is put right." if problem else _INVITATION)
+        self.question.hide()
         self.notices.hide()
         self._preview.hide()
 
-    def _looked(self, found: tuple[dict[str, list[str]], Preview | str]) -> None:
+    def ask(self, question: Question) -> None:
+        """Show a question in place of the preview. Nothing can be loaded until it is answered."""
+        self.jobs.stop(_JOB)
+        self._refuse("")
+        self.summary.setText("A question about these files")
+        self.question.ask(question)
+
+    def _looked(self, found: tuple[dict[str, list[str]], Preview | InputError]) -> None:
         self._choices, preview = found
-        self.editor.show_source(self.source, self._choices)
-        if isinstance(preview, str):
-            self._refuse(preview)
+        self._kind = self.source.kind
+        if isinstance(preview, Preview):
+            self._kind = "series" if preview.series else "maps"
+        self.editor.show_source(self.source, self._choices, self._kind)
+        if isinstance(preview, Question):
+            self.ask(preview)
             return
+        if isinstance(preview, InputError):
+            self._refuse(str(preview))
+            return
+        self.question.hide()
         self.problem.say("")
         self.summary.setText(preview.summary)
         self.notices.setText(" ".join(preview.notices))

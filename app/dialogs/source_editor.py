@@ -8,7 +8,8 @@ from typing import Any
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QTabWidget, QWidget
 
 from ...analysis.core.parameters import parameters_of
-from ...analysis.data.source import GREY_MATTER, Cleaning, Source
+from ...analysis.data.source import GREY_MATTER, Cleaning, Kind, Source
+from ...analysis.data.unused import is_set, unused_settings
 from ..widgets.basics import column, icon_button, refill, row, scrolling, tip
 from ..widgets.form import Form
 from . import files
@@ -35,22 +36,21 @@ def _relevant_files(source: Source) -> set[str]:
     return given | (set() if source.bids or source.groups else {"images"}) | (set() if source.groups else {"confounds"})
 
 
-def _relevant_settings(source: Source, choices: dict[str, list[str]]) -> dict[str, list[str]]:
+def _relevant_settings(source: Source, choices: dict[str, list[str]], hidden: set[str]) -> dict[str, list[str]]:
     """By tab, so that nobody is asked about what their files do not have."""
     table, timed = source.labels or source.participants, source.bids or source.events or source.onsets
     design: dict[tuple[str, ...], object] = {
         **{(name,): len(choices.get(name, ())) > 1 for name in ("subjects", "task", "bids_space")},
-        ("label_column",): table or source.bids or source.events,
+        ("label_column",): True,
+        ("repeated_scans",): source.repeated_scans,
         ("each_subject",): len(choices.get("subjects", ())) > 1 or source.labels or source.events,
         ("continuous", "median_split", "subject_column", "run_column"): table,
-        ("onset_units",): any(path.suffix == ".mat" for path in source.events),
+        ("onset_units",): True,
         ("kind",): not timed,
-        ("space", "rename", "letter_case"): True,
-        ("tr", "lag", "samples"): not source.groups,
-        ("t_baseline",): source.samples == "t-maps",
+        ("space", "rename", "letter_case", "tr", "lag", "samples", "t_baseline"): True,
     }
     return {
-        "Design": [name for names, shown in design.items() if shown for name in names],
+        "Design": [name for names, shown in design.items() if shown for name in names if name not in hidden],
         "Space": ["mask_threshold", "smoothing"],
     }
 
@@ -78,9 +78,9 @@ class SourceEditor(QWidget):
         self.forms: dict[str, Form] = {}
         self._shape: Any = None
         self._holders = {"Design": column(), "Space": column()}
-        tabs = QTabWidget()
+        tabs = self.tabs = QTabWidget()
         tabs.addTab(scrolling(column(self._holders["Design"], None, margin=8)), "Design")
-        tabs.addTab(scrolling(column(self.cleaning, None, margin=8)), "Cleaning")
+        self._cleaning_tab = tabs.addTab(scrolling(column(self.cleaning, None, margin=8)), "Cleaning")
         tabs.addTab(scrolling(column(self.grey_matter, self._holders["Space"], None, margin=8)), "Mask and smoothing")
         column(file_rows, (tabs, 1), spacing=8, into=self)
         self._source = Source()
@@ -97,10 +97,16 @@ class SourceEditor(QWidget):
             paths = [path] if (path := self._chooser.one(parameter.help, kinds)) else []
         if paths:
             others = {name: Source.model_fields[name].default for name in _CONDITIONS_FROM if field in _CONDITIONS_FROM}
-            self._edit(edits=(), **others | {field: paths if parameter.many else str(paths[0])})
+            self._edit(edits=(), repeated_scans=None, **others | {field: paths if parameter.many else str(paths[0])})
 
-    def show_source(self, source: Source, choices: dict[str, list[str]]) -> None:
-        self._source, shown = source, _relevant_files(source)
+    def show_source(self, source: Source, choices: dict[str, list[str]], kind: Kind | None) -> None:
+        """Settings without effect are hidden, unless they are set and so need clearing."""
+        self._source = source
+        if kind is None and source.groups:
+            kind = "maps"
+        hidden = {name for name in unused_settings(source, kind) if not is_set(source, name)}
+        shown = _relevant_files(source) - hidden
+        self.tabs.setTabVisible(self._cleaning_tab, "cleaning" not in hidden)
         for field, line in self.lines.items():
             value = getattr(source, field) or ()
             names = [Path(path).name for path in (value if isinstance(value, tuple) else [value])]
@@ -108,7 +114,7 @@ class SourceEditor(QWidget):
             line.setCursorPosition(0)
             line.setToolTip(tip(", ".join(names[:40])))
             self._files.setRowVisible(self._rows[field], field in shown)
-        if (shape := (_relevant_settings(source, choices), choices)) != self._shape:
+        if (shape := (_relevant_settings(source, choices, hidden), choices)) != self._shape:
             self._shape = shape
             for tab, names in shape[0].items():
                 form = self.forms[tab] = Form([parameters_of(Source)[name] for name in names], choices)

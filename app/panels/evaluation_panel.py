@@ -48,6 +48,10 @@ class EvaluationPanel(QWidget):
             self.form.changed.connect(self._edited)
             refill(self._holder, [self.form])
         self.form.show_values({**dict(settings.protocol), "k": self.session.more_counts.value})
+        # A setting without effect is hidden, unless it is set and so needs clearing.
+        protocol, series = settings.protocol, dataset is None or dataset.kind == "series"
+        self.form.set_visible("test_run", protocol.split == "one-run" or protocol.test_run is not None)
+        self.form.set_visible("block_means", series or protocol.block_means != "no")
         self.reporting.show_values(dict(settings.reporting))
 
     def _edited(self) -> None:

@@ -112,7 +112,7 @@ class Form(QWidget):
         """`suggestions` turn text fields into lists. With `explain`, the help is written under each field."""
         super().__init__()
         self.fields: dict[str, Field] = {}
-        layout = QFormLayout(self, fieldGrowthPolicy=QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        layout = self._layout = QFormLayout(self, fieldGrowthPolicy=QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         layout.setContentsMargins(0, 0, 0, 0)
         for parameter in parameters:
             if parameter.kind is Path:
@@ -126,6 +126,11 @@ class Form(QWidget):
             if explain:
                 layout.addRow("", label(parameter.help, "muted", wrap=True))
             self.show_values({parameter.name: parameter.default})
+
+    def set_visible(self, name: str, visible: bool) -> None:
+        """Show or hide one parameter's row."""
+        if name in self.fields:
+            self._layout.setRowVisible(self.fields[name][0], visible)
 
     def _changed(self, *_: object) -> None:
         self.changed.emit()

@@ -24,6 +24,7 @@ class Inputs:
     images: list[ImageFile]
     table: pd.DataFrame | None = None  # a row for each volume: label, and perhaps run, subject and more
     timings: Callable[[list[Path]], list[Timing]] | None = None  # from each run's first image to its events
+    subjects_guessed: bool = False  # whether the table's subjects come from file names
     tr: float | None = None
     start_time: float = 0.0  # of each run's first volume, on the events' clock
     skipped: int = 0  # warm-up volumes that the model itself leaves out of each run

@@ -102,7 +102,7 @@ def recognise(paths: Sequence[Path], source: Source | None = None) -> Source:
     changes = {role: value or Source.model_fields[role].default for role, value in changes.items()}
     if "bids" in found:
         changes["each_subject"] = bids.apart(bids.find_runs(found["bids"][-1]))
-    source = source.but(edits=(), **changes)
+    source = source.but(edits=(), repeated_scans=None, **changes)
     return source if source.origin else source.but(edits=labels_in_names(source.images))
 
 

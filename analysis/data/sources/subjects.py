@@ -4,18 +4,21 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from natsort import natsorted
 
-from ...core.errors import InputError
+from ...core.errors import InputError, Question
 from ...files.images import ImageFile, image_stem, is_image
 from ..source import Edit, Source
 from .inputs import Inputs
 from .naming import natural_order, subject_in, visible
 from .tables import read_labels
+
+_COUNTER = re.compile(r"(vol|volume|f|frame|img|image|scan|t|tr)?\d+", re.IGNORECASE)
+_GROUP_OF_PEOPLE = re.compile(r"patients?|healthy|hc", re.IGNORECASE)  # "control" may be a condition
 
 
 def is_mask(path: Path) -> bool:
@@ -42,21 +45,63 @@ def from_groups(source: Source) -> Inputs:
     if table["label"].nunique() < len(source.groups):
         raise InputError(f"{source.groups[0]}: the folders' names are the conditions, so they must differ.")
     paired = int((table.groupby("subject")["label"].nunique() > 1).sum())
-    notice = f"{paired} names occur in several folders. Each counts as one subject, and is held out whole."
-    return Inputs(images, table, notices=[notice] * bool(paired))
+    inputs = Inputs(images, table, subjects_guessed=True)
+    if paired:
+        inputs.notices.append(
+            f"{paired} names occur in several folders. Each counts as one subject, and is held out whole."
+        )
+    return inputs
 
 
-def labels_in_names(paths: Sequence[Path]) -> list[Edit]:
-    """For maps such as s01_lie and s01_truth, whose names differ only in one word and one subject: those, to check."""
+def _words_and_ids(paths: Sequence[Path]) -> tuple[tuple[str, ...], tuple[str, ...]] | None:
+    """For 3-D images whose names differ only in one word and in one other part: those two, for each image."""
     names = [re.split(r"[_ .]|(?<!sub)-", image_stem(path)) for path in natural_order(paths)]
     if len(names) < 4 or len(set(map(len, names))) > 1:
-        return []
+        return None
     varying = [parts for parts in zip(*names, strict=True) if len(set(parts)) > 1]
     words = [parts for parts in varying if all(map(str.isalpha, parts)) and min(Counter(parts).values()) > 1]
     if len(varying) != 2 or len(words) != 1 or any(ImageFile(path).n_volumes > 1 for path in paths):
+        return None
+    return words[0], next(parts for parts in varying if parts is not words[0])
+
+
+def _edits(column: Literal["label", "subject"], texts: Sequence[str]) -> list[Edit]:
+    return [Edit(volume=number, column=column, text=text) for number, text in enumerate(texts, 1)]
+
+
+def labels_in_names(paths: Sequence[Path]) -> list[Edit]:
+    """For maps such as s01_lie and s01_truth: their conditions and subjects, for the analyst to check."""
+    found = _words_and_ids(paths)
+    if not found:
         return []
-    columns: dict[Any, tuple[str, ...]] = {"label": words[0], "subject": next(p for p in varying if p is not words[0])}
-    return [Edit(volume=n, column=name, text=text) for name in columns for n, text in enumerate(columns[name], 1)]
+    words, ids = found
+    # patient_1 is not control_1, and what the 001 of rest_001 counts is for the analyst to say.
+    if all(map(_COUNTER.fullmatch, ids)):
+        return _edits("label", words)
+    return _edits("label", words) + _edits("subject", ids)
+
+
+def ask_what_numbers_count(source: Source) -> None:
+    """rest_001 and task_001 may be one person's maps, two people's, or the volumes of a time series."""
+    if source.origin or {edit.column for edit in source.edits} != {"label"}:
+        return
+    found = _words_and_ids(source.images)
+    if not found:
+        return
+    words, ids = found
+    if any(map(_GROUP_OF_PEOPLE.fullmatch, words)) or not all(map(_COUNTER.fullmatch, ids)):
+        return
+    paths = natural_order(source.images)
+    other = next(path for path, word in zip(paths, words, strict=True) if word != words[0])
+    raise Question(
+        f"{paths[0].name}, {other.name} and the others: do their numbers count volumes in time, or people?",
+        {
+            "Volumes of a time series": {"kind": "series", "edits": ()},
+            "Maps: one number is one person": {"kind": "maps", "edits": [*source.edits, *_edits("subject", ids)]},
+            "Maps: all different people": {"kind": "maps"},
+        },
+        "Choose the kind (--kind series or --kind maps), and give any subjects in a label table (--labels).",
+    )
 
 
 def _row_of(path: Path, subjects: pd.Series, table: Path) -> int:

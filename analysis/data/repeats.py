@@ -1,0 +1,190 @@
+"""Scans that are counted as different people, but look like one person's.
+
+They would sit on both sides of a split, where recognising the person passes for recognising the class.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from ..core.arrays import Array
+from ..core.errors import Question
+from ..core.parallel import spans
+from ..files.images import image_stem
+from .source import Source
+
+_OCCASION = re.compile(
+    r"""(?<![a-z])(
+        (ses|session|visit|run|scan)-[a-z0-9]+
+        | (ses|sess|session|visit|run|scan|time|timepoint|tp|wave|day|week|month|year|rep|repeat|fu)[-_ ]?\d+
+        | (session|visit|run|scan)[-_ ]?[a-d]
+        | [tv]\d
+        | (pre|post|before|after|baseline|bl|follow[-_ ]?up|fu|test|retest|rescan|repeat)\d?
+    )(?![a-z\d])""",
+    re.VERBOSE,
+)
+_PERSON = re.compile(r"(?<![a-z])(s|su|sub|subj|subject|p|pp|pt|pat|patient|participant|control|ctrl|hc|id)[-_ ]?(\d+)")
+
+_MAX_VOXELS = 4096  # a sample of them is enough to compare maps
+_MIN_VOXELS = 100  # among fewer, maps resemble one another by chance
+_MIN_SUBJECTS = 6
+_NEAR = 0.25  # of the usual correlation distance between two subjects of a class
+
+Groups = list[list[int]]  # the rows of each possible person
+
+
+def _without_occasion(name: str) -> str:
+    """s01 for s01_scan2, S01-post and s01/ses-1."""
+    return "_".join(re.findall(r"[^\W_]+", _OCCASION.sub("_", name.casefold())))
+
+
+def person_in(name: str) -> str:
+    """The parts of a name that number a person, such as s01 or patient_3. It is empty if there are none."""
+    return "_".join(dict.fromkeys(word + number for word, number in _PERSON.findall(name.casefold())))
+
+
+def _relative_names(paths: Sequence[Path]) -> list[str]:
+    """Each image's name, with those of its folders that the images do not all share."""
+    folders = {path.absolute().parent.parts for path in paths}
+    n_shared = 0
+    for level in zip(*folders, strict=False):
+        if len(set(level)) > 1:
+            break
+        n_shared += 1
+    return ["/".join([*path.absolute().parent.parts[n_shared:], image_stem(path)]) for path in paths]
+
+
+def _rows_by(keys: Iterable[Hashable]) -> Groups:
+    """The rows that share each key. An empty key is nobody's."""
+    rows = defaultdict(list)
+    for row, key in enumerate(keys):
+        if key:
+            rows[key].append(row)
+    return list(rows.values())
+
+
+def _suspects(samples: pd.DataFrame, groups: Groups, unit: str = "subject") -> Groups:
+    """The groups that span several units. One that holds whole classes is a class, as scan1 to scan20 are."""
+    units, labels = samples[unit].to_numpy(), samples["label"].to_numpy()
+    class_sizes = samples["label"].value_counts().to_dict()
+    suspects = []
+    for rows in groups:
+        classes = set(labels[rows]) - {""}
+        whole_classes = np.count_nonzero(labels[rows] != "") == sum(class_sizes[label] for label in classes)
+        if len(set(units[rows])) > 1 and not whole_classes:
+            suspects.append(rows)
+    return suspects
+
+
+def _same_person(source: Source, evidence: str) -> bool:
+    """The analyst's answer."""
+    if source.repeated_scans is None:
+        raise Question(
+            f"{evidence} Are these repeated scans of one person? Counted as different people, they would sit on both "
+            "sides of a split, and accuracy would be too high.",
+            {
+                "One person: hold them out together": {"repeated_scans": "same-person"},
+                "Different people": {"repeated_scans": "different-people"},
+            },
+            "Say which: --repeated-scans same-person or --repeated-scans different-people.",
+        )
+    return source.repeated_scans == "same-person"
+
+
+def _example(samples: pd.DataFrame, names: Sequence[str], groups: Groups, unit: str = "subject") -> str:
+    """Two scans of the first group, for the question."""
+    units, first = samples[unit].to_numpy(), groups[0][0]
+    second = next(row for row in groups[0] if units[row] != units[first])
+    if names[first] == names[second]:
+        return f"'{units[first]}' and '{units[second]}' ({names[first]})"
+    return f"{names[first]} and {names[second]}"
+
+
+def _merge_subjects(samples: pd.DataFrame, groups: Groups) -> str:
+    """Give each person the name of their first subject, in place. Return a notice."""
+    codes, subjects = pd.factorize(samples["subject"])
+    links = np.array([(codes[rows[0]], codes[row]) for rows in groups for row in rows]).T
+    graph = coo_array((np.ones(links.shape[1]), tuple(links)), shape=(len(subjects), len(subjects)))
+    n_people, person = connected_components(graph, directed=False)
+    # Two visits may each have a run 1.
+    renamed = (np.bincount(person)[person[codes]] > 1) & (samples["run"] != "")
+    samples["run"] = samples["run"].mask(renamed, samples["subject"] + "/" + samples["run"])
+    samples["subject"] = samples["subject"].groupby(person[codes]).transform("first")
+    return f"Repeated scans are held out together: {len(subjects)} subjects became {n_people}."
+
+
+def _settle_runs(samples: pd.DataFrame, names: list[str], source: Source) -> list[str]:
+    """Runs with no subject count as one person's, but their names may number several people."""
+    people = [person_in(name) for name in names]
+    groups = _suspects(samples, _rows_by(people), "run")
+    if not groups or not all(people) or len(set(people)) < 2:
+        return []
+    if not _same_person(source, f"{_example(samples, names, groups, 'run')} have similar names, and no subject."):
+        return ["Images with similar names are held out by run, as you chose."]
+    samples["subject"] = people
+    return [f"Repeated scans are held out together: the names give {len(set(people))} subjects."]
+
+
+def settle_by_names(samples: pd.DataFrame, paths: Sequence[Path], source: Source, subjects_stated: bool) -> list[str]:
+    """Ask about names such as s01_scan1 and s01_scan2, and change `samples` by the answer. Return notices.
+
+    Unless `subjects_stated`, a person's number that recurs is enough, as in s01_a and s01_b.
+    """
+    files, by_file = samples["file"].to_numpy(), _relative_names(paths)
+    names = [by_file[file] for file in files]
+    if (samples["subject"] == "").all():
+        return _settle_runs(samples, names, source)
+    # The name of a stack of several subjects' maps is no person's.
+    stacks = samples.groupby("file")["subject"].nunique() > 1
+    stems = {file: _without_occasion(name) for file, name in enumerate(by_file) if not stacks[file]}
+    subject_stems = {subject: _without_occasion(subject) for subject in set(samples["subject"])}
+    groups = _rows_by(map(stems.get, files)) + _rows_by(samples["subject"].map(subject_stems))
+    if not subjects_stated:
+        groups += _rows_by(map(person_in, names))
+    groups = _suspects(samples, groups)
+    if not groups:
+        return []
+    if not _same_person(source, f"{_example(samples, names, groups)} have similar names."):
+        return ["Images with similar names count as different people, as you chose."]
+    return [_merge_subjects(samples, groups)]
+
+
+def _near_pairs(maps: Array, labels: Array) -> list[tuple[int, int]]:
+    """The pairs of rows that are far more alike than either is with the others of its class."""
+    maps = maps - np.median(maps, axis=0)  # Anatomy makes all maps alike. One wild map would move the mean.
+    maps -= maps.mean(axis=1, keepdims=True)
+    maps /= np.maximum(np.linalg.norm(maps, axis=1, keepdims=True), np.finfo(float).tiny)
+    usual, pairs = np.zeros(len(maps)), []
+    for batch in spans(len(maps), 512):
+        for row, distances in enumerate(1 - maps[batch] @ maps.T, batch.start):
+            peers = labels == labels[row]
+            peers[row] = False
+            if peers.any():
+                usual[row] = np.median(distances[peers])
+            near = distances[:row] < _NEAR * np.minimum(usual[:row], usual[row])
+            pairs += [(int(other), row) for other in np.flatnonzero(near)]
+    return pairs
+
+
+def settle_by_values(samples: pd.DataFrame, values: Array, source: Source) -> list[str]:
+    """Ask about subjects whose maps are nearly identical, and change `samples` by the answer. Return notices."""
+    labelled = samples["subject"].where(samples["label"] != "", "")
+    subjects = _rows_by(labelled)
+    if len(subjects) < _MIN_SUBJECTS or values.shape[1] < _MIN_VOXELS:
+        return []
+    some_voxels = values[:, :: -(-values.shape[1] // _MAX_VOXELS)]
+    maps = np.array([some_voxels[rows].mean(axis=0, dtype=float) for rows in subjects])
+    labels = samples["label"].to_numpy()
+    classes = pd.factorize(pd.Series([frozenset(labels[rows]) for rows in subjects]))[0]
+    groups = [subjects[a] + subjects[b] for a, b in _near_pairs(maps, classes)]
+    if not groups:
+        return []
+    if not _same_person(source, f"{_example(samples, list(samples['image']), groups)} have nearly the same values."):
+        return ["Maps with nearly the same values count as different people, as you chose."]
+    return [_merge_subjects(samples, groups)]

@@ -1,0 +1,51 @@
+"""Which settings of a source have no effect on its files. The window hides them, and analysis.toml leaves them out."""
+
+from .source import Kind, Source
+
+_FOR_SERIES = ("cleaning", "confounds", "lag", "samples", "tr", "t_baseline")
+
+
+def unused_settings(source: Source, kind: Kind | None) -> dict[str, str]:
+    """Each of them, with what it is for. `kind` is that of the images as they are read, or None if it is not known."""
+    unused: dict[str, str] = {}
+    table = source.labels or source.participants
+    if not table:
+        unused |= dict.fromkeys(("run_column", "subject_column"), "a table of labels or participants")
+    if not (table or source.events or source.bids):
+        unused["label_column"] = "a table of labels, participants or events"
+    if source.events or source.onsets or source.bids:
+        unused["median_split"] = "a table of labels or participants"
+    elif source.continuous:
+        unused["median_split"] = "labels that are not continuous"
+    if not source.bids:
+        unused |= dict.fromkeys(("task", "bids_space"), "a BIDS folder")
+    if source.bids or source.groups:
+        unused["images"] = "images that are not in a BIDS folder or in groups' folders"
+    if not any(".mat" in path.name.lower() for path in source.events):
+        unused["onset_units"] = "SPM conditions files"
+    if source.samples != "t-maps":
+        unused["t_baseline"] = "samples that are t-maps"
+    if not source.atlas:
+        unused["atlas_labels"] = "an atlas of your own"
+    if kind == "maps":
+        unused |= dict.fromkeys(_FOR_SERIES, "time series")
+    return unused
+
+
+def is_set(source: Source, name: str) -> bool:
+    """Whether a setting differs from its default."""
+    return getattr(source, name) != Source.model_fields[name].default
+
+
+def unused_notices(source: Source, kind: Kind) -> list[str]:
+    """A notice for each setting that was given, and has no effect."""
+    return [
+        f"--{name.replace('_', '-')} has no effect here: it is for {purpose}."
+        for name, purpose in unused_settings(source, kind).items()
+        if is_set(source, name)
+    ]
+
+
+def kind_as_read(source: Source, kind: Kind) -> Kind:
+    """The kind of the images behind a data set of this `kind`: a GLM turns time series into maps."""
+    return kind if source.samples == "volumes" else "series"
