@@ -1,14 +1,30 @@
 """Selecting in each half of the data, for the stability index."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import InputError
 from ..core.tasks import Tasks
+from ..data.training import Training
 from ..selectors.base import Selector
+from ..selectors.ranking import Ranking, best_first
 from .cross_validation import Cut, Ranker, fit_afresh, seen_by, top_voxels
 from .stability import halvings, stability_index
 from .study import Study
+
+
+def _with_new_ties(ranking: Ranking, seed: int) -> Ranking:
+    """Ties are always settled by one fixed shuffle, which would make halves agree on noise. This draws another."""
+    scores, order = ranking.scores, ranking.order
+    if len(np.unique(scores[order])) == len(order):
+        return ranking
+    if not np.array_equal(order, best_first(scores, len(order))):
+        return ranking  # The method has settled them by the data.
+    shuffle = np.random.default_rng(seed).permutation(len(scores))
+    return replace(ranking, order=shuffle[best_first(scores[shuffle], len(order))])
 
 
 def split_half_indices(
@@ -29,6 +45,11 @@ def split_half_indices(
     seen, spares = seen_by(halves), dict[int, Array]()
 
     def select(place: int) -> dict[Cut, Array]:
+        def rank_half(selector: Selector, training: Training, count: int) -> Ranking:
+            ranking = rank(selector, training, count)
+            # A method may give only the scores of its best voxels.
+            return _with_new_ties(ranking, place) if len(ranking.scores) == training.n_voxels else ranking
+
         try:
             training = study.fold_data(halves[place], (seen, place), spares).training
         except InputError:
@@ -37,9 +58,8 @@ def split_half_indices(
         for selector in selectors:
             try:
                 selector.check(training)
-                chosen |= {
-                    choice.cut: choice.voxels.copy() for choice in top_voxels([selector], counts, rank)(training)
-                }
+                for choice in top_voxels([selector], counts, rank_half)(training):
+                    chosen[choice.cut] = choice.voxels.copy()
             except InputError:
                 continue
         return chosen

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ..data.runs import RUN_CONFOUND
+from ..data.source import REST
 from ..data.splits import split_unit
 from .description import Analysis
 from .methods import METHODS
@@ -23,7 +24,7 @@ def _data(results: Results) -> dict[str, Any]:
     if dataset.kind == "series":
         values["lag"] = float(dataset.lag)
     if source.samples == "t-maps":
-        values["t_baseline"] = source.t_baseline or source.gap_label
+        values["t_baseline"] = source.t_baseline or REST
     if confounds := [name.removeprefix(RUN_CONFOUND) for name in dataset.samples if name.startswith(RUN_CONFOUND)]:
         values["confound_columns"] = confounds
     return values | {"n_voxels": dataset.n_voxels}

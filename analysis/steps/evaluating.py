@@ -25,7 +25,7 @@ from ..results.results import Evaluation, Results
 from ..selectors.base import Selector
 from .work import Step, Work
 
-_HALVINGS = 5  # for the stability index; a slow selector gets one, which costs about one more fold
+_MOST_HALVINGS = 5
 
 
 def _evaluation(
@@ -71,7 +71,10 @@ def _with_weights(work: Work, results: Results, found: Evaluation) -> Evaluation
 
 def _stability_indices(work: Work, selectors: list[Selector]) -> dict[Cut, list[float]]:
     selecting = [selector.without_extras() for selector in selectors if not selector.baseline]
-    n_halvings = 1 if any(selector.slow for selector in selecting) else _HALVINGS
+    # A halving costs about as much as one fold's selection, and stability should add little to the wait.
+    n_halvings = min(max(len(work.study.folds) // 4, 1), _MOST_HALVINGS)
+    if any(selector.slow for selector in selecting):
+        n_halvings = 1
     return split_half_indices(work.study, selecting, work.analysis.k, n_halvings, work.rank, "half")
 
 
