@@ -69,7 +69,7 @@ def make_study(analysis: Analysis, dataset: Dataset) -> Study:
 
 def _check(work: Work) -> list[str]:
     """Refuse what cannot run, before anything does. Return what the analyst should be told."""
-    dataset, notices = work.study.dataset, []
+    dataset, notices = work.study.dataset, work.unused_notices()
     continuous = dataset.source.continuous
     unsuited = [c.name for c in work.classifiers if c.continuous != continuous]
     if unsuited := unsuited + [s.name for s in work.selectors if continuous and not s.continuous]:

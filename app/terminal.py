@@ -33,6 +33,7 @@ from ..analysis.selectors import SELECTORS
 from ..analysis.steps.applying import apply as apply_results
 from .launcher import add_launcher
 from .options import apply_options, command_line, settings_from
+from .unused_options import refuse_cleaning_of_maps, refuse_unused_parameters
 
 
 @contextmanager
@@ -134,12 +135,14 @@ def run(arguments: argparse.Namespace) -> None:
         spelt_out(analysis)
     except InputError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
+    refuse_unused_parameters(analysis, arguments)
     check_target(arguments.out, arguments.overwrite)
     if analysis.data.each_subject:
         _run_each_subject(analysis, arguments)
         return
     with progress_bar():
         dataset = engine.open_data(analysis.data)
+    refuse_cleaning_of_maps(dataset, arguments)
     if (seconds := engine.estimate(analysis, dataset)) > 10:
         print(f"This will take about {duration_text(seconds)}.", file=sys.stderr)
     with progress_bar(), on_cluster(arguments.scheduler):

@@ -193,7 +193,7 @@ def load(plan: Plan) -> Dataset:
             keep = _usable(plan, values, notices)
             values, grid = _keep_columns(values, keep), Grid(grid.geometry, grid.ijk[keep])
             _refuse_copies(plan, values)
-            if kind == "maps":
+            if kind == "maps" and plan.will_split:
                 notices += settle_by_values(samples, values, source)
             fits = _clean(plan, values)
             if source.samples not in ("volumes", "blocks"):

@@ -37,6 +37,7 @@ class Plan:
     kind: Kind
     viewing: bool  # whether the images are only looked at, whole and as they are
     runs: list[Run] = field(default_factory=list)  # for series only
+    will_split: bool = True  # whether the samples will be divided into folds
 
     @property
     def images(self) -> list[ImageFile]:
@@ -67,11 +68,14 @@ class Plan:
         return (DEFAULT_LAG if self.inputs.timings else 0.0) if self.source.lag is None else self.source.lag
 
 
-def make_plan(source: Source) -> Plan:
+def make_plan(source: Source, will_split: bool = True) -> Plan:
+    """Without `will_split`, as for images that are only predicted, it does not matter which are one person's."""
     inputs = gather(source)
     samples = _volume_table(source, inputs)
     apply_edits(samples, source, ("run", "subject"))
-    plan = Plan(source, inputs, samples, _kind(source, inputs, samples), viewing=not source.labelled)
+    plan = Plan(
+        source, inputs, samples, _kind(source, inputs, samples), viewing=not source.labelled, will_split=will_split
+    )
     _name_subjects(plan)
     subjects_stated = "subject" in samples and not inputs.subjects_guessed
     inputs.notices += unused_notices(source, plan.kind)
@@ -89,7 +93,7 @@ def make_plan(source: Source) -> Plan:
         _plan_maps(plan)
     apply_edits(samples, source, ("label",))
     _drop_unwanted(plan)
-    if source.labelled:
+    if source.labelled and will_split:
         paths = [image.path for image in plan.images]
         inputs.notices += settle_by_names(plan.samples, paths, source, subjects_stated)
     _refuse_unaligned(plan)

@@ -107,7 +107,7 @@ def _example(samples: pd.DataFrame, names: Sequence[str], groups: Groups, unit: 
 
 
 def _merge_subjects(samples: pd.DataFrame, groups: Groups) -> str:
-    """Give each person the name of their first subject, in place. Return a notice."""
+    """Make one subject of each person, in place. Return a notice."""
     codes, subjects = pd.factorize(samples["subject"])
     links = np.array([(codes[rows[0]], codes[row]) for rows in groups for row in rows]).T
     graph = coo_array((np.ones(links.shape[1]), tuple(links)), shape=(len(subjects), len(subjects)))
@@ -115,7 +115,10 @@ def _merge_subjects(samples: pd.DataFrame, groups: Groups) -> str:
     # Two visits may each have a run 1.
     renamed = (np.bincount(person)[person[codes]] > 1) & (samples["run"] != "")
     samples["run"] = samples["run"].mask(renamed, samples["subject"] + "/" + samples["run"])
-    samples["subject"] = samples["subject"].groupby(person[codes]).transform("first")
+    first_names = pd.Series(subjects).groupby(person).first()
+    stems = first_names.map(_without_occasion).where(np.bincount(person) > 1, first_names)
+    names = stems if stems.is_unique and all(stems) else first_names
+    samples["subject"] = names.to_numpy()[person[codes]]
     return f"Repeated scans are held out together: {len(subjects)} subjects became {n_people}."
 
 

@@ -32,9 +32,14 @@ def unused_settings(source: Source, kind: Kind | None) -> dict[str, str]:
     return unused
 
 
-def is_set(source: Source, name: str) -> bool:
+def _is_set(source: Source, name: str) -> bool:
     """Whether a setting differs from its default."""
     return getattr(source, name) != Source.model_fields[name].default
+
+
+def idle_defaults(source: Source, kind: Kind | None) -> set[str]:
+    """The settings that have no effect and were not given. One that was given stays in view, to be cleared."""
+    return {name for name in unused_settings(source, kind) if not _is_set(source, name)}
 
 
 def unused_notices(source: Source, kind: Kind) -> list[str]:
@@ -42,7 +47,7 @@ def unused_notices(source: Source, kind: Kind) -> list[str]:
     return [
         f"--{name.replace('_', '-')} has no effect here: it is for {purpose}."
         for name, purpose in unused_settings(source, kind).items()
-        if is_set(source, name)
+        if _is_set(source, name)
     ]
 
 

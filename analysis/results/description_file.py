@@ -11,6 +11,8 @@ import tomli_w
 
 from ..core.errors import InputError, reading
 from ..core.parameters import Settings, parameters_of
+from ..data.source import Kind
+from ..data.unused import idle_defaults
 from ..files.tables import read_text
 from .description import Analysis
 
@@ -45,10 +47,13 @@ def _relative(path: str, folder: Path) -> str | None:
     return Path(os.path.relpath(path, folder)).as_posix() if same_drive else None
 
 
-def description_text(analysis: Analysis, checksums: dict[str, str], folder: Path, resolved: dict[str, Any]) -> str:
-    """`resolved` records what the automatic settings stood for."""
+def description_text(
+    analysis: Analysis, checksums: dict[str, str], folder: Path, resolved: dict[str, Any], kind: Kind
+) -> str:
+    """`resolved` records what the automatic settings stood for. `kind` is that of the images as read."""
     inputs = [InputFile(path=path, sha256=value, relative=_relative(path, folder)) for path, value in checksums.items()]
-    settings = with_paths(analysis, Path.absolute).model_dump(mode="json", exclude_none=True)
+    unused = {"data": idle_defaults(analysis.data, kind)}
+    settings = with_paths(analysis, Path.absolute).model_dump(mode="json", exclude_none=True, exclude=unused)
     listed = [file.model_dump(exclude_none=True) for file in inputs]
     return tomli_w.dumps({"format_version": FORMAT_VERSION, **settings, "resolved": resolved, "inputs": listed})
 

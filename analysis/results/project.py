@@ -14,6 +14,7 @@ from ..core.errors import InputError, reading
 from ..core.parameters import Settings
 from ..data.covariates import covariate_names
 from ..data.runs import RUN_CONFOUND
+from ..data.unused import kind_as_read
 from ..files.safe_writing import finish_interrupted
 from ..files.tables import column_key
 from .cohort import Cohort, folder_name
@@ -91,7 +92,8 @@ def project_files(found: Results | Cohort, view: SavedView, folder: Path) -> dic
     """The files' contents, by name."""
     members = [found] if isinstance(found, Results) else found.members.values()
     resolved = common_settings([resolved_settings(results) for results in members])
-    description = description_text(with_fixed_defaults(found.analysis, resolved), found.inputs, folder, resolved)
+    kind = kind_as_read(found.analysis.data, next(iter(members)).dataset.kind)
+    description = description_text(with_fixed_defaults(found.analysis, resolved), found.inputs, folder, resolved, kind)
     files = {FILE_NAME: description, VIEW: view.model_dump_json()}
     if isinstance(found, Results):
         arrays: dict[str, Any] = {}

@@ -37,7 +37,7 @@ def _open_alike(trained: Dataset, source: Source) -> Dataset:
     source = source.but(**{name: getattr(trained.source, name) for name in _PREPARED_ALIKE})
     if not source.labelled:
         source = source.but(kind=source.kind or trained.kind, continuous=False)
-    plan = make_plan(source)
+    plan = make_plan(source, will_split=False)
     plan.viewing = False
     new = load(plan)
     if new.kind != trained.kind:

@@ -64,6 +64,13 @@ class Work:
         """The selectors that were asked for. The baseline is only a reference, unless it is one of them."""
         return [selector for selector in self.selectors if selector.name in self.analysis.selectors] or self.selectors
 
+    def unused_notices(self) -> list[str]:
+        """What the analyst should be told of settings of the evaluation that have no effect."""
+        protocol = self.analysis.protocol
+        if protocol.test_run is not None and protocol.split != "one-run":
+            return ["--test-run has no effect here: it is for --split one-run."]
+        return []
+
     def fit_seconds(self, selector: Selector) -> float:
         return selector.seconds(self.study.training)
 

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QTabWidget, QWi
 
 from ...analysis.core.parameters import parameters_of
 from ...analysis.data.source import GREY_MATTER, Cleaning, Kind, Source
-from ...analysis.data.unused import is_set, unused_settings
+from ...analysis.data.unused import idle_defaults
 from ..widgets.basics import column, icon_button, refill, row, scrolling, tip
 from ..widgets.form import Form
 from . import files
@@ -46,7 +46,7 @@ def _relevant_settings(source: Source, choices: dict[str, list[str]], hidden: se
         ("each_subject",): len(choices.get("subjects", ())) > 1 or source.labels or source.events,
         ("continuous", "median_split", "subject_column", "run_column"): table,
         ("onset_units",): True,
-        ("kind",): not timed,
+        ("kind",): source.kind or not timed,
         ("space", "rename", "letter_case", "tr", "lag", "samples", "t_baseline"): True,
     }
     return {
@@ -100,11 +100,11 @@ class SourceEditor(QWidget):
             self._edit(edits=(), repeated_scans=None, **others | {field: paths if parameter.many else str(paths[0])})
 
     def show_source(self, source: Source, choices: dict[str, list[str]], kind: Kind | None) -> None:
-        """Settings without effect are hidden, unless they are set and so need clearing."""
+        """`kind` is that of the images, if it is known. Settings that do not apply to them are hidden."""
         self._source = source
         if kind is None and source.groups:
             kind = "maps"
-        hidden = {name for name in unused_settings(source, kind) if not is_set(source, name)}
+        hidden = idle_defaults(source, kind)
         shown = _relevant_files(source) - hidden
         self.tabs.setTabVisible(self._cleaning_tab, "cleaning" not in hidden)
         for field, line in self.lines.items():
