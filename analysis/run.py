@@ -1,5 +1,6 @@
 """From a description to results: the one way to run an analysis."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -16,9 +17,10 @@ from .data.plan import make_plan
 from .data.source import REST, Source
 from .evaluation.cross_validation import HeldOut
 from .evaluation.study import Study
-from .report.html import cohort_report, report
+from .report.html import report
 from .results.cohort import Cohort, folder_name
 from .results.description import Analysis
+from .results.description_file import paths_in, with_paths
 from .results.folder import Files, cohort_files, result_files, save_files, summary_text
 from .results.methods import METHODS, spelt_out
 from .results.project import SUMMARY, SavedView, project_files, read_project
@@ -35,6 +37,7 @@ from .steps.subjects import each_subject
 from .steps.work import Memory, Step, Work
 
 NO_CONDITIONS = "The images need conditions: give a label table (--labels) or events files (--events)."
+_log = logging.getLogger(__name__)
 
 
 def open_data(source: Source) -> Dataset:
@@ -129,16 +132,30 @@ def _do(work: Work, n_subjects: int = 1) -> Results:
     return replace(results, complete=True)
 
 
+def _about(analysis: Analysis, dataset: Dataset) -> Analysis:
+    """The description with the data set's source. One that describes other data is refused."""
+    wanted, opened = (with_paths(source, Path.resolve) for source in (analysis.data, dataset.source))
+    if wanted not in (Source(), opened):
+        differing = [name for name, value in wanted if value != getattr(opened, name)]
+        raise InputError(
+            f"The data set was not opened from analysis.data: they differ in {', '.join(differing)}. "
+            "Leave out the data set to read analysis.data, or leave out data= to use the data set as it is."
+        )
+    return analysis.but(data=dataset.source)
+
+
 def run(
     analysis: Analysis,
     dataset: Dataset | None = None,
     on_update: Callable[[Results], None] = lambda results: None,
     memory: Memory | None = None,
 ) -> Results:
-    """Run an analysis, on `dataset` if its data is already open.
+    """Run an analysis, on `dataset` if its data is already open. `analysis.data` must then be its source, or unset.
 
     `on_update` hears of results as they finish. A `memory` carries slow fits over to later runs on the same data.
     """
+    if dataset is not None:
+        analysis = _about(analysis, dataset)
     if analysis.data.each_subject:
         raise InputError("This description goes subject by subject: use run_each_subject.")
     analysis = spelt_out(analysis)
@@ -161,21 +178,31 @@ def run_each_subject(analysis: Analysis, on_update: Callable[[Cohort], None] = l
     return each_subject(analysis, analyse, on_update)
 
 
-def _files(results: Results) -> Files:
-    return result_files(results) | {"report.html": partial(report, results)}
+def save(
+    found: Results | Cohort,
+    folder: Path | str,
+    overwrite: bool = False,
+    view: SavedView | None = None,
+    on_problem: Callable[[str], object] = _log.warning,
+) -> None:
+    """Write the results folder, whole or not at all. Earlier results there are replaced only if `overwrite` is set.
 
-
-def save(found: Results | Cohort, folder: Path | str, overwrite: bool = False, view: SavedView | None = None) -> None:
-    """Write the results folder. Earlier results there are replaced only if `overwrite` is set."""
-    files: Files = project_files(found, view or SavedView(), Path(folder))
+    A part of the report that cannot be made is left out, and `on_problem` is told why.
+    """
+    view = view or SavedView()
+    files: Files = project_files(found, view, Path(folder))
+    files["report.html"] = partial(report, found, on_problem)
     if isinstance(found, Results):
-        files, facts = files | _files(found), summary(found)
+        files, facts = files | result_files(found), summary(found)
     else:
-        files, facts = files | cohort_files(found) | {"report.html": partial(cohort_report, found)}, found.summary()
+        files, facts = files | cohort_files(found), found.summary()
         for number, (subject, results) in enumerate(found.members.items(), 1):
-            own = _files(results) | {SUMMARY: summary_text(summary(results))}
+            own = result_files(results)
+            own["report.html"] = partial(report, results, on_problem)
+            own[SUMMARY] = summary_text(summary(results))
             files |= {f"{folder_name(number, subject)}/{name}": content for name, content in own.items()}
-    save_files(files, facts, Path(folder), overwrite, found.inputs)
+    inputs: list[str | Path] = [*found.inputs, *paths_in(found.analysis), *view.layer_files]
+    save_files(files, facts, Path(folder), overwrite, inputs)
 
 
 def open_results(folder: Path | str) -> Results:

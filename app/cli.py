@@ -13,7 +13,7 @@ from ..analysis.data.source import Source
 from ..analysis.results.mask_recipe import MaskRecipe
 from .options import add_analysis_options, add_options
 
-COMMANDS = ("open", "demo", "run", "apply", "mask", "download", "methods", "lab", "launcher")
+COMMANDS = ("open", "demo", "run", "apply", "save", "mask", "download", "methods", "lab", "launcher")
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -36,7 +36,9 @@ def make_parser() -> argparse.ArgumentParser:
     apply = commands.add_parser("apply", help="train on a saved analysis, and predict new images")
     apply.add_argument("results", type=Path, metavar="DIR")
     add_options(apply.add_argument_group("the new data"), Source)
-    for command in (run, apply):
+    save = commands.add_parser("save", help="write a whole results folder from saved or rescued results")
+    save.add_argument("results", type=Path, metavar="DIR")
+    for command in (run, apply, save):
         command.add_argument("--out", type=Path, required=True, metavar="DIR", help="the results folder")
         command.add_argument("--overwrite", action="store_true", help="replace earlier results in that folder")
     run.add_argument("--find-inputs", type=Path, metavar="DIR", help="where the inputs of ANALYSIS.toml have moved to")

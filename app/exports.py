@@ -1,6 +1,6 @@
 """Exporting masks, maps, tables and pictures. Files are written in the background, and never over an input."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 
 from ..analysis.core.errors import InputError
 from ..analysis.report.charts import Chart, Listing
-from ..analysis.report.html import cohort_report, report
+from ..analysis.report.html import report
 from ..analysis.results import tables
 from ..analysis.results.folder import Content, export
 from ..analysis.results.images import map_of, mask_of
@@ -34,10 +34,8 @@ class Exports:
             self.jobs.failed.emit(str(error))
             return None
 
-    def _write(self, path: Path, make: Callable[[], Content], also_input: Path | None = None) -> None:
-        dataset, results = self.session.dataset.value, self.session.results.value
-        inputs = [*(dataset.checksums if dataset else ()), *(results.inputs if results else ())]
-        inputs += [str(also_input)] + [str(layer.path) for layer in self.session.display.group("files")]
+    def _write(self, path: Path, make: Callable[[], Content], also_inputs: Collection[str | Path] = ()) -> None:
+        inputs = [*self.session.inputs(), *also_inputs]
 
         def done(_: None) -> None:
             self._announce(f"Saved {path}")
@@ -45,10 +43,14 @@ class Exports:
         self.jobs.start(f"export {path}", lambda: export(make(), path, inputs), done, title=f"Writing {path.name}")
 
     def save(
-        self, name: str, suffixes: tuple[str, ...], make: Callable[[], Content], also_input: Path | None = None
+        self,
+        name: str,
+        suffixes: tuple[str, ...],
+        make: Callable[[], Content],
+        also_inputs: Collection[str | Path] = (),
     ) -> bool:
         if path := self._ask(name, suffixes):
-            self._write(path, make, also_input)
+            self._write(path, make, also_inputs)
         return path is not None
 
     def save_picture(self, name: str, widget: QWidget, suffixes: tuple[str, ...] = PICTURES) -> None:
@@ -87,7 +89,7 @@ class Exports:
             "Report…",
             "report",
             (".html",),
-            partial(cohort_report, cohort) if cohort else partial(report, results),
+            partial(report, cohort or results),
         )
         if results.evaluations:
             add(listings, "Accuracies…", "accuracy", TSV, partial(tables.accuracy_table, results))

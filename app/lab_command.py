@@ -4,6 +4,8 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
+import pandas as pd
+
 from ..analysis import run as engine
 from ..analysis.core.parameters import Settings
 from ..analysis.data.source import Simulation, Source
@@ -16,7 +18,7 @@ from ..analysis.results.relocate import locate
 from ..analysis.results.tables import truth_table
 from ..analysis.simulation import Goal, Sweep, Trials, VoxelModel, estimate_model
 from .options import add_options, settings_from
-from .terminal import print_table, progress_bar
+from .terminal import print_table, progress_bar, unused_name
 
 # The pages about the model: their help, their sheet, and the settings that it takes after the model.
 _MODEL_PAGES: dict[str, tuple[str, Callable[..., Sheet], list[type[Settings]]]] = {
@@ -56,11 +58,8 @@ def _model(arguments: argparse.Namespace) -> VoxelModel:
     return pilot.but(**model.model_dump(exclude_unset=True))
 
 
-def main(words: list[str]) -> None:
-    parser = _parser()
-    arguments = parser.parse_args(words)
-    if arguments.out and (arguments.out.exists() or arguments.out.suffix != ".tsv"):
-        parser.error(f"{arguments.out}: give the name of a new .tsv file.")
+def _show(arguments: argparse.Namespace) -> pd.DataFrame:
+    """Work out and print the chosen page, and return its table."""
     if arguments.page == "phantom":
         source = Source(simulation=settings_from(Simulation, arguments))
         with progress_bar():
@@ -79,5 +78,16 @@ def main(words: list[str]) -> None:
         if "error" in table:
             table = table.rename(columns={"error": "standard_error"})
             print_table(table.dropna(subset="standard_error"))
-    if arguments.out:
-        export(table, arguments.out, ())
+    return table
+
+
+def main(words: list[str]) -> None:
+    parser = _parser()
+    arguments = parser.parse_args(words)
+    if arguments.out is None:
+        _show(arguments)
+        return
+    if arguments.out.exists() or arguments.out.suffix != ".tsv":
+        parser.error(f"{arguments.out}: give the name of a new .tsv file.")
+    with unused_name(arguments.out):
+        export(_show(arguments), arguments.out, ())

@@ -13,7 +13,7 @@ from ..analysis.data.dataset import Dataset
 from ..analysis.report.layers import Layer, data_layers, result_layers
 from ..analysis.results.cohort import Cohort
 from ..analysis.results.description_file import InputFile
-from ..analysis.results.project import SavedView, is_project, project_files, read_project
+from ..analysis.results.project import SavedView, is_project, read_project
 from ..analysis.results.relocate import locate
 from ..analysis.results.results import Results
 from .recovery import Recovery, is_recovery
@@ -66,9 +66,7 @@ class Projects:
     def _keep_copy(self) -> None:
         if (results := self._session.found) and self.unsaved and self._content() != self._copied:
             self._copied, view = self._content(), self._view()
-            self._jobs.start(
-                "recovery", lambda: self.recovery.write(project_files(results, view, self.recovery.folder))
-            )
+            self._jobs.start("recovery", lambda: self.recovery.write(results, view))
 
     def _view(self) -> SavedView:
         session, bench = self._session, self._bench
@@ -119,6 +117,7 @@ class Projects:
     def _write(self, folder: Path, then: Callable[[], object]) -> None:
         results, content, view = self._session.found, self._content(), self._view()
         assert results
+        problems: list[str] = []
 
         def done(_: None) -> None:
             if content == self._content():
@@ -127,9 +126,13 @@ class Projects:
             self._window.preferences.add_recent(folder)
             self._name_window()
             self._bench.announce(f"Saved {folder}")
+            if problems:
+                self._window.problem.say(f"The results are saved. {' '.join(dict.fromkeys(problems))}")
             then()
 
-        self._jobs.start("save", lambda: engine.save(results, folder, True, view), done, title="Saving")
+        self._jobs.start(
+            "save", lambda: engine.save(results, folder, True, view, problems.append), done, title="Saving"
+        )
 
     def open(self, folder: Path) -> None:
         def read() -> tuple[Results | Cohort, SavedView, list[InputFile], list[Layer], list[Layer]]:
@@ -169,7 +172,7 @@ class Projects:
             self.find_inputs()
 
     def _take_over(self, folder: Path, results: Results | Cohort, view: SavedView) -> None:
-        self.recovery.write(project_files(results, view, self.recovery.folder))
+        self.recovery.write(results, view)
         shutil.rmtree(folder, ignore_errors=True)
 
     def find_inputs(self, search: Path | None = None) -> None:

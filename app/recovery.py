@@ -6,8 +6,10 @@ from pathlib import Path
 
 from PySide6.QtCore import QLockFile
 
-from ..analysis.core.folders import home
-from ..analysis.files.safe_writing import new_folder
+from ..analysis.results.cohort import Cohort
+from ..analysis.results.project import SavedView
+from ..analysis.results.rescue import keep_copy, recovery_root
+from ..analysis.results.results import Results
 
 
 def _lock(folder: Path) -> QLockFile:
@@ -18,29 +20,26 @@ def _lock(folder: Path) -> QLockFile:
 
 def abandoned() -> list[Path]:
     """The copies that no running window owns, newest first."""
-    found = [path.parent for path in (home() / "recovery").glob("[!.]*/analysis.toml")]
+    found = [path.parent for path in recovery_root().glob("[!.]*/analysis.toml")]
     return sorted((folder for folder in found if _lock(folder).tryLock(0)), key=lambda folder: -folder.stat().st_mtime)
 
 
 def is_recovery(folder: Path) -> bool:
-    return folder.parent == home() / "recovery"
+    return folder.parent == recovery_root()
 
 
 class Recovery:
     """This window's copy."""
 
     def __init__(self) -> None:
-        self.folder = home() / "recovery" / uuid.uuid4().hex
+        self.folder = recovery_root() / uuid.uuid4().hex
         self._lock = _lock(self.folder)
 
-    def write(self, files: dict[str, bytes | str]) -> None:
+    def write(self, found: Results | Cohort, view: SavedView) -> None:
         self.folder.parent.mkdir(parents=True, exist_ok=True)
         if not self._lock.isLocked():
             self._lock.tryLock(0)
-        with new_folder(self.folder) as draft:
-            for name, content in files.items():
-                (draft / name).parent.mkdir(parents=True, exist_ok=True)
-                (draft / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        keep_copy(found, view, self.folder)
 
     def discard(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)

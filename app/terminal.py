@@ -4,6 +4,7 @@ import argparse
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from rich.console import Console
@@ -18,15 +19,19 @@ from ..analysis.core.parameters import parameters_of
 from ..analysis.core.progress import Monitor, duration_text
 from ..analysis.data.download import download_haxby
 from ..analysis.data.source import Source
+from ..analysis.files.safe_writing import claim, refuse_input
 from ..analysis.report.sheets.methods import scors_text
+from ..analysis.results.cohort import Cohort
 from ..analysis.results.completeness import permutations_text
 from ..analysis.results.description import EXAMPLE, Analysis
-from ..analysis.results.description_file import FILE_NAME, read_description
-from ..analysis.results.folder import check_target, export, save_files
+from ..analysis.results.description_file import FILE_NAME, paths_in, read_description
+from ..analysis.results.folder import Files, export, reserve, save_files
 from ..analysis.results.mask_building import mask_image
 from ..analysis.results.mask_recipe import MaskRecipe
 from ..analysis.results.methods import spelt_out
+from ..analysis.results.project import read_project
 from ..analysis.results.relocate import locate
+from ..analysis.results.rescue import rescue
 from ..analysis.results.results import Results
 from ..analysis.results.tables import accuracy_table, least_p, scors_facts
 from ..analysis.selectors import SELECTORS
@@ -88,10 +93,21 @@ def _described(arguments: argparse.Namespace) -> Analysis:
         raise InputError(f"{error} {way_out}") from None
 
 
+@contextmanager
+def unused_name(path: Path) -> Iterator[None]:
+    """Refuse a file that exists or cannot be written, and keep other runs from it during the block."""
+    with claim(path):
+        if path.resolve().exists():
+            raise InputError(f"{path}: the file exists already. Give the name of a new one.")
+        yield
+
+
 def mask(arguments: argparse.Namespace) -> None:
-    if arguments.out.exists() or not arguments.out.name.lower().endswith((".nii", ".nii.gz")):
+    if not arguments.out.name.lower().endswith((".nii", ".nii.gz")):
         raise InputError(f"{arguments.out}: give the name of a new .nii or .nii.gz file.")
-    export(mask_image(engine.open_results(arguments.results), settings_from(MaskRecipe, arguments)), arguments.out, ())
+    with unused_name(arguments.out):
+        image = mask_image(engine.open_results(arguments.results), settings_from(MaskRecipe, arguments))
+        export(image, arguments.out, ())
     print(f"Saved {arguments.out}")
 
 
@@ -101,26 +117,62 @@ def download(arguments: argparse.Namespace) -> None:
     print("Try:", command_line(Analysis(data=source)))
 
 
+def _warn(problem: str) -> None:
+    print(f"voxelsieve: {problem}", file=sys.stderr)
+
+
+def _save_or_rescue(found: Results | Cohort, arguments: argparse.Namespace) -> None:
+    """If the results cannot be saved, for whatever reason, a copy is kept elsewhere and the analyst is told where."""
+    try:
+        with progress_bar():
+            engine.save(found, arguments.out, arguments.overwrite, on_problem=_warn)
+    except Exception:
+        if copy := rescue(found):
+            _warn(f'Saving failed, but the results are kept. To finish: voxelsieve save "{copy}" --out DIR')
+        raise
+
+
 def _run_each_subject(analysis: Analysis, arguments: argparse.Namespace) -> None:
     with progress_bar(), on_cluster(arguments.scheduler):
         cohort = engine.run_each_subject(analysis)
-    engine.save(cohort, arguments.out, arguments.overwrite)
+    _save_or_rescue(cohort, arguments)
     for name, problem in cohort.failures.items():
-        print(f"voxelsieve: {name} was left out: {problem}", file=sys.stderr)
+        _warn(f"{name} was left out: {problem}")
     print_table(cohort.by_subject())
-    print(f"Saved in {arguments.out}")
+
+
+def _run_once(analysis: Analysis, arguments: argparse.Namespace) -> None:
+    with progress_bar():
+        dataset = engine.open_data(analysis.data)
+    refuse_cleaning_of_maps(dataset, arguments)
+    refuse_input(arguments.out.resolve(), dataset.checksums)  # A table may have named more files than the options.
+    if (seconds := engine.estimate(analysis, dataset)) > 10:
+        print(f"This will take about {duration_text(seconds)}.", file=sys.stderr)
+    with progress_bar(), on_cluster(arguments.scheduler):
+        results = engine.run(analysis, dataset)
+    _save_or_rescue(results, arguments)
+    _print_summary(results)
 
 
 def apply(arguments: argparse.Namespace) -> None:
     results, source = engine.open_results(arguments.results), settings_from(Source, arguments)
-    check_target(arguments.out, arguments.overwrite)
-    with progress_bar():
-        applied = apply_results(results, source.but(gap_label=results.analysis.data.gap_label))
-    facts = {"notices": applied.notices, "results": applied.scores.to_dict("records")}
-    save_files({"predictions.tsv": applied.predictions}, facts, arguments.out, arguments.overwrite, results.inputs)
+    inputs = [arguments.results, *results.inputs, *paths_in(source)]
+    with reserve(arguments.out, arguments.overwrite, inputs):
+        with progress_bar():
+            applied = apply_results(results, source.but(gap_label=results.analysis.data.gap_label))
+        facts = {"notices": applied.notices, "results": applied.scores.to_dict("records")}
+        files: Files = {"predictions.tsv": applied.predictions}
+        save_files(files, facts, arguments.out, arguments.overwrite, [*inputs, *applied.inputs])
     for notice in applied.notices:
         print(f"Note: {notice}")
     print_table(applied.scores if len(applied.scores) else applied.predictions.head(20))
+    print(f"Saved in {arguments.out}")
+
+
+def save(arguments: argparse.Namespace) -> None:
+    found, view, _ = read_project(arguments.results)
+    with reserve(arguments.out, arguments.overwrite, [arguments.results]), progress_bar():
+        engine.save(found, arguments.out, arguments.overwrite, view, _warn)
     print(f"Saved in {arguments.out}")
 
 
@@ -136,20 +188,11 @@ def run(arguments: argparse.Namespace) -> None:
     except InputError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
     refuse_unused_parameters(analysis, arguments)
-    check_target(arguments.out, arguments.overwrite)
-    if analysis.data.each_subject:
-        _run_each_subject(analysis, arguments)
-        return
-    with progress_bar():
-        dataset = engine.open_data(analysis.data)
-    refuse_cleaning_of_maps(dataset, arguments)
-    if (seconds := engine.estimate(analysis, dataset)) > 10:
-        print(f"This will take about {duration_text(seconds)}.", file=sys.stderr)
-    with progress_bar(), on_cluster(arguments.scheduler):
-        results = engine.run(analysis, dataset)
-    with progress_bar():
-        engine.save(results, arguments.out, arguments.overwrite)
-    _print_summary(results)
+    with reserve(arguments.out, arguments.overwrite, paths_in(analysis)):
+        if analysis.data.each_subject:
+            _run_each_subject(analysis, arguments)
+        else:
+            _run_once(analysis, arguments)
     print(f"Saved in {arguments.out}")
 
 

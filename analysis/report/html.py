@@ -1,14 +1,18 @@
 """The report: one self-contained page, made from the same sheets as the window's panels."""
 
+import logging
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from functools import cache
+from html import escape
 from importlib import resources
 from typing import Any
 
 import jinja2
 import tomli_w
 
+from ..core.errors import Cancelled
 from ..results.cohort import Cohort
 from ..results.completeness import unfinished_text
 from ..results.methods import title_of
@@ -30,6 +34,7 @@ from .view import Empty, View
 
 _PAGE_WIDTH = 1040
 _MOST_ROWS = 40
+_log = logging.getLogger(__name__)
 
 
 @cache
@@ -50,20 +55,6 @@ def _item(item: Chart | Listing, total_width: int) -> dict[str, Any]:
     return found | {"head": list(table), "rows": list(zip(*columns, strict=True)), "more": len(item.table) - len(table)}
 
 
-def _section(title: str, make: Callable[[View], Sheet], view: View, **chosen: str) -> Iterator[dict[str, Any]]:
-    try:
-        sheet = make(replace(view, chosen=chosen))
-    except Empty:
-        return
-    total = sum(item.width for item in sheet.items)
-    yield {
-        "title": title,
-        "headline": sheet.headline,
-        "note": sheet.note,
-        "figures": [_item(item, total) for item in sheet.items],
-    }
-
-
 def _brain(results: Results, overlays: list[Layer], k: int, caption: str) -> dict[str, Any]:
     grid, layers = results.dataset.grid, [background_layer(results.dataset), *overlays]
     box, flat = viewing_box(grid, layers), grid.shape.index(1) if 1 in grid.shape else None
@@ -77,30 +68,75 @@ def _brain(results: Results, overlays: list[Layer], k: int, caption: str) -> dic
     }
 
 
-def _page(
-    results: Results, brains: list[dict[str, Any]], sections: list[dict[str, Any]], notices: list[str], lead: str = ""
-) -> str:
-    methods, references = methods_text(results)
-    settings = tomli_w.dumps(results.analysis.model_dump(mode="json", exclude_none=True, exclude={"data"}))
-    what = "Predicting a score" if results.continuous else " against ".join(results.design.classes)
-    return _template().render(
-        title=what,
-        outline=results.dataset.outline,
-        notices=notices,
-        brains=brains,
-        sections=sections,
-        methods=lead + methods,
-        references=references,
-        versions=results.versions or {"voxelsieve": UNRECORDED},
-        settings=settings,
-    )
+@dataclass
+class _Page:
+    """A report as it is put together. A part that fails is left out and named, so that it costs nothing else."""
+
+    brains: list[dict[str, Any]] = field(default_factory=list)
+    sections: list[dict[str, Any]] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+    @contextmanager
+    def attempt(self, part: str) -> Iterator[None]:
+        try:
+            yield
+        except Cancelled:
+            raise
+        except Exception as error:
+            _log.debug("Part of a report failed", exc_info=True)
+            self.problems.append(f"The report lacks {part}, which could not be made ({type(error).__name__}: {error}).")
+
+    def add_sheet(
+        self,
+        title: str,
+        make: Callable[[View], Sheet],
+        view: View,
+        headline: bool = True,
+        note: bool = True,
+        **chosen: str,
+    ) -> None:
+        with self.attempt(f"the section '{title}'"):
+            try:
+                sheet = make(replace(view, chosen=chosen))
+            except Empty:
+                return
+            total_width, figures = sum(item.width for item in sheet.items), []
+            for item in sheet.items:
+                with self.attempt(f"the figure '{item.title}'"):
+                    figures.append(_item(item, total_width))
+            section: dict[str, Any] = {"title": title, "figures": figures}
+            if headline:
+                section["headline"] = sheet.headline
+            if note:
+                section["note"] = sheet.note
+            self.sections.append(section)
+
+    def html(self, results: Results, lead: str = "") -> str:
+        methods = ""
+        references: list[str] = []
+        with self.attempt("the methods text"):
+            methods, references = methods_text(results)
+        settings = tomli_w.dumps(results.analysis.model_dump(mode="json", exclude_none=True, exclude={"data"}))
+        what = "Predicting a score" if results.continuous else " against ".join(results.design.classes)
+        return _template().render(
+            title=what,
+            outline=results.dataset.outline,
+            notices=[*self.notices, *self.problems],
+            brains=self.brains,
+            sections=self.sections,
+            methods=lead + methods,
+            references=references,
+            versions=results.versions or {"voxelsieve": UNRECORDED},
+            settings=settings,
+        )
 
 
-def report(results: Results) -> str:
+def _one_analysis(page: _Page, results: Results) -> str:
     k, grid = results.analysis.k[0], results.dataset.grid
     view = View(results.dataset, results, k, conditions=results.design.conditions)
-    sections = [*_section("Accuracy", classification_sheet, view)]
-    for title, page in (
+    page.add_sheet("Accuracy", classification_sheet, view)
+    for title, shown in (
         ("Significance", "Permutations"),
         ("All results", "Table"),
         ("Voxel counts", "By voxel count"),
@@ -108,40 +144,49 @@ def report(results: Results) -> str:
         ("ROC curves", "ROC"),
         ("Splits", "Splits"),
     ):
-        if page != "ROC" or not results.continuous:
-            sections += [
-                each | {"headline": "", "note": ""} for each in _section(title, classification_sheet, view, Show=page)
-            ]
-    sections += [*_section("Stability", stability_sheet, view), *_section("Regions", regions_sheet, view)]
+        if shown != "ROC" or not results.continuous:
+            page.add_sheet(title, classification_sheet, view, headline=False, note=False, Show=shown)
+    page.add_sheet("Stability", stability_sheet, view)
+    page.add_sheet("Regions", regions_sheet, view)
     for name, selection in results.shown.items():
-        sections += _section(
-            f"{title_of(name)}: clusters", regions_sheet, view, View="Clusters", Selector=title_of(name)
-        )
+        page.add_sheet(f"{title_of(name)}: clusters", regions_sheet, view, View="Clusters", Selector=title_of(name))
         if selection.count(k):
             best = replace(view, cursor=grid.nearest_inside(grid.ijk[selection.ranking.order[0]]))
-            sections += _section(f"{title_of(name)}: the best voxel", voxel_sheet, best)
-    for page in method_pages(results):
-        sections += _section(page, methods_sheet, view, Method=page)
-    sections += [each | {"note": ""} for each in _section("Samples", samples_sheet, view)]
-    masks = [selection_layer(name, selection, grid) for name, selection in results.at(k).items()]
+            page.add_sheet(f"{title_of(name)}: the best voxel", voxel_sheet, best)
+    for method in method_pages(results):
+        page.add_sheet(method, methods_sheet, view, Method=method)
+    page.add_sheet("Samples", samples_sheet, view, note=False)
     caption = "Selected on all the data, so descriptive. Stripes mark voxels that several selectors chose."
-    notices = list(results.notices)
+    with page.attempt("the slices"):
+        if masks := [selection_layer(name, selection, grid) for name, selection in results.at(k).items()]:
+            page.brains.append(_brain(results, masks, k, caption))
+    page.notices += results.notices
     if not results.complete:
-        notices.append(unfinished_text(results))
-    return _page(results, [_brain(results, masks, k, caption)] if masks else [], sections, notices)
+        page.notices.append(unfinished_text(results))
+    return page.html(results)
 
 
-def cohort_report(cohort: Cohort) -> str:
-    first, k, brains = cohort.first, cohort.analysis.k[0], []
+def _each_subject(page: _Page, cohort: Cohort) -> str:
+    first, k = cohort.first, cohort.analysis.k[0]
     for name in first.at(k) if cohort.common_space else ():
-        counts = Placed(cohort.count_volume(name, k, first.dataset.grid))
-        layer = map_layer(name, counts, True, (0.5, len(cohort.members)))
         caption = (
             f"{title_of(name)}: how many subjects select each voxel, from "
             f"dark red (1) to yellow ({len(cohort.members)})."
         )
-        brains.append(_brain(first, [layer], k, caption))
-    sections = list(_section("Subjects", subjects_sheet, View(first.dataset, first, k, cohort=cohort)))
-    notices = [f"{name} was left out: {problem}" for name, problem in cohort.failures.items()]
-    lead = f"{cohort.count_text} were analysed one by one, as follows for the first. "
-    return _page(first, brains, sections, notices, lead)
+        with page.attempt(f"the slices of {title_of(name)}"):
+            counts = Placed(cohort.count_volume(name, k, first.dataset.grid))
+            layer = map_layer(name, counts, True, (0.5, len(cohort.members)))
+            page.brains.append(_brain(first, [layer], k, caption))
+    page.add_sheet("Subjects", subjects_sheet, View(first.dataset, first, k, cohort=cohort))
+    page.notices += [f"{name} was left out: {problem}" for name, problem in cohort.failures.items()]
+    return page.html(first, f"{cohort.count_text} were analysed one by one, as follows for the first. ")
+
+
+def report(found: Results | Cohort, on_problem: Callable[[str], object] = _log.warning) -> str:
+    """The report as HTML. What cannot be made is left out, named at the top of the page, and told to `on_problem`."""
+    page, text = _Page(), None
+    with page.attempt("its content"):
+        text = _each_subject(page, found) if isinstance(found, Cohort) else _one_analysis(page, found)
+    for problem in page.problems:
+        on_problem(problem)
+    return text or f'<!doctype html><meta charset="utf-8"><p>{escape(" ".join(page.problems))}</p>'

@@ -42,6 +42,18 @@ def with_paths(settings: Group, change: Callable[[Path], Path]) -> Group:
     return settings.but(**changes)
 
 
+def paths_in(settings: Settings) -> list[Path]:
+    """Every file and folder that the settings name."""
+    paths = []
+
+    def collect(path: Path) -> Path:
+        paths.append(path)
+        return path
+
+    with_paths(settings, collect)
+    return paths
+
+
 def _relative(path: str, folder: Path) -> str | None:
     same_drive = Path(path).drive == folder.absolute().drive
     return Path(os.path.relpath(path, folder)).as_posix() if same_drive else None

@@ -1,8 +1,10 @@
 """The results folder."""
 
 import json
+import os
 import shutil
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -13,7 +15,7 @@ import pandas as pd
 from ..core.errors import InputError, reading
 from ..core.parallel import spread
 from ..files.images import write_image
-from ..files.safe_writing import finish_interrupted, new_file, new_folder, refuse_input
+from ..files.safe_writing import claim, finish_interrupted, new_file, new_folder, refuse_input
 from ..files.tables import write_table
 from . import tables
 from .cohort import Cohort
@@ -36,7 +38,7 @@ def write_content(content: Content | Callable[[], Content], path: Path) -> None:
         write_image(content, path)
 
 
-def export(content: Content, path: Path, inputs: Collection[str]) -> None:
+def export(content: Content, path: Path, inputs: Collection[str | Path]) -> None:
     """Write one file, never over an input."""
     with new_file(path, inputs) as draft:
         write_content(content, draft)
@@ -96,38 +98,66 @@ def _earlier_files(folder: Path) -> set[Path]:
         return {folder / name for name in json.loads((folder / SUMMARY).read_bytes())["files"]}
 
 
-def check_target(folder: Path, overwrite: bool, inputs: Collection[str] = ()) -> None:
-    """Refuse a folder that saving would harm. Cheap, so that it can come before the work."""
+def _check_target(folder: Path, overwrite: bool, inputs: Collection[str | Path]) -> None:
     finish_interrupted(folder)
     if folder.is_file():
         raise InputError(f"{folder}: this is a file. Results go into a folder.")
     # macOS adds .DS_Store to a folder that was merely looked at.
-    if folder.exists() and any(path.name != ".DS_Store" for path in folder.iterdir()):
-        if not (folder / SUMMARY).exists():
-            raise InputError(f"{folder}: the folder is not empty, and holds no earlier results. Choose a new one.")
-        if not overwrite:
-            raise InputError(f"{folder}: the folder holds earlier results. Choose another, or add --overwrite.")
-        inside = [path for path in inputs if Path(path).resolve().is_relative_to(folder.resolve())]
-        for path in _earlier_files(folder):
-            refuse_input(path, inside)
+    if not folder.exists() or all(path.name == ".DS_Store" for path in folder.iterdir()):
+        return
+    if not (folder / SUMMARY).exists():
+        raise InputError(f"{folder}: the folder is not empty, and holds no earlier results. Choose a new one.")
+    refuse_input(folder, inputs)
+    if not overwrite:
+        raise InputError(f"{folder}: the folder holds earlier results. Choose another, or add --overwrite.")
+    if os.path.ismount(folder):
+        raise InputError(f"{folder}: a mount point cannot be replaced whole. Choose a folder inside it.")
+    _earlier_files(folder)
 
 
-def save_files(files: Files, summary: dict[str, Any], folder: Path, overwrite: bool, inputs: Collection[str]) -> None:
-    """Write a folder whole, or not at all. Its summary lists the files, so that a later save knows which are ours."""
-    check_target(folder, overwrite, inputs)
-    files = files | {SUMMARY: summary_text(summary | {"files": list(dict.fromkeys([*files, SUMMARY]))})}
+@contextmanager
+def reserve(folder: Path | str, overwrite: bool = False, inputs: Collection[str | Path] = ()) -> Iterator[None]:
+    """Refuse a folder that saving would harm or could not write, and keep other runs out of it during the block.
+
+    It is cheap, so that it can come before the work. `inputs` are files and folders that must not be replaced.
+    """
+    with claim(Path(folder)):
+        # Resolved, because `new/../results` does not exist for the system, and yet names the results.
+        _check_target(Path(os.path.realpath(folder)), overwrite, inputs)
+        yield
+
+
+def _added_files(folder: Path, names: Collection[str]) -> list[Path]:
+    """Whatever the analyst added to the folder. It is theirs, and stays, so it must have none of the `names`."""
     earlier = _earlier_files(folder) if (folder / SUMMARY).exists() else set()
-    # Whatever the analyst added to the folder is theirs, and stays.
     added = [path for path in folder.rglob("*") if path not in earlier and (path.is_symlink() or path.is_file())]
-    ours = {name.casefold() for name in files}  # as Windows and macOS compare names
-    if clash := next((path for path in added if path.relative_to(folder).as_posix().casefold() in ours), None):
-        raise InputError(f"{clash}: this file is not part of the earlier results, and saving would replace it.")
+    ours = {name.casefold() for name in names}  # as Windows and macOS compare names
+    for path in added:
+        if path.relative_to(folder).as_posix().casefold() in ours:
+            raise InputError(f"{path}: this file is not part of the earlier results, and saving would replace it.")
+    return added
+
+
+def _place(draft: Path, name: str | Path) -> Path:
+    """The path of a file in the draft, with its folders made. A draft that has gone is never made again."""
+    for folder in reversed(Path(name).parents[:-1]):
+        (draft / folder).mkdir(exist_ok=True)
+    return draft / name
+
+
+def write_folder(files: Files, folder: Path, carried_over: Collection[Path] = ()) -> None:
+    """Replace a folder whole, or not at all, by `files` and those of its own files that are `carried_over`."""
     with new_folder(folder) as draft:
+        spread(lambda name: write_content(files[name], _place(draft, name)), list(files), "")
+        for path in carried_over:
+            shutil.copy2(path, _place(draft, path.relative_to(folder)), follow_symlinks=False)
 
-        def place(name: str | Path) -> Path:
-            (draft / name).parent.mkdir(parents=True, exist_ok=True)
-            return draft / name
 
-        spread(lambda name: write_content(files[name], place(name)), list(files), "")
-        for path in added:
-            shutil.copy2(path, place(path.relative_to(folder)), follow_symlinks=False)
+def save_files(
+    files: Files, summary: dict[str, Any], folder: Path, overwrite: bool, inputs: Collection[str | Path]
+) -> None:
+    """Write a results folder. Its summary lists the files, so that a later save knows which are ours."""
+    files = files | {SUMMARY: summary_text(summary | {"files": list(dict.fromkeys([*files, SUMMARY]))})}
+    with reserve(folder, overwrite, inputs):
+        folder = folder.resolve()
+        write_folder(files, folder, _added_files(folder, files))

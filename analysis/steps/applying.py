@@ -30,6 +30,7 @@ class Applied:
     predictions: pd.DataFrame
     scores: pd.DataFrame  # empty if the new images have no labels
     notices: list[str]
+    inputs: list[str]  # the new data's files
 
 
 def _open_alike(trained: Dataset, source: Source) -> Dataset:
@@ -141,4 +142,4 @@ def apply(results: Results, source: Source) -> Applied:
             )
     if source.labelled and not results.continuous and len(set(truth)) < design.n_classes:
         notices.append("The new data lacks some class, so its accuracy is the mean recall of the others.")
-    return Applied(predictions, pd.DataFrame(scores), notices)
+    return Applied(predictions, pd.DataFrame(scores), notices, list(new.checksums))

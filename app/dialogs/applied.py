@@ -17,7 +17,9 @@ class AppliedDialog(Dialog):
         self.scores, self.predictions = TableView(), TableView()
         self.scores.show_listing(Listing("Scores", applied.scores))
         self.predictions.show_listing(Listing("Predictions", applied.predictions))
-        export = button("Export the scores…", lambda: exports.save("new_scores", TSV, applied.scores.copy))
+        export = button(
+            "Export the scores…", lambda: exports.save("new_scores", TSV, applied.scores.copy, applied.inputs)
+        )
         self.lay_out(
             label(" ".join(applied.notices), "muted", wrap=True),
             (self.scores, 1),
@@ -29,5 +31,5 @@ class AppliedDialog(Dialog):
         self.resize(820, 560)
 
     def apply(self) -> bool:
-        self._exports.save("new_predictions", TSV, self._applied.predictions.copy)
+        self._exports.save("new_predictions", TSV, self._applied.predictions.copy, self._applied.inputs)
         return False

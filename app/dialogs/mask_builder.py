@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QWidget
 
 from ...analysis.core.parameters import parameters_of
 from ...analysis.report.layers import Layer, Style, mask_layer
+from ...analysis.results.description_file import paths_in
 from ...analysis.results.mask_building import mask_image, mask_voxels
 from ...analysis.results.mask_recipe import MaskRecipe
 from ...analysis.results.results import Results
@@ -71,4 +72,4 @@ class MaskBuilder(Dialog):
 
     def apply(self) -> bool:
         recipe = self.recipe()
-        return self._exports.save("mask", NIFTI, partial(mask_image, self._results, recipe), also_input=recipe.grid)
+        return self._exports.save("mask", NIFTI, partial(mask_image, self._results, recipe), paths_in(recipe))

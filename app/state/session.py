@@ -1,6 +1,7 @@
 """The data, the settings, the results and the cursor."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from ...analysis.core.errors import InputError
@@ -9,6 +10,7 @@ from ...analysis.report.layers import Layer, Style
 from ...analysis.report.view import View
 from ...analysis.results.cohort import Cohort
 from ...analysis.results.description import Analysis
+from ...analysis.results.description_file import paths_in
 from ...analysis.results.methods import spelt_out
 from ...analysis.results.project import SavedView
 from ...analysis.results.results import Results
@@ -77,6 +79,15 @@ class Session:
     def found(self) -> Results | Cohort | None:
         """All that the last run gave."""
         return self.cohort.value or self.results.value
+
+    def inputs(self) -> list[str | Path]:
+        """Every file that what is open rests on, of all the subjects. No export may replace one."""
+        inputs: list[str | Path] = [layer.path for layer in self.display.group("files") if layer.path]
+        if self.dataset.value:
+            inputs += [*self.dataset.value.checksums, *paths_in(self.description())]
+        if self.found:
+            inputs += self.found.inputs
+        return inputs
 
     def staleness(self, counts_matter: bool) -> str:
         """Why the results no longer match the settings, or "" if they do."""

@@ -1,12 +1,12 @@
 """What a released version saved still opens whole. The archives were written by those versions, and never change."""
 
 import json
-import zipfile
 from pathlib import Path
 
 import nibabel as nib
 import pandas as pd
 import pytest
+from archives import unpacked
 from numpy.testing import assert_allclose, assert_array_equal
 
 from voxelsieve.analysis.results.cohort import Cohort
@@ -28,12 +28,6 @@ ARCHIVES = {
         "window",
     ],
 }
-
-
-def unpacked(archive, name, folder):
-    with zipfile.ZipFile(Path(__file__).with_name("released") / f"{archive}.zip") as packed:
-        packed.extractall(folder, [member for member in packed.namelist() if member.startswith(f"{name}/")])
-    return folder / name
 
 
 @pytest.mark.parametrize(("archive", "name"), [(archive, name) for archive in ARCHIVES for name in ARCHIVES[archive]])

@@ -1,0 +1,35 @@
+"""Copies of results that could not be saved where they were meant to go."""
+
+import tempfile
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+from ..core.errors import InputError
+from ..core.folders import home
+from .cohort import Cohort
+from .folder import write_folder
+from .project import SavedView, project_files
+from .results import Results
+
+
+def recovery_root() -> Path:
+    """The folder whose copies the window offers to recover."""
+    return home() / "recovery"
+
+
+def keep_copy(found: Results | Cohort, view: SavedView, folder: Path) -> None:
+    """Write only what is needed to reopen the results. Their tables, maps and report can be made from that."""
+    write_folder(project_files(found, view, folder), folder)
+
+
+def rescue(found: Results | Cohort) -> Path | None:
+    """Keep a copy in the user's own folder or, if that disk is full too, among the temporary files. Say where."""
+    with suppress(InputError):
+        keep_copy(found, SavedView(), folder := recovery_root() / uuid.uuid4().hex)
+        return folder
+    with suppress(InputError, OSError):
+        # Inside a folder that only this user can read.
+        keep_copy(found, SavedView(), folder := Path(tempfile.mkdtemp(prefix="voxelsieve-"), "results"))
+        return folder
+    return None
