@@ -13,7 +13,7 @@ from ..analysis.data.dataset import Dataset
 from ..analysis.report.layers import Layer, data_layers, result_layers
 from ..analysis.results.cohort import Cohort
 from ..analysis.results.description_file import InputFile
-from ..analysis.results.project import SavedView, is_project, read_project
+from ..analysis.results.project import SUMMARY, SavedView, is_project, read_project
 from ..analysis.results.relocate import locate
 from ..analysis.results.results import Results
 from .recovery import Recovery, is_recovery
@@ -109,7 +109,7 @@ class Projects:
         if self.folder and not elsewhere:
             self._write(self.folder, then)
         elif folder := self._bench.chooser.target("Save the results as a folder", "results"):
-            if is_project(folder):
+            if is_project(folder) or (folder / SUMMARY).exists():  # Predictions have only a summary.
                 self._ask(f"Replace the results in {folder}?", {Button.Yes: lambda: self._write(folder, then)})
             else:
                 self._write(folder, then)

@@ -114,9 +114,9 @@ def test_earlier_results_are_replaced_only_when_asked_and_other_files_stay(saved
 
 def test_an_input_is_never_overwritten(saved):
     results, out = saved
-    masked = analyse(results.analysis.data.but(mask=str(out / "masks/anova_k4.nii.gz")), k=[2])
+    compared = analyse(results.dataset, k=[2], reporting={"t_map": out / "maps/t_map.nii.gz"})
     with pytest.raises(InputError, match="one of the inputs"):
-        save(masked, out, overwrite=True)
+        save(compared, out, overwrite=True)
     with pytest.raises(InputError, match="one of the inputs"):
         saving.export("text", results.analysis.data.labels, results.inputs)
 

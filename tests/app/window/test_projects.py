@@ -5,6 +5,7 @@ from making import MARKER, SHAPE, labelled_runs, save_image, subject_maps
 from PySide6.QtWidgets import QMessageBox
 
 from voxelsieve.analysis import run as engine
+from voxelsieve.analysis.report import html
 from voxelsieve.app import recovery
 from voxelsieve.app.dialogs.import_dialog import ImportDialog
 
@@ -51,6 +52,14 @@ def test_closing_asks_about_unsaved_results(ran, answer, tmp_path):
     assert ran.window.isVisible() == (answer == Button.Cancel)
     assert (tmp_path / "out").exists() == (answer == Button.Save)
     assert ran.bench.projects.recovery.folder.exists() == (answer == Button.Cancel)
+
+
+def test_a_figure_that_fails_is_said_and_the_results_are_saved(ran, tmp_path, monkeypatch):
+    monkeypatch.setattr(html, "slice_svg", lambda *_: 1 / 0)
+    ran.will_choose(tmp_path / "out")
+    ran.press("save")
+    assert "lacks the slices" in ran.window.problem.text() and not ran.bench.projects.unsaved
+    assert engine.open_results(tmp_path / "out").complete
 
 
 def test_finished_results_are_recovered_after_a_crash(ran):

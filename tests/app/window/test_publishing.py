@@ -42,6 +42,8 @@ def test_subjects_one_by_one_are_shown_saved_and_reopened(analyst, tmp_path):
     assert (
         max(layer.volume.data.max() for layer in analyst.session.display.layers if layer.name.endswith("subjects")) == 3
     )
+    analyst.export("Regions", next(tmp_path.glob("bids/sub-3/func/*events.tsv")))
+    assert "one of the inputs" in analyst.window.problem.text()
     analyst.will_choose(tmp_path / "out")
     analyst.press("save")
     analyst.open(subject_maps(tmp_path / "other"))
@@ -60,6 +62,9 @@ def test_results_are_applied_to_new_images(analyst, tmp_path):
     analyst.wait()
     analyst.click(dialog.ok)
     assert analyst.dialog(AppliedDialog).scores.listing.table["balanced_accuracy"].min() > 0.9
+    analyst.will_choose(*new.events)
+    analyst.click(analyst.dialog(AppliedDialog).ok)
+    assert "one of the inputs" in analyst.window.problem.text()
 
 
 def test_a_score_is_predicted_in_the_window(analyst, real):
