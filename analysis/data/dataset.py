@@ -43,6 +43,7 @@ class Dataset:
     checksums: dict[str, str] = field(default_factory=dict)  # SHA-256 of every input, by absolute path
     fingerprints: Array | None = None  # of each volume that was read, as its file has it
     derived_inputs: tuple[DerivedInput, ...] = ()  # the masks and atlas that came out of earlier analyses
+    events: Table | None = None  # run_start (a row), onset, duration and label, if the labels came from events
 
     @property
     def n_voxels(self) -> int:

@@ -1,7 +1,5 @@
 """Samples that are estimates from a general linear model, fitted within each run."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 
@@ -10,27 +8,33 @@ from ..core.errors import InputError
 from ..core.parallel import spread
 from .cleaning import RunFit
 from .events import merge_blocks
+from .hrf import event_regressors
 from .plan import Plan
 from .runs import Run
+from .sources.naming import matches
 
 
-def _regressors(blocks: list[tuple[float, float, str]], times: Array) -> Array:
-    """Volumes x blocks: each block convolved with SPM's canonical response."""
-    from nilearn.glm.first_level import compute_regressor  # slow to import
+def event_table(plan: Plan) -> pd.DataFrame | None:
+    """Every run's events but the baseline's, under the row at which the run starts.
 
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # nilearn remarks on events before the first volume, which is as intended
-        columns = [
-            compute_regressor(np.array([[start], [end - start], [1]]), "spm", times)[0] for start, end, _ in blocks
-        ]
-    return np.hstack(columns)
+    None if the volumes' labels are all there is, or no longer follow from the events alone.
+    """
+    source = plan.source
+    edited = any(edit.column == "label" for edit in source.edits)
+    gap_renamed = any(matches(source.gap_label, rule.rpartition("=")[0].strip()) for rule in source.rename)
+    tables = [run.timing.events.assign(run_start=run.rows.start) for run in plan.runs if run.timing]
+    if not tables or edited or gap_renamed:
+        return None
+    events = pd.concat(tables, ignore_index=True).dropna(subset="onset")
+    return events.loc[events["label"] != source.gap_label, ["run_start", "onset", "duration", "label"]]
 
 
 def _fit(plan: Plan, run: Run, fit: RunFit, values: Array) -> list[tuple[str, Array, Array]]:
     """Each estimate's label, its effect and, for t-maps, the effect's variance."""
     assert run.timing
     source, blocks = plan.source, merge_blocks(run.timing.events)
-    columns = _regressors(blocks, plan.samples["time"].to_numpy()[run.rows])
+    starts, ends = np.array([block[:2] for block in blocks]).T
+    columns = event_regressors(starts, ends - starts, plan.samples["time"].to_numpy()[run.rows])
     # An event too near the run's end leaves no response to estimate from.
     seen = np.abs(columns).max(axis=0) > 0.1 * np.median(np.abs(columns).max(axis=0))
     labels, columns = [label for (_, _, label), kept in zip(blocks, seen, strict=True) if kept], columns[:, seen]

@@ -18,7 +18,7 @@ from ..space.grid import Grid
 from .cleaning import RunFit, clean_run, nuisance_basis, smooth_in_time
 from .dataset import Dataset
 from .derived import DerivedInput, derived_inputs
-from .glm import estimates
+from .glm import estimates, event_table
 from .masks import choose_mask
 from .plan import Plan
 from .reader import Reader, refuse_too_large
@@ -210,6 +210,7 @@ def load(plan: Plan) -> Dataset:
         regions=regions,
         fits=tuple(fits),
         lag=plan.lag,
+        events=event_table(plan) if kind == "series" else None,
         notices=tuple(dict.fromkeys(notices)),
         checksums=inputs,
         fingerprints=reader.fingerprints,

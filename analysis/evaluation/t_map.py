@@ -1,64 +1,188 @@
-"""The conventional group t-map, to lay beside a selection as in Jin's Figure 3."""
+"""The conventional GLM contrast, to lay beside a selection as in Jin's Figure 3."""
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
+import nibabel as nib
 import numpy as np
 from scipy import special
 
 from ..core.arrays import Array
 from ..core.errors import InputError
-from ..data.averaging import row_means
-from ..data.moments import moments
-from ..data.splits import presence, split_unit
-from ..data.training import Training
+from ..data.covariates import covariate_matrix
+from ..data.dataset import Dataset
+from ..data.design import Design
+from ..data.splits import presence
 from ..files.images import ImageFile
 from ..space.grid import Grid, Sampler
+from . import first_level, second_level
+from .second_level import Statistic, effect_columns, varies_within
 
 _ALPHA = 0.001
 _USUAL_THRESHOLD = 3.29  # the same p for a normal variable, where the degrees of freedom are not known
+_DESCRIPTION_BYTES = 79  # of a NIfTI header
 
 
 @dataclass(frozen=True, eq=False)
 class TMap:
+    """A map of t or, for more than two classes, of F.
+
+    One that was loaded, or saved in format 1 as a t-test on means, has only a name, values and a threshold.
+    """
+
     name: str
     values: Array
     threshold: float
+    statistic: Literal["t", "F"] = "t"
+    contrast: str = ""  # such as "face − house"
+    dof: tuple[int, ...] = ()
+    model: str = ""  # in words, for the methods text
 
     @property
     def passing(self) -> Array:
+        """Whether each voxel reaches the threshold."""
         return np.abs(self.values) >= self.threshold
 
+    @property
+    def kind(self) -> str:
+        """Either "t-map" or "F-map"."""
+        return f"{self.statistic}-map"
 
-def _unit(training: Training) -> tuple[str, Array]:
-    """Subjects if there are several; else runs, if there are enough for a test; else blocks."""
-    design, name = training.design, split_unit(training.design)
-    if name == "run" and presence(design, design.run).sum(axis=0).min() < 4:
-        name = "block"
-    return name, getattr(design, name)
+    @property
+    def stem(self) -> str:
+        """Of its file's name."""
+        return f"{self.statistic.lower()}_map"
+
+    @property
+    def title(self) -> str:
+        """Of its layer and colour bar."""
+        return f"{self.kind}: {self.name}" if self.model else self.kind
+
+    @property
+    def cut(self) -> str:
+        """Such as "|t| ≥ 3.30"."""
+        return f"{'|t|' if self.statistic == 't' else 'F'} ≥ {self.threshold:.2f}"
+
+    def describe_in(self, header: nib.Nifti1Header) -> None:
+        """Write the contrast and the degrees of freedom where other viewers look for them."""
+        if self.model:
+            header.set_intent(f"{self.statistic.lower()} test", self.dof)
+            text = f"{_with_dof(self.statistic, self.dof)}: {self.contrast.replace('−', '-')}"
+            header["descrip"] = text.encode()[:_DESCRIPTION_BYTES].decode(errors="ignore").encode()
 
 
-def computed_t_map(training: Training, threshold: float | None) -> TMap:
-    """The first class against the second: paired where every unit holds both, else two-sample."""
-    (name, unit), y = _unit(training), training.y
-    cells, cell_of_row = np.unique(2 * unit[training.rows] + y, return_inverse=True)
-    means = row_means(training.values, training.rows, cell_of_row, len(cells))
-    paired = np.isin(cells ^ 1, cells)
-    if paired.sum() > len(cells) / 2:
-        found = moments(
-            means[paired & (cells % 2 == 0)] - means[paired & (cells % 2 == 1)], np.zeros(paired.sum() // 2), 1
-        )
-        freedom, difference, error = found.count[0] - 1, found.mean[0], found.variance[0] / found.count[0]
+def _with_dof(statistic: str, dof: tuple[int, ...]) -> str:
+    return f"{statistic}({', '.join(map(str, dof))})"
+
+
+def _of_maps(values: Array, design: Design, covariates: Array) -> tuple[Statistic, str]:
+    rows = design.class_rows
+    labels, subjects, runs = design.truth[rows], design.subject[rows], design.run[rows]
+    if np.ptp(subjects):
+        return _of_subjects(values, rows, labels, subjects, covariates[rows])
+    if varies_within(effect_columns(labels), runs):
+        statistic = second_level.within_runs(values, rows, labels, runs, covariates[rows])
+        return statistic, "a linear model of the subject's maps, with a mean for each run"
+    statistic = second_level.between_units(values, rows, labels, runs, covariates[rows])
+    return statistic, "a linear model of each run's mean map"
+
+
+def _of_subjects(
+    values: Array, rows: Array, labels: Array, subjects: Array, covariates: Array, within: bool | None = None
+) -> tuple[Statistic, str]:
+    if within is None:
+        within = varies_within(effect_columns(labels), subjects)
+    if not within:
+        statistic = second_level.between_units(values, rows, labels, subjects, covariates)
+        return statistic, "a second-level model between subjects, with one mean map a subject and a pooled variance"
+    statistic = second_level.within_subjects(values, rows, labels, subjects, covariates)
+    if labels.dtype.kind == "f":
+        return statistic, "a second-level test of the subjects' own slopes"
+    if statistic.n_contrasts == 1:
+        return statistic, "a paired second-level model of each subject's mean in each class"
+    return statistic, "a repeated-measures model of each subject's mean in each class, which assumes sphericity"
+
+
+def _first_level_text(dataset: Dataset) -> str:
+    if not dataset.tr:
+        regressors = "a boxcar for each label (the TR is unknown, so there is no haemodynamic response or high-pass)"
     else:
-        found = moments(means, cells % 2, 2)
-        freedom, difference = found.count.sum() - 2, found.mean[0] - found.mean[1]
-        error = (found.count - 1) @ found.variance / freedom * np.sum(1 / found.count)
-    t = difference / np.sqrt(np.where(error > 0, error, np.inf))
-    title = f"{' − '.join(training.design.classes)} over {name}s, t({freedom})"
-    return TMap(title, t.astype(np.float32), threshold or float(-special.stdtrit(max(freedom, 1), _ALPHA / 2)))
+        timed = "each event"
+        if dataset.events is None:
+            timed = f"an event {first_level.label_delay(dataset):g} s before each stretch of labelled volumes,"
+        high_pass = dataset.source.cleaning.high_pass or first_level.HIGH_PASS
+        regressors = f"{timed} convolved with SPM's canonical response, a {high_pass:g} s high-pass"
+    return (
+        f"a first-level model of each run, with {regressors}, the regressors of cleaning "
+        "and voxel-wise AR(1) noise, and fixed effects over runs"
+    )
+
+
+def _of_series(dataset: Dataset, design: Design, covariates: Array) -> tuple[Statistic, str]:
+    # A covariate that changes from volume to volume belongs to the first level, and any other to the second.
+    by_volume = np.any([np.ptp(covariates[fit.rows], axis=0) > 0 for fit in dataset.fits], axis=0)
+    runs = first_level.run_models(dataset, design, covariates[:, by_volume])
+    rows = design.class_rows
+    if not np.ptp(design.subject[rows]):
+        return first_level.fixed_effects(runs, design.n_classes), _first_level_text(dataset)
+    held = presence(design, design.subject)
+    subjects, codes = np.nonzero(held)
+    within = varies_within(effect_columns(codes), subjects)
+    images = []
+    for subject in np.unique(subjects):
+        own_runs = [run for run in runs if design.subject[run.cleaning.start] == subject]
+        own_codes = np.flatnonzero(held[subject]).tolist()
+        if within:  # Differences need no baseline, which a run without rest measures badly.
+            images.append(np.zeros((1, dataset.n_voxels), np.float32))
+            pairs: list[tuple[int, int | None]] = [(code, own_codes[0]) for code in own_codes[1:]]
+        else:
+            pairs = [(code, None) for code in own_codes]
+        if pairs:
+            images.append(first_level.mean_effects(own_runs, pairs))
+    cells = [rows[(design.subject[rows] == s) & (design.codes[rows] == c)] for s, c in zip(subjects, codes, strict=True)]
+    cell_covariates = np.array([covariates[cell][:, ~by_volume].mean(axis=0) for cell in cells])
+    statistic, text = _of_subjects(np.vstack(images), np.arange(len(cells)), codes, subjects, cell_covariates, within)
+    return statistic, f"{_first_level_text(dataset)}; then {text}"
+
+
+def _contrast_name(dataset: Dataset, design: Design) -> str:
+    if design.target is not None:
+        return f"increase with {dataset.source.label_column or 'the label'}"
+    if design.n_classes == 2:
+        return " − ".join(design.classes)
+    return f"any difference among {design.n_classes} classes"
+
+
+def computed_t_map(dataset: Dataset, design: Design, covariate_names: list[str], threshold: float | None) -> TMap:
+    """The GLM contrast that the design calls for, from the data before any covariate was removed.
+
+    Raises `NotEstimable` if the design cannot give it.
+    """
+    covariates = np.empty((len(design.codes), 0))
+    if covariate_names:
+        covariates = covariate_matrix(dataset.samples, covariate_names, design.codes >= 0)
+    if design.series:
+        (values, n_contrasts, dof), model = _of_series(dataset, design, covariates)
+    else:
+        (values, n_contrasts, dof), model = _of_maps(dataset.values, design, covariates)
+    if covariate_names:
+        model += f", with {', '.join(covariate_names)} in the design matrix"
+    contrast, values = _contrast_name(dataset, design), values.astype(np.float32)
+    if design.n_classes <= 2:
+        threshold = threshold or float(-special.stdtrit(dof, _ALPHA / 2))
+        return TMap(f"{contrast}, {_with_dof('t', (dof,))}", values, threshold, "t", contrast, (dof,), model)
+    if n_contrasts == 1:  # All that the covariates or the subjects' means leave of the classes' differences.
+        values = values**2
+    # The analyst's threshold is one of |t|, so F is cut at the same p.
+    alpha = 2 * special.stdtr(dof, -threshold) if threshold else _ALPHA
+    threshold = float(dof / n_contrasts * (1 / special.betaincinv(dof / 2, n_contrasts / 2, max(alpha, 1e-300)) - 1))
+    both = (n_contrasts, dof)
+    return TMap(f"{contrast}, {_with_dof('F', both)}", values, threshold, "F", contrast, both, model)
 
 
 def loaded_t_map(path: Path, grid: Grid, threshold: float | None) -> TMap:
+    """The analyst's own t-map, at the voxels of the grid."""
     image = ImageFile(path)
     sampler = Sampler(grid, image.geometry)
     if sampler.inside.mean() < 0.2:

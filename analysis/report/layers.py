@@ -187,7 +187,7 @@ def selection_layer(name: str, selection: Selection, grid: Grid) -> Layer:
 
 def _limits(results: Results, stem: str, values: Array) -> tuple[float, float] | None:
     highest = float(np.abs(values).max())
-    if stem == "t_map" and results.t_map:
+    if results.t_map and stem == results.t_map.stem:
         return results.t_map.threshold, max(highest, 1.5 * results.t_map.threshold)
     if stem.endswith("logp"):
         return 1.3, max(highest, 2.0)  # from p = 0.05

@@ -227,7 +227,7 @@ class Results:
                 partial(np.log10, 1 / p),
             )
         if self.t_map:
-            yield "t_map", "t-map", self.t_map.values.copy
+            yield self.t_map.stem, self.t_map.title, self.t_map.values.copy
 
     def evaluation(self, selector: str, k: int | None = None, classifier: str | None = None) -> Evaluation:
         """The first evaluation that matches."""

@@ -10,6 +10,7 @@ from ..core import progress
 from ..core.arrays import Array
 from ..core.tasks import Tasks
 from ..evaluation.cross_validation import fits_for
+from ..evaluation.second_level import NotEstimable
 from ..evaluation.t_map import computed_t_map, loaded_t_map
 from ..files.checksums import checksums
 from ..files.images import ImageFile
@@ -47,14 +48,17 @@ def _describe(work: Work, results: Results) -> Results:
     training = study.training if study.block_means == "no" else study.samples
     found = training.unscaled
     population = Population(found.mean.astype(np.float32), np.sqrt(found.variance).astype(np.float32))
-    t_map = None
+    t_map, notices = None, results.notices
     if reporting.t_map:
         t_map = loaded_t_map(reporting.t_map, results.dataset.grid, reporting.t_threshold)
-    elif training.design.n_classes == 2:
-        t_map = computed_t_map(training, reporting.t_threshold)
+    else:
+        try:
+            t_map = computed_t_map(study.dataset, study.design, list(study.protocol.covariates), reporting.t_threshold)
+        except NotEstimable as reason:
+            notices = (*notices, f"There is no t-map, because {reason}.")
     inputs = checksums(ImageFile(reporting.t_map).files if reporting.t_map else [])
-    return replace(results, population=population, t_map=t_map, more_inputs=results.more_inputs | inputs)
+    return replace(results, population=population, t_map=t_map, notices=notices, more_inputs=results.more_inputs | inputs)
 
 
 def population_step(work: Work) -> Step:
-    return Step("Describing the voxels", 1e-9 * work.study.dataset.values.size, partial(_describe, work))
+    return Step("Describing the voxels", 3e-9 * work.study.dataset.values.size, partial(_describe, work))

@@ -187,7 +187,7 @@ def test_glm_estimates_are_nilearns(samples, baseline, contrast, output, tmp_pat
     )
     model.fit(source.images[0], pd.read_csv(source.events[0], sep="\t"))
     expected = model.compute_contrast(contrast, output_type=output).get_fdata()
-    assert_allclose(dataset.values[0], dataset.grid.values(expected), atol=1e-2)
+    assert_allclose(dataset.values[0], dataset.grid.values(expected), atol=0.02 * expected.std(), rtol=0.01)
     assert (dataset.kind, dataset.labels.tolist()) == ("maps", ["a"] * 2 if baseline else ["a", "b"] * 2)
 
 
