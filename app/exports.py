@@ -71,7 +71,7 @@ class Exports:
             add(menu, text, stem, NIFTI, partial(mask_of, results, selection.voxels(k)))
         maps, listings = menu.addMenu("Maps"), menu.addMenu("Tables")
         for stem, title, values in results.maps():
-            add(maps, f"{literal(title)}…", stem, NIFTI, partial(map_of, results, values))
+            add(maps, f"{literal(title)}…", stem, NIFTI, partial(map_of, results, values, stem))
         for name, selection in results.shown.items():
             title, stem = title_of(name), f"{selection.selector}_k{selection.count(k)}"
             add(listings, f"{title} voxels…", f"{stem}_voxels", TSV, partial(tables.voxel_table, results, selection, k))

@@ -140,7 +140,9 @@ def _of_series(dataset: Dataset, design: Design, covariates: Array) -> tuple[Sta
             pairs = [(code, None) for code in own_codes]
         if pairs:
             images.append(first_level.mean_effects(own_runs, pairs))
-    cells = [rows[(design.subject[rows] == s) & (design.codes[rows] == c)] for s, c in zip(subjects, codes, strict=True)]
+    cells = [
+        rows[(design.subject[rows] == s) & (design.codes[rows] == c)] for s, c in zip(subjects, codes, strict=True)
+    ]
     cell_covariates = np.array([covariates[cell][:, ~by_volume].mean(axis=0) for cell in cells])
     statistic, text = _of_subjects(np.vstack(images), np.arange(len(cells)), codes, subjects, cell_covariates, within)
     return statistic, f"{_first_level_text(dataset)}; then {text}"

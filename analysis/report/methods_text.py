@@ -159,6 +159,14 @@ def _stability(results: Results) -> str:
     )
 
 
+def _t_map(results: Results) -> str:
+    t_map = results.t_map
+    if t_map is None or results.analysis.reporting.t_map:
+        return ""
+    model = t_map.model or "a t-test on the means of the cleaned samples"
+    return f"The {t_map.kind} ({t_map.name}) came from {model}; it was cut at {t_map.cut}, uncorrected."
+
+
 def methods_text(results: Results) -> tuple[str, list[str]]:
     """The paragraph, and the works that it cites."""
     atlas = results.dataset.regions.atlas if results.dataset.regions else None
@@ -167,5 +175,9 @@ def methods_text(results: Results) -> tuple[str, list[str]]:
         "Maps were made from all the data, and are descriptive. The analysis ran in Voxelsieve "
         f"{results.version or UNRECORDED} with seed {results.analysis.protocol.seed}."
     )
-    text = " ".join(filter(None, [*_data(results), *_evaluation(results), named, closing, unfinished_text(results)]))
+    text = " ".join(
+        filter(
+            None, [*_data(results), *_evaluation(results), _t_map(results), named, closing, unfinished_text(results)]
+        )
+    )
     return text, [reference for key, reference in _REFERENCES.items() if key in text]

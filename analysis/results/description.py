@@ -18,7 +18,9 @@ class Reporting(Settings):
     """How the selections are described. Nothing here changes a selection or an accuracy."""
 
     least_cluster: Annotated[int, about("The fewest voxels that the cluster table lists.", ge=1)] = 2
-    t_map: Annotated[Path | None, about("A t-map to compare with; by default the GLM contrast is computed.", "t-map")] = None
+    t_map: Annotated[
+        Path | None, about("A t-map to compare with; by default the GLM contrast is computed.", "t-map")
+    ] = None
     t_threshold: Annotated[
         float | None, about("The least |t| that counts; by default p < 0.001, uncorrected.", "Least |t|", gt=0)
     ] = None

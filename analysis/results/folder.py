@@ -54,7 +54,7 @@ def _for_each_count(table: Callable[[int], pd.DataFrame], counts: tuple[int, ...
 
 def result_files(results: Results) -> Files:
     counts = results.analysis.k
-    files: Files = {f"maps/{stem}.nii.gz": partial(map_of, results, values) for stem, _, values in results.maps()}
+    files: Files = {f"maps/{stem}.nii.gz": partial(map_of, results, values, stem) for stem, _, values in results.maps()}
     for selection, k in results.cuts():
         if selection.selector in results.analysis.selectors:
             stem = f"{selection.selector}_k{k}"

@@ -24,6 +24,9 @@ def mask_of(results: Results, voxels: Array) -> nib.Nifti1Image:
     return made_from(results).stamp(results.dataset.grid.mask_image(voxels))
 
 
-def map_of(results: Results, values: Callable[[], Array]) -> nib.Nifti1Image:
-    """A map on the input's grid. `values` gives one value for each voxel, as `Results.maps` does."""
-    return made_from(results).stamp(results.dataset.grid.map_image(values()))
+def map_of(results: Results, values: Callable[[], Array], stem: str = "") -> nib.Nifti1Image:
+    """A map on the input's grid. `values` gives one value for each voxel. `Results.maps` has it and `stem`."""
+    image = results.dataset.grid.map_image(values())
+    if results.t_map and stem == results.t_map.stem:
+        results.t_map.describe_in(image.header)
+    return made_from(results).stamp(image)

@@ -55,7 +55,7 @@ def resolved_settings(results: Results) -> dict[str, Any]:
         settings["classes"] = list(results.design.classes)
     if results.resolved:
         settings["parameters"] = results.resolved
-    if results.t_map:
+    if results.t_map and results.t_map.statistic == "t":
         settings["reporting"] = {"t_threshold": float(results.t_map.threshold)}
     return settings
 

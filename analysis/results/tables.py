@@ -91,7 +91,8 @@ def t_overlap_table(results: Results, k: int) -> pd.DataFrame:
         if results.analysis.reporting.t_map:
             by_chance = chance.inside_by_chance(results, selection, k, passing)
         rows.append((selection.selector, len(voxels), passing[voxels].sum(), by_chance, passing.sum()))
-    return pd.DataFrame(rows, columns=["selector", "k", "in_t_map", "by_chance", "t_map_voxels"])
+    table = pd.DataFrame(rows, columns=["selector", "k", "in_t_map", "by_chance", "t_map_voxels"])
+    return table.assign(t_map=results.t_map.name, threshold=results.t_map.threshold)
 
 
 def confusion_of(results: Results, evaluation: Evaluation) -> Array:

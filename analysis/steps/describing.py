@@ -57,7 +57,9 @@ def _describe(work: Work, results: Results) -> Results:
         except NotEstimable as reason:
             notices = (*notices, f"There is no t-map, because {reason}.")
     inputs = checksums(ImageFile(reporting.t_map).files if reporting.t_map else [])
-    return replace(results, population=population, t_map=t_map, notices=notices, more_inputs=results.more_inputs | inputs)
+    return replace(
+        results, population=population, t_map=t_map, notices=notices, more_inputs=results.more_inputs | inputs
+    )
 
 
 def population_step(work: Work) -> Step:

@@ -2,13 +2,15 @@
 
 import subprocess
 import sys
+import zipfile
 from dataclasses import replace
+from pathlib import Path
 
 import nibabel as nib
 import numpy as np
 import pandas as pd
 import pytest
-from making import AFFINE, haxby_slice, maps_in_memory, save_image, save_table, whole_brain
+from making import AFFINE, analyse, haxby_slice, maps_in_memory, save_image, save_table, whole_brain
 from nilearn.glm import compute_contrast
 from nilearn.glm.first_level import FirstLevelModel, make_first_level_design_matrix, run_glm
 from nilearn.glm.second_level import SecondLevelModel
@@ -20,7 +22,9 @@ from voxelsieve.analysis.data.source import Source
 from voxelsieve.analysis.evaluation.autoregression import ARModel
 from voxelsieve.analysis.evaluation.second_level import NotEstimable
 from voxelsieve.analysis.evaluation.t_map import computed_t_map
-from voxelsieve.analysis.run import open_data
+from voxelsieve.analysis.report.layers import result_layers
+from voxelsieve.analysis.report.methods_text import methods_text
+from voxelsieve.analysis.run import open_data, open_results, save
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 TR, VOLUMES = 2.0, 120
@@ -149,7 +153,9 @@ def test_several_subjects_series(paired, tmp_path):
         for n, contrast in enumerate(contrasts)
     ]
     design = pd.DataFrame({"effect": 1} if paired else {"effect": [1, 1, 1, 0, 0, 0], "mean": 1}, index=range(6))
-    expected = SecondLevelModel(source.mask).fit(images, design_matrix=design).compute_contrast("effect", output_type="stat")
+    expected = (
+        SecondLevelModel(source.mask).fit(images, design_matrix=design).compute_contrast("effect", output_type="stat")
+    )
     found = t_map_of(dataset)
     assert found.dof == (6 - design.shape[1],)
     assert np.corrcoef(np.arcsinh([found.values, at_voxels(dataset, expected)]))[0, 1] > 0.99
@@ -219,8 +225,29 @@ def test_labels_that_follow_from_a_covariate_give_no_map(maps):
         t_map_of(maps_in_memory(maps[0], labels, range(24), site=labels), covariates=["site"])
 
 
+def test_the_direction_and_the_degrees_of_freedom_go_with_the_map(maps, tmp_path):
+    results = analyse(maps_in_memory(maps[0], np.resize(["house", "face"], 24), range(24)), k=[5])
+    save(results, tmp_path / "out")
+    name, header = "face − house, t(22)", nib.load(tmp_path / "out/maps/t_map.nii.gz").header
+    assert (header.get_intent()[:2], header["descrip"]) == (("t test", (22,)), b"t(22): face - house")
+    assert f"t-map: {name}" in [layer.name for layer in result_layers(open_results(tmp_path / "out"))]
+    assert name in methods_text(results)[0]
+    for file in ("report.html", "tables/t_map_overlap.tsv"):
+        assert name in (tmp_path / "out" / file).read_text(encoding="utf-8")
+
+
+def test_a_t_map_of_format_1_is_not_called_a_glm(tmp_path):
+    with zipfile.ZipFile(Path(__file__).with_name("released") / "format-1.zip") as archive:
+        archive.extractall(tmp_path)
+    results = open_results(tmp_path / "runs")
+    assert results.t_map.title == "t-map"
+    assert f"({results.t_map.name}) came from a t-test on the means" in methods_text(results)[0]
+
+
 def test_nilearn_is_not_imported():
-    code = "import sys, voxelsieve.analysis.evaluation.t_map, voxelsieve.analysis.data.glm; exit('nilearn' in sys.modules)"
+    code = (
+        "import sys, voxelsieve.analysis.evaluation.t_map, voxelsieve.analysis.data.glm; exit('nilearn' in sys.modules)"
+    )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
@@ -239,5 +266,7 @@ def test_real_maps(real):
     dataset = open_data(Source(labels=real / "woo2014-pain" / "labels.tsv"))
     found = t_map_of(dataset)
     design = np.column_stack([dataset.labels == "heat", dummies(dataset.samples["subject"])])
-    assert_allclose(found.values[::100][:600], second_level(dataset.values[:, ::100][:, :600], design, [[1]]), atol=1e-3)
+    assert_allclose(
+        found.values[::100][:600], second_level(dataset.values[:, ::100][:, :600], design, [[1]]), atol=1e-3
+    )
     assert (found.name, round(float(found.values.max()), 2)) == ("heat − warmth, t(58)", 9.41)

@@ -87,27 +87,27 @@ def _clusters(view: View, results: Results) -> Sheet:
 
 def _t_overlap(view: View, results: Results) -> Sheet:
     if results.t_map is None:
-        raise Empty("A t-map is computed when two conditions are ticked. Or choose your own under Evaluation ▸ t-map.")
-    table = tables.t_overlap_table(results, view.k)
+        raise Empty("These results have no t-map. You can choose your own under Evaluation ▸ t-map.")
+    table, kind = tables.t_overlap_table(results, view.k).drop(columns=["t_map", "threshold"]), results.t_map.kind
     series = [
         Series("bars", "", [index], [100 * row.in_t_map / max(row.k, 1)], selector_colour(row.selector), size=0.7)
         for index, row in enumerate(table.itertuples())
     ]
     names = [title_of(name) for name in table["selector"]]
-    chart = Chart("Selected voxels inside the t-map", "", "%", series, x_ticks=ticks(names), sideways=True)
+    chart = Chart(f"Selected voxels inside the {kind}", "", "%", series, x_ticks=ticks(names), sideways=True)
     chart.y_range = (0, 105)
     listing = table.assign(selector=names).set_axis(
-        ["Selector", "Voxels", "In the t-map", "Shuffled", "The t-map's"], axis=1
+        ["Selector", "Voxels", f"In the {kind}", "Shuffled", f"The {kind}'s"], axis=1
     )
     listing = listing.dropna(axis=1, how="all")
     note = ""
     if not results.analysis.reporting.t_map:
-        note = "The t-map comes from the same data, so overlap is no confirmation."
+        note = f"The {kind} comes from the same data, so overlap is no confirmation."
     return Sheet(
-        f"{results.t_map.name}, |t| ≥ {results.t_map.threshold:.2f}",
+        f"{results.t_map.name}, {results.t_map.cut}",
         [chart, Listing("Overlap", listing)],
         note,
-        hint="The t-map is among the layers.",
+        hint=f"The {kind} is among the layers.",
     )
 
 
