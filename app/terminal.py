@@ -129,6 +129,8 @@ def _save_or_rescue(found: Results | Cohort, arguments: argparse.Namespace) -> N
     except Exception:
         if copy := rescue(found):
             _warn(f'Saving failed, but the results are kept. To finish: voxelsieve save "{copy}" --out DIR')
+        else:
+            _warn("Saving failed, and no copy of the results could be kept elsewhere.")
         raise
 
 

@@ -28,8 +28,10 @@ def rescue(found: Results | Cohort) -> Path | None:
     with suppress(InputError):
         keep_copy(found, SavedView(), folder := recovery_root() / uuid.uuid4().hex)
         return folder
-    with suppress(InputError, OSError):
-        # Inside a folder that only this user can read.
-        keep_copy(found, SavedView(), folder := Path(tempfile.mkdtemp(prefix="voxelsieve-"), "results"))
-        return folder
+    with suppress(OSError):
+        private = Path(tempfile.mkdtemp(prefix="voxelsieve-"))
+        with suppress(InputError):
+            keep_copy(found, SavedView(), private / "results")
+            return private / "results"
+        private.rmdir()
     return None
