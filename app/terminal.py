@@ -34,6 +34,7 @@ from ..analysis.results.relocate import locate
 from ..analysis.results.rescue import rescue
 from ..analysis.results.results import Results
 from ..analysis.results.tables import accuracy_table, least_p, scors_facts
+from ..analysis.results.versions import installed_versions
 from ..analysis.selectors import SELECTORS
 from ..analysis.steps.applying import apply as apply_results
 from .launcher import add_launcher
@@ -162,7 +163,11 @@ def apply(arguments: argparse.Namespace) -> None:
     with reserve(arguments.out, arguments.overwrite, inputs):
         with progress_bar():
             applied = apply_results(results, source.but(gap_label=results.analysis.data.gap_label))
-        facts = {"notices": applied.notices, "results": applied.scores.to_dict("records")}
+        facts = {
+            "version": installed_versions()["voxelsieve"],
+            "notices": applied.notices,
+            "results": applied.scores.to_dict("records"),
+        }
         files: Files = {"predictions.tsv": applied.predictions}
         save_files(files, facts, arguments.out, arguments.overwrite, [*inputs, *applied.inputs])
     for notice in applied.notices:

@@ -40,6 +40,7 @@ class Dataset:
     truth: Array | None = None  # for a simulated study, whether each voxel discriminates
     lag: float = 0.0  # seconds by which the labels were moved
     held: Array | None = None  # in a saved excerpt, the sorted voxels that `values` and `fits` hold
+    run_trs: tuple[float, ...] = ()  # the different TRs of the runs that were read, also if a GLM made maps of them
     checksums: dict[str, str] = field(default_factory=dict)  # SHA-256 of every input, by absolute path
     fingerprints: Array | None = None  # of each volume that was read, as its file has it
     derived_inputs: tuple[DerivedInput, ...] = ()  # the masks and atlas that came out of earlier analyses

@@ -210,6 +210,7 @@ def load(plan: Plan) -> Dataset:
         regions=regions,
         fits=tuple(fits),
         lag=plan.lag,
+        run_trs=tuple(sorted({float(run.tr) for run in plan.runs if run.tr})),
         events=event_table(plan) if kind == "series" else None,
         notices=tuple(dict.fromkeys(notices)),
         checksums=inputs,

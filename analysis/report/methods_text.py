@@ -1,5 +1,7 @@
 """A methods paragraph, written from the settings that were really used."""
 
+from typing import Any
+
 from ..core.parameters import parameters_of
 from ..data.design import GAP_SECONDS
 from ..data.runs import RUN_CONFOUND
@@ -51,11 +53,13 @@ def _listing(words: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
-def _setting(key: str, value: object) -> str:
+def _setting(key: str, value: Any) -> str:
     if isinstance(value, list):
         return f"{key} = {' + '.join(value)}"
     if key == "radius":
-        return f"{key} = {value:g} mm"
+        return f"{key} = {float(value):g} mm"
+    if key == "block_means" and value is True:
+        return "on block means"
     return f"{key} = {value}"
 
 
@@ -63,6 +67,8 @@ def _method(results: Results, name: str) -> str:
     method, given = METHODS[name], results.analysis.parameters.get(name, {})
     values = {key: value for key, value in given.items() if key in parameters_of(method)}
     values |= results.resolved.get(name, {})
+    if "members" in values:
+        values["members"] = [_method(results, member) for member in values["members"]]
     details = [_setting(key, value) for key, value in values.items() if value is not False]
     if getattr(method, "study", "") in _CITED:
         details.insert(0, f"after {_CITED[method.study]}")
@@ -94,6 +100,8 @@ def _data(results: Results) -> list[str]:
             "voxels were scaled to percent change": cleaning.scaling == "percent",
         }
         sentences.append(f"Within each run, {_listing([step for step, done in steps.items() if done])}.")
+    if dataset.run_trs and dataset.run_trs != (dataset.tr,):  # Otherwise the outline has said it.
+        sentences.append(f"The runs' TR was {_listing([f'{tr:g}' for tr in dataset.run_trs])} s.")
     if dataset.kind == "series":
         sentences.append(f"Labels were delayed by {dataset.lag:g} s." if dataset.lag else "Labels were not delayed.")
     sentences.append(f"The images were {'taken' if dataset.mni else 'not taken'} to be in MNI space.")

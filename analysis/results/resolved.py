@@ -19,8 +19,10 @@ def _data(results: Results) -> dict[str, Any]:
         values["atlas"] = dataset.regions.atlas
     if source.samples not in ("volumes", "blocks"):
         values["kind"] = "series"  # The data set holds the GLM's maps, but the files are series.
-    if dataset.tr:
-        values["tr"] = float(dataset.tr)
+    if len(dataset.run_trs) > 1:
+        values["tr"] = list(dataset.run_trs)
+    elif tr := next(iter(dataset.run_trs), dataset.tr):
+        values["tr"] = float(tr)
     if dataset.kind == "series":
         values["lag"] = float(dataset.lag)
     if source.samples == "t-maps":

@@ -129,8 +129,11 @@ def stability_sheet(view: View) -> Sheet:
         table = table.drop(columns="Halvings")
     chance = Level("chance", factor * results.chance)
     x_range = (min(0, table["Index"].min()) - 0.05, 1.08)
+    chart = Chart("Accuracy against stability", label, axis, dots, levels=[chance], x_range=x_range, width=3)
+    if not results.continuous:
+        chart.y_range = (0, 105)
     items: Items = [
-        Chart("Accuracy against stability", label, axis, dots, levels=[chance], x_range=x_range, width=3),
+        chart,
         Listing(label, table, formats={"Index": ".2f", "Shuffled": ".2f"}),
     ]
     return Sheet(headline, items, _stability_note(results, between))

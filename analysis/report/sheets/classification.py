@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...results import tables
-from ...results.completeness import permutation_count, permutations_text, unfinished_text
+from ...results.completeness import permutation_count, unfinished_text
 from ...results.description import BASELINE, CONFOUNDS, NESTED
 from ...results.methods import title_of
 from ...results.results import Evaluation, Results
@@ -153,7 +153,7 @@ def _note(results: Results, chosen: Evaluation) -> str:
     n_folds, sentences = len(results.held_out.fold_names), [unfinished_text(results)]
     if chosen.null is not None and results.significance:
         # The window may cut a long headline short, so the note repeats what was shuffled.
-        sentences += [f"p comes from {permutations_text(results)}.", results.significance.meaning]
+        sentences += [f"Shuffled: {results.significance.shuffled}.", results.significance.meaning]
     if chosen.selector == NESTED:
         sentences.append(
             f"Each of the {n_folds} folds chose among the candidates on its "

@@ -37,12 +37,11 @@ def region_chart(view: View, results: Results) -> Chart:
         series.append(Series("bars", title_of(name), x, own[column] * factor, colour, size=width, targets=targets))
         if column == "count" and len(results.shown) > 1:
             shared.append(Series("bars", "also chosen by another", x, own["shared"], "text", size=0.2 * width))
-    title = "Selected voxels by region" + (
-        f" (the first {len(regions)} of {len(totals)})" * (len(totals) > len(regions))
-    )
+    title = "Selected voxels by region"
     if column == "enrichment":
-        n_significant = (table["p_corrected"] <= 0.05).sum()
-        title += f"; bars with corrected p ≤ 0.05: {n_significant}"
+        title = f"Enrichment ({(table['p_corrected'] <= 0.05).sum()} at corrected p ≤ 0.05)"
+    if len(totals) > len(regions):
+        title += f" (the first {len(regions)} of {len(totals)})"
     return Chart(title, "", label, series + shared, x_ticks=ticks(list(regions)), sideways=True, width=3)
 
 
