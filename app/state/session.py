@@ -97,6 +97,10 @@ class Session:
             wanted = spelt_out(self.description())
         except InputError as error:
             return str(error)
+        # A description with no classes means all of them, which the window ticks by name.
+        shown = self.results.value
+        if not results.analysis.classes and shown and set(wanted.classes) == set(shown.design.classes):
+            wanted = wanted.but(classes=())
         if wanted.but(k=results.analysis.k) != results.analysis:
             return "Out of date: the settings have changed. Press Run."
         if counts_matter and not results.complete:

@@ -1,7 +1,7 @@
 import shutil
 
 import pytest
-from making import MARKER, SHAPE, labelled_runs, save_image, subject_maps
+from making import MARKER, SHAPE, analyse, labelled_runs, save_image, subject_maps
 from PySide6.QtWidgets import QMessageBox
 
 from voxelsieve.analysis import run as engine
@@ -52,6 +52,15 @@ def test_closing_asks_about_unsaved_results(ran, answer, tmp_path):
     assert ran.window.isVisible() == (answer == Button.Cancel)
     assert (tmp_path / "out").exists() == (answer == Button.Save)
     assert ran.bench.projects.recovery.folder.exists() == (answer == Button.Cancel)
+
+
+def test_results_saved_without_naming_their_classes_open_up_to_date(analyst, tmp_path):
+    engine.save(analyse(labelled_runs(tmp_path / "data"), k=[3]), tmp_path / "out")
+    analyst.will_choose(tmp_path / "out")
+    analyst.press("results")
+    assert not analyst.session.staleness(True)
+    analyst.session.edit(classes=["a"])
+    assert analyst.session.staleness(True)
 
 
 def test_a_figure_that_fails_is_said_and_the_results_are_saved(ran, tmp_path, monkeypatch):
