@@ -93,7 +93,9 @@ def project_files(found: Results | Cohort, view: SavedView, folder: Path) -> dic
     members = [found] if isinstance(found, Results) else found.members.values()
     resolved = common_settings([resolved_settings(results) for results in members])
     kind = kind_as_read(found.analysis.data, next(iter(members)).dataset.kind)
-    description = description_text(with_fixed_defaults(found.analysis, resolved), found.inputs, folder, resolved, kind)
+    # Subjects who go one by one may differ in voxel size, so only their own descriptions fix a radius.
+    analysis = with_fixed_defaults(found.analysis, resolved) if isinstance(found, Results) else found.analysis
+    description = description_text(analysis, found.inputs, folder, resolved, kind)
     files = {FILE_NAME: description, VIEW: view.model_dump_json()}
     if isinstance(found, Results):
         arrays: dict[str, Any] = {}
