@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..core.arrays import Array
 from ..evaluation import metrics
+from ..selectors.agreement import agreement_p_value
 from ..space.atlas import UNLABELLED
 from ..space.clusters import cluster_numbers
 from . import chance
@@ -165,7 +166,7 @@ def survival_table(selection: Selection) -> pd.DataFrame:
 
 
 def scors_facts(selection: Selection, k: int) -> dict[str, Any]:
-    """The lowest survival rate that is selected, how many voxels reach it by chance, and the false-positive test."""
+    """The lowest survival rate that is selected, how many voxels reach it, and the outcome of both tests."""
     details, voxels = selection.ranking.details, selection.voxels(k)
     least = float(selection.ranking.finite_scores[voxels].min(initial=1))
     facts: dict[str, Any] = {
@@ -174,6 +175,10 @@ def scors_facts(selection: Selection, k: int) -> dict[str, Any]:
         "reaching": int((selection.ranking.finite_scores >= least).sum()),  # more than are selected, if some tie
         "by_chance": int((details["chance"] >= least).sum()),
     }
+    if "agreement" in details:  # Results of format 1 have no such test.
+        agreement = details["agreement"]
+        facts["agreement_p_value"] = agreement_p_value(agreement) if len(agreement) else None
+        facts["agreement_shuffles"] = max(len(agreement) - 1, 0)
     if "false_positives" in details:
         returned, shuffled, out_of = details["false_positives"].tolist()
         rate = returned / shuffled if shuffled else None

@@ -10,6 +10,7 @@ from ..core.arrays import Array
 from ..core.parameters import Method
 from ..data.source import REST
 from ..data.training import Training
+from .agreement import Resampling
 from .ranking import Ranking, take_turns
 
 
@@ -71,6 +72,10 @@ class Selector(Method):
         """Roughly what one fit takes on one core, for the estimate of the time left."""
         return 2e-8 * training.n_voxels * training.design.n_classes
 
+    def describe_seconds(self, training: Training) -> float:
+        """The same for `describe`."""
+        return 0.0
+
     @property
     def has_own_cut(self) -> bool:
         """Whether the selector has been given a cut of its own, to use instead of k."""
@@ -90,7 +95,7 @@ class Selector(Method):
         """Further cuts whose accuracy the method's paper plots: (its settings, the voxels)."""
         return iter(())
 
-    def describe(self, training: Training, ranking: Ranking) -> dict[str, Array]:
+    def describe(self, training: Training, ranking: Ranking, resampling: Resampling) -> dict[str, Array]:
         """Details that are worth their cost once, on all the data, but not in every fold."""
         return {}
 

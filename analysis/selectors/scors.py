@@ -10,9 +10,13 @@ import numpy as np
 from ..core import progress
 from ..core.arrays import Array
 from ..core.errors import InputError
+from ..core.parallel import spread
 from ..core.parameters import Seed, about
+from ..data.averaging import block_design
+from ..data.design import Design
 from ..data.shuffles import Shuffler
-from ..data.training import Training
+from ..data.training import Training, take
+from .agreement import LEVEL, Resampling, agreement, voxel_counts
 from .base import Selector
 from .ranking import Ranking, by_score
 from .survival import Survival, count_survivals
@@ -21,6 +25,7 @@ DRAWS_A_VOXEL = 50
 GRID_POWERS = range(4, -5, -1)  # subspaces of p / (2^i n), from small to large
 GRID_THRESHOLDS = np.arange(1, 10) / 10
 _SHUFFLED_SHARE = 0.1
+_HALVINGS = 3  # For the same cost, several halvings of few draws have more power than one of many.
 
 
 def grid_subspaces(n_samples: int, n_voxels: int) -> list[int]:
@@ -29,6 +34,16 @@ def grid_subspaces(n_samples: int, n_voxels: int) -> list[int]:
 
 def _draw_seconds(n: int, subspace: int, most: int) -> float:
     return 1e-5 + 2e-10 * n * most * min(subspace, 20 * most) + 1e-9 * n * subspace
+
+
+def _targets(y: Array) -> Array:
+    """Rows to regress on. Of more than two classes, each stands against the rest."""
+    return y[None] if y.dtype.kind == "f" or y.max() == 1 else np.eye(y.max() + 1)[y].T
+
+
+def _for(samples: Training, design: Design) -> Design:
+    """A design of the study's samples, as one of `samples`, which may be their blocks' means."""
+    return design if len(design.codes) == len(samples.values) else block_design(design)
 
 
 @dataclass(repr=False, eq=False)
@@ -57,6 +72,7 @@ class Scors(Selector):
     sample_share: Annotated[
         float, about("Draw this share of the samples too, as the 2014 version does.", gt=0, le=1)
     ] = 1.0
+    shuffles: Annotated[int, about("Label shuffles for the test of agreement between halves.", ge=19, le=10**5)] = 39
     false_positive_test: Annotated[bool, about("Shuffle a tenth of the selected voxels, and see how many return.")] = (
         False
     )
@@ -106,10 +122,13 @@ class Scors(Selector):
             total += 9 * self.grid_step * sum(_draw_seconds(n, size, n) for size in sizes)
         return total * (training.design.n_classes if training.design.n_classes > 2 else 1)
 
+    def describe_seconds(self, training: Training) -> float:
+        # A half is drawn a fiftieth as often as the whole, and a draw costs about a quarter.
+        n_fits = 1 + self.false_positive_test + 2 * _HALVINGS * (self.shuffles + 1) / (4 * DRAWS_A_VOXEL)
+        return n_fits * self.without_extras().seconds(training)
+
     def _count(self, matrix: Array, y: Array, subspace: int, stages: list[int], most: int) -> Survival:
-        # Of more than two classes, each stands against the rest.
-        targets = y[None] if y.dtype.kind == "f" or y.max() == 1 else np.eye(y.max() + 1)[y].T
-        return count_survivals(matrix, targets, subspace, stages, most, self.sample_share, self.random_state)
+        return count_survivals(matrix, _targets(y), subspace, stages, most, self.sample_share, self.random_state)
 
     def _ranking(self, matrix: Array, y: Array, count: int, constant: Array) -> Ranking:
         subspace, iterations, most = self._settings(*matrix.shape)
@@ -143,17 +162,53 @@ class Scors(Selector):
                     settings = {"subspace": int(grid["subspaces"][s]), "iterations": iterations, "threshold": threshold}
                     yield settings, np.flatnonzero(grid["passed"][s, i] > t)
 
-    def describe(self, training: Training, ranking: Ranking) -> dict[str, Array]:
-        """The rates under shuffled labels and, if asked, the paper's false-positive test."""
+    def _agreement(self, samples: Training, halves: list[tuple[Design, Design]], counts: Array) -> Array:
+        """The mean over some pairs of halves, when selecting in the first of each and looking in the second."""
+        total = np.zeros(len(counts))
+        for own, other in halves:
+            matrix, y = samples.values[own.class_rows], own.truth[own.class_rows]
+            subspace, iterations, _ = self._settings(*matrix.shape)
+            draws = min(iterations, samples.n_voxels // subspace)  # one for each voxel
+            best = replace(self, iterations=draws)._ranking(matrix, y, counts[-1], samples.constant).order[: counts[-1]]
+            elsewhere = take(samples.values, other.class_rows, best)
+            total += agreement(matrix[:, best], _targets(y), elsewhere, _targets(other.truth[other.class_rows]), counts)
+        return total / max(len(halves), 1)
+
+    def _verdict(self, samples: Training, shuffler: Shuffler, resampling: Resampling) -> dict[str, Array]:
+        """The agreement for the real labels and then for each shuffle. It has no row if it cannot be tested."""
+        counts = voxel_counts(samples.n_voxels)
+
+        def under(number: int) -> Array:
+            design = shuffler.design
+            if number:
+                design = shuffler.shuffled(np.random.default_rng([self.random_state, number]))
+            # The halves are balanced by the labels, so each shuffle has its own.
+            pairs = [(_for(samples, a), _for(samples, b)) for a, b in resampling.halvings(design, _HALVINGS)]
+            return self._agreement(samples, pairs + [(b, a) for a, b in pairs], counts)
+
+        testable = resampling.halvings(shuffler.design, 1) and shuffler.least_p() <= LEVEL
+        rows = spread(under, range(self.shuffles + 1), "shuffle") if testable else []
+        return {"agreement": np.reshape(rows, (-1, len(counts))), "agreement_counts": counts}
+
+    def _false_positives(self, ranking: Ranking, resampling: Resampling, rng: np.random.Generator) -> Array:
+        """The paper's test: how many shuffled voxels are selected again, how many there were, and out of how many."""
+        size = self.own_count(ranking) if self.has_own_cut else self.k
+        shuffled = rng.choice(ranking.order[:size], math.ceil(_SHUFFLED_SHARE * size), replace=False)
+        training = resampling.with_shuffled_voxels(shuffled, rng)
+        again = self.without_extras().rank(training, training.n_voxels)
+        chosen = again.order[: self.own_count(again) if self.has_own_cut else self.k]
+        return np.array([np.isin(shuffled, chosen).sum(), len(shuffled), size])
+
+    def describe(self, training: Training, ranking: Ranking, resampling: Resampling) -> dict[str, Array]:
+        """The rates under shuffled labels, the agreement between halves and, if asked, the false-positive test."""
         samples, rng = training.independent_samples(), np.random.default_rng(self.random_state)
-        matrix, shuffled_labels = samples.matrix(), Shuffler.of(samples.design).shuffled(rng).truth[samples.rows]
-        details = {"chance": self._ranking(matrix, shuffled_labels, 1, training.constant).finite_scores}
+        shuffler = resampling.shuffler()
+        shuffled_labels = _for(samples, shuffler.shuffled(rng)).truth[samples.rows]
+        with progress.part(0.3):
+            details = {"chance": self._ranking(samples.matrix(), shuffled_labels, 1, training.constant).finite_scores}
+        with progress.part(0.4):
+            details |= self._verdict(samples, shuffler, resampling)
         if self.false_positive_test:
-            size = self.own_count(ranking) if self.has_own_cut else self.k
-            spoilt = rng.choice(ranking.order[:size], math.ceil(_SHUFFLED_SHARE * size), replace=False)
-            matrix = matrix.copy()
-            matrix[:, spoilt] = rng.permuted(matrix[:, spoilt], axis=0)
-            again = self._ranking(matrix, samples.y, training.n_voxels, training.constant)
-            chosen = again.order[: self.own_count(again) if self.has_own_cut else self.k]
-            details["false_positives"] = np.array([np.isin(spoilt, chosen).sum(), len(spoilt), size])
+            with progress.part(0.3):
+                details["false_positives"] = self._false_positives(ranking, resampling, rng)
         return details

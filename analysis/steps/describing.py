@@ -9,15 +9,45 @@ import numpy as np
 from ..core import progress
 from ..core.arrays import Array
 from ..core.tasks import Tasks
+from ..data.design import Design
+from ..data.shuffles import Shuffler
+from ..data.training import Training
 from ..evaluation.cross_validation import fits_for
 from ..evaluation.second_level import NotEstimable
+from ..evaluation.stability import halvings
+from ..evaluation.study import Study
 from ..evaluation.t_map import computed_t_map, loaded_t_map
 from ..files.checksums import checksums
 from ..files.images import ImageFile
 from ..results.results import Population, Results, Selection
+from ..selectors.agreement import Resampling
 from ..selectors.base import Selector
 from ..selectors.ranking import Ranking
 from .work import Step, Work
+
+
+def _halvings(study: Study, design: Design, count: int) -> list[tuple[Design, Design]]:
+    averaged = study.samples.n_independent < len(study.samples.rows) or study.block_means == "throughout"
+    pairs = halvings(design, count, study.protocol.seed, averaged)
+    return [(design.within(first.seen), design.within(second.seen)) for first, second in pairs]
+
+
+def _with_shuffled_voxels(study: Study, voxels: Array, rng: np.random.Generator) -> Training:
+    """Shuffled afterwards, they would be the only voxels left that correlate with the covariates, and be chosen."""
+    values, cells = study.dataset.values.copy(), np.ix_(study.design.class_rows, voxels)
+    values[cells] = rng.permuted(values[cells], axis=0)
+    return Study(replace(study.dataset, values=values), study.design, study.protocol).training
+
+
+def resampling_of(study: Study) -> Resampling:
+    """The study's own shuffles and halves, for a selector to test itself with."""
+    return Resampling(
+        lambda: Shuffler.of(study.design), partial(_halvings, study), partial(_with_shuffled_voxels, study)
+    )
+
+
+def _seconds(work: Work, selector: Selector) -> float:
+    return work.fit_seconds(selector) + selector.describe_seconds(work.study.training) + 0.01
 
 
 def _select(work: Work, selector: Selector, name: str, results: Results) -> Results:
@@ -26,8 +56,12 @@ def _select(work: Work, selector: Selector, name: str, results: Results) -> Resu
 
     def fit(_: int) -> Ranking:
         training = work.study.training
-        ranking = work.rank(selector, training, training.n_voxels)
-        return replace(ranking, details=ranking.details | selector.describe(training, ranking))
+        describing = selector.describe_seconds(training) / _seconds(work, selector)
+        with progress.part(1 - describing):
+            ranking = work.rank(selector, training, training.n_voxels)
+        with progress.part(describing):
+            details = selector.describe(training, ranking, resampling_of(work.study))
+        return replace(ranking, details=ranking.details | details)
 
     with progress.listening(show_search):
         (ranking,) = Tasks(fit, work.study.dataset.values).map(range(1), None) if selector.slow else [fit(0)]
@@ -40,7 +74,7 @@ def selection_steps(work: Work, selectors: list[Selector]) -> Iterator[Step]:
         fits = fits_for(chosen, work.analysis.k)
         for selector, _ in fits:
             name = f"{selector.name}_k{selector.k}" if len(fits) > 1 else selector.name
-            yield Step(selector.title, work.fit_seconds(selector) + 0.01, partial(_select, work, selector, name))
+            yield Step(selector.title, _seconds(work, selector), partial(_select, work, selector, name))
 
 
 def _describe(work: Work, results: Results) -> Results:

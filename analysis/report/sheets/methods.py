@@ -9,6 +9,7 @@ from ...core.arrays import Array
 from ...results import tables
 from ...results.methods import title_of
 from ...results.results import Results, Selection
+from ...selectors.agreement import LEVEL
 from ...selectors.ensemble import SHARED_SETS, Ensemble
 from ...selectors.scors import GRID_THRESHOLDS
 from ..charts import Cells, Chart, Level, Listing, Series, Sheet, ticks
@@ -76,19 +77,44 @@ def _survival(view: View, selection: Selection) -> Sheet:
     ]
     level = Level("selected", facts["least_rate"], "text", on_x=True)
     chart = Chart("Voxels that pass", "Threshold", "Voxels", series, levels=[level], log_y=True)
-    note, hint = "", "Tick the false-positive test or the grid in SCoRS's settings for more."
+    charts: list[Chart | Listing] = [chart]
+    note = (
+        "{reaching:,} voxels survive at least {least_rate:.0%} of draws, and {by_chance:,} with shuffled labels. "
+        "That is no test, as every draw keeps the same number."
+    ).format(**facts)
+    if facts.get("agreement_p_value") is not None:
+        charts.insert(0, _agreement_chart(selection.ranking.details))
+        note = f"The p-value is for the survivors together, and not for any one voxel. {note}"
+    hint = "Tick the false-positive test or the grid in SCoRS's settings for more."
     if facts.get("false_positive_rate") is not None:
-        note = "The false-positive rate is that of a null voxel. It is not the false share of the selection."
+        note += " The false-positive rate is that of a null voxel. It is not the false share of the selection."
         hint = ""
-    return Sheet(scors_text(facts), [chart], note, hint)
+    return Sheet(scors_text(facts), charts, note, hint)
+
+
+def _agreement_chart(details: dict[str, Array]) -> Chart:
+    real, shuffled = details["agreement"][0], details["agreement"][1:]
+    places, colour = np.arange(len(real)), selector_colour("scors")
+    series = [
+        Series("line", "real labels", places, real, colour),
+        Series("points", "shuffled labels", np.tile(places, len(shuffled)), shuffled.ravel(), size=4, opacity=0.5),
+        Series("points", "", places, real, colour),
+    ]
+    marks = ticks([f"{count:,}" for count in details["agreement_counts"]])
+    return Chart("Agreement between halves", "Best survivors of one half", "Mean r in the other", series, x_ticks=marks)
 
 
 def scors_text(facts: dict[str, Any]) -> str:
-    text = "{reaching:,} voxels survive at least {least_rate:.0%} of draws; {by_chance:,} do so by chance".format(
-        **facts
-    )
-    if facts["by_chance"] >= facts["reaching"]:
-        text = f"No more than chance: {text}"
+    """The verdict on a selection, from `tables.scors_facts`."""
+    if "agreement_p_value" not in facts:
+        text = "These results have no test against chance. Run them again for one"
+    elif (p := facts["agreement_p_value"]) is None:
+        text = "The design has too few subjects, runs or blocks to test the survivors against chance"
+    else:
+        verdict = "hold up" if p <= LEVEL else "are not shown to hold up"
+        text = (
+            f"One half's survivors {verdict} in the other half (p = {p:.3g}, {facts['agreement_shuffles']:,} shuffles)"
+        )
     if (rate := facts.get("false_positive_rate")) is not None:
         shuffled = facts["shuffled_voxels"]
         text += f". False-positive test: {round(rate * shuffled)} of {shuffled} shuffled voxels returned ({rate:.1%})"
