@@ -101,7 +101,7 @@ def _agreement_chart(details: dict[str, Array]) -> Chart:
         Series("points", "", places, real, colour),
     ]
     marks = ticks([f"{count:,}" for count in details["agreement_counts"]])
-    return Chart("Agreement between halves", "Best survivors of one half", "Mean r in the other", series, x_ticks=marks)
+    return Chart("Agreement between halves", "Best voxels of one half", "Mean r in the other", series, x_ticks=marks)
 
 
 def scors_text(facts: dict[str, Any]) -> str:
