@@ -25,6 +25,7 @@ DRAWS_A_VOXEL = 50
 GRID_POWERS = range(4, -5, -1)  # subspaces of p / (2^i n), from small to large
 GRID_THRESHOLDS = np.arange(1, 10) / 10
 _SHUFFLED_SHARE = 0.1
+_SHUFFLES = 39
 _HALVINGS = 3  # For the same cost, several halvings of few draws have more power than one of many.
 
 
@@ -72,7 +73,9 @@ class Scors(Selector):
     sample_share: Annotated[
         float, about("Draw this share of the samples too, as the 2014 version does.", gt=0, le=1)
     ] = 1.0
-    shuffles: Annotated[int, about("Label shuffles for the test of agreement between halves.", ge=19, le=10**5)] = 39
+    shuffles: Annotated[
+        int | None, about("Label shuffles for the test of agreement between halves; by default 39.", ge=19, le=10**5)
+    ] = None
     false_positive_test: Annotated[bool, about("Shuffle a tenth of the selected voxels, and see how many return.")] = (
         False
     )
@@ -80,6 +83,10 @@ class Scors(Selector):
     grid_step: Annotated[int, about("The grid's iterations are 1 to 9 times this.", ge=1)] = 1000
     random_state: Seed = 0
     grid_samples: int | None = None  # the n of the grid's sizes, so that every fold has those of the whole data
+
+    @property
+    def _n_shuffles(self) -> int:
+        return self.shuffles or _SHUFFLES
 
     def _settings(self, n: int, p: int) -> tuple[int, int, int]:
         """The subspace, the iterations, and the most survivors."""
@@ -107,7 +114,7 @@ class Scors(Selector):
 
     def resolved(self, training: Training) -> dict[str, Any]:
         subspace, iterations, survivors = self._settings(training.n_independent, training.n_voxels)
-        sizes = {"subspace": subspace, "iterations": iterations, "survivors": survivors}
+        sizes = {"subspace": subspace, "iterations": iterations, "survivors": survivors, "shuffles": self._n_shuffles}
         return sizes | {"block_means": training.n_independent < len(training.rows)}
 
     def without_extras(self) -> "Scors":
@@ -124,7 +131,7 @@ class Scors(Selector):
 
     def describe_seconds(self, training: Training) -> float:
         # A half is drawn a fiftieth as often as the whole, and a draw costs about a quarter.
-        n_fits = 1 + self.false_positive_test + 2 * _HALVINGS * (self.shuffles + 1) / (4 * DRAWS_A_VOXEL)
+        n_fits = 1 + self.false_positive_test + 2 * _HALVINGS * (self._n_shuffles + 1) / (4 * DRAWS_A_VOXEL)
         return n_fits * self.without_extras().seconds(training)
 
     def _count(self, matrix: Array, y: Array, subspace: int, stages: list[int], most: int) -> Survival:
@@ -187,7 +194,7 @@ class Scors(Selector):
             return self._agreement(samples, pairs + [(b, a) for a, b in pairs], counts)
 
         testable = resampling.halvings(shuffler.design, 1) and shuffler.least_p() <= LEVEL
-        rows = spread(under, range(self.shuffles + 1), "shuffle") if testable else []
+        rows = spread(under, range(self._n_shuffles + 1), "shuffle") if testable else []
         return {"agreement": np.reshape(rows, (-1, len(counts))), "agreement_counts": counts}
 
     def _false_positives(self, ranking: Ranking, resampling: Resampling, rng: np.random.Generator) -> Array:
