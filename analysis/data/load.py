@@ -14,12 +14,13 @@ from ..core.parallel import kernel, spread
 from ..files.checksums import checksums
 from ..files.images import ALIGNED_CODE, MNI_CODE
 from ..space.atlas import MNI_ATLASES, Regions, atlas_files, load_regions, mni_atlas_name
+from ..space.fit import template_misfit
 from ..space.grid import Grid
 from .cleaning import RunFit, clean_run, nuisance_basis, smooth_in_time
 from .dataset import Dataset
 from .derived import DerivedInput, derived_inputs
 from .glm import estimates, event_table
-from .masks import choose_mask
+from .masks import choose_mask, first_look
 from .plan import Plan
 from .reader import Reader, refuse_too_large
 from .repeats import settle_by_values
@@ -39,9 +40,33 @@ def regions_for(source: Source, grid: Grid, mni: bool) -> tuple[Regions | None, 
     return load_regions(atlas, grid, source.atlas_labels) if atlas else (None, [])
 
 
+def _misfit_error(misfit: str) -> InputError:
+    return InputError(
+        f"The images do not fit the MNI template: {misfit}. Its region names would be wrong. Normalise the images, "
+        "or leave Space as native (--space native) and give a label image in their own space as the atlas."
+    )
+
+
+def _in_mni_space(plan: Plan, grid: Grid, notices: list[str]) -> bool:
+    """Whether the images are said to be in MNI space, by the analyst, their name or their header, and also fit it."""
+    if not plan.mni:
+        return False
+    misfit = template_misfit(np.nan_to_num(first_look(plan.images[0]), posinf=0, neginf=0).mean(axis=3), grid)
+    if misfit and plan.source.space:
+        raise _misfit_error(misfit)
+    if misfit:
+        notices.append(
+            f"{plan.images[0].path.name} is marked as in MNI space, but the images do not fit the template: {misfit}. "
+            "They are taken as native, and get none of its region names."
+        )
+    return misfit is None
+
+
 def with_atlas(dataset: Dataset, source: Source) -> Dataset:
     """The same voxels under the space and atlas of `source`."""
     mni = source.space == "mni" if source.space else dataset.mni
+    if mni and not dataset.mni and (misfit := template_misfit(dataset.mean_image, dataset.grid)):
+        raise _misfit_error(misfit)
     regions, notices = regions_for(source, dataset.grid, mni)
     earlier = {str(path.absolute()) for path in _atlas_inputs(dataset.source)}
     inputs = {path: value for path, value in dataset.checksums.items() if path not in earlier}
@@ -163,24 +188,25 @@ def _clean(plan: Plan, values: Array) -> list[RunFit]:
     return spread(clean, plan.runs)
 
 
-def plan_grid(plan: Plan, notices: list[str]) -> tuple[Grid, Regions | None]:
-    """The voxels that will be read, and the atlas on their grid."""
+def plan_grid(plan: Plan, notices: list[str]) -> tuple[Grid, Regions | None, bool]:
+    """The voxels that will be read, the atlas on their grid, and whether they are in MNI space."""
     geometry = replace(plan.images[0].geometry, sides_certain=all(i.geometry.sides_certain for i in plan.images))
     masked = plan.masks or plan.source.regions
     # A head fills more than this share of any field of view, so the header alone can show that it will not fit.
     refuse_too_large(plan, 0 if masked else int(np.prod(geometry.shape) * (1 if plan.viewing else 0.15)))
     notices += _space_notices(plan)
-    regions, atlas_notices = regions_for(plan.source, Grid.empty(geometry), plan.mni)
+    mni = _in_mni_space(plan, Grid.empty(geometry), notices)
+    regions, atlas_notices = regions_for(plan.source, Grid.empty(geometry), mni)
     notices += atlas_notices
-    grid = Grid.empty(geometry).masked(choose_mask(plan, regions, notices))
+    grid = Grid.empty(geometry).masked(choose_mask(plan, regions, mni, notices))
     refuse_too_large(plan, grid.n_voxels)
-    return grid, regions
+    return grid, regions, mni
 
 
 def load(plan: Plan) -> Dataset:
     notices, source = list(plan.inputs.notices), plan.source
     with progress.part(0.05, "Finding the mask"):
-        grid, regions = plan_grid(plan, notices)
+        grid, regions, mni = plan_grid(plan, notices)
     reader = Reader(plan, grid)
     with progress.part(0.8, "Reading"):
         tasks: list[Callable[[], Any]] = [reader.read_all, lambda: checksums([*plan.files, *_atlas_inputs(source)])]
@@ -206,7 +232,7 @@ def load(plan: Plan) -> Dataset:
         kind=kind,
         tr=plan.runs[0].tr if kind == "series" else None,
         mean_image=mean_image,
-        mni=plan.mni,
+        mni=mni,
         regions=regions,
         fits=tuple(fits),
         lag=plan.lag,

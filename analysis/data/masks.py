@@ -80,7 +80,7 @@ def region_mask(regions: Regions | None, patterns: tuple[str, ...]) -> Array:
     return np.isin(regions.volume, chosen)
 
 
-def choose_mask(plan: Plan, regions: Regions | None, notices: list[str]) -> Array:
+def choose_mask(plan: Plan, regions: Regions | None, mni: bool, notices: list[str]) -> Array:
     source, grid = plan.source, Grid.empty(plan.images[0].geometry)
     if plan.viewing:
         return np.ones(grid.shape, bool)
@@ -98,7 +98,7 @@ def choose_mask(plan: Plan, regions: Regions | None, notices: list[str]) -> Arra
                 "Give a mask or, in MNI space, choose grey matter (--mask grey-matter)."
             )
     if source.mask == GREY_MATTER:
-        if not plan.mni:
+        if not mni:
             raise InputError("The grey-matter mask is in MNI space. If the images are too, say so (--space mni).")
         mask = mask & (template_on(grid.whole(), "gm") >= source.mask_threshold)
         notices.append(f"The mask is the template's grey matter, cut at a probability of {source.mask_threshold:g}.")

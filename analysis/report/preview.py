@@ -54,7 +54,7 @@ def _pairing(plan: Plan) -> pd.DataFrame:
 def preview(source: Source) -> Preview:
     plan = make_plan(source)
     samples, series, notices = plan.samples, plan.kind == "series", list(plan.inputs.notices)
-    grid, _ = plan_grid(plan, notices)
+    grid, _, _ = plan_grid(plan, notices)
     mean = anatomy_layer("Mean of the first volumes", Placed(np.nan_to_num(first_look(plan.images[0])).mean(axis=3)))
     mask = mask_layer(
         f"Mask: up to {grid.n_voxels:,} voxels", grid, np.arange(grid.n_voxels), "#ffb020", Style(outline=True)
