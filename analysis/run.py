@@ -67,7 +67,7 @@ def make_study(analysis: Analysis, dataset: Dataset) -> Study:
         study.refuse_unanswerable()
     except InputError as error:
         raise _blaming(dataset, str(error)) from None
-    return study
+    return study.with_equal_noise()
 
 
 def _check(work: Work) -> list[str]:
@@ -118,7 +118,7 @@ def estimate(analysis: Analysis, dataset: Dataset) -> float:
 def _do(work: Work, n_subjects: int = 1) -> Results:
     study = work.study
     with serial_blas():
-        notices = (*study.dataset.notices, *_check(work))
+        notices = (*study.dataset.notices, *study.precautions, *_check(work))
         results = Results(work.analysis, study.dataset, study.design, HeldOut.of(study), notices)
         results = replace(results, versions=installed_versions(), resolved=resolved_parameters(work))
         steps = _steps(work)

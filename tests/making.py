@@ -51,10 +51,13 @@ def run_volumes(labels, seed, effect=4.0, shape=SHAPE):
     return data
 
 
-def labelled_runs(folder, n_runs=3, effect=4.0, **how):
+def labelled_runs(folder, n_runs=3, effect=4.0, mixed=False, **how):
+    """With `mixed`, every other run has its classes the other way round."""
     labels = np.repeat(BLOCKS, 5)
-    images = [save_image(folder / f"run{n + 1}.nii.gz", run_volumes(labels, n, effect), **how) for n in range(n_runs)]
-    table = save_table(folder / "labels.tsv", label=np.tile(labels, n_runs), run=np.repeat(range(n_runs), len(labels)))
+    reversed_labels = np.repeat(["rest", "b", "rest", "a"] * 3, 5)
+    runs = [reversed_labels if mixed and n % 2 else labels for n in range(n_runs)]
+    images = [save_image(folder / f"run{n + 1}.nii.gz", run_volumes(runs[n], n, effect), **how) for n in range(n_runs)]
+    table = save_table(folder / "labels.tsv", label=np.concatenate(runs), run=np.repeat(range(n_runs), len(labels)))
     return Source(images=images, labels=table)
 
 

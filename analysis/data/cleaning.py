@@ -65,6 +65,26 @@ def least_volumes(basis: Array) -> int:
     return basis.shape[1] + 2
 
 
+def _solver(basis: Array, learnt: Array, n_trend: int) -> Array:
+    """Regressors x learnt volumes: it gives the weights. The first `n_trend` regressors are the mean and the trend.
+
+    Some mixtures of the others, such as a bump made of slow cosines, lie mostly in the held-out volumes. What little
+    the learnt volumes show of them is noise, which a plain fit would carry into the held-out ones many times over.
+    """
+    if len(learnt) == len(basis) or basis.shape[1] == n_trend:
+        return np.linalg.pinv(basis[learnt], rtol=1e-4)
+    trend_solver = np.linalg.pinv(basis[learnt, :n_trend], rtol=1e-4)
+    on_trend = trend_solver @ basis[learnt, n_trend:]
+    others = basis[:, n_trend:] - basis[:, :n_trend] @ on_trend
+    mixtures, sizes, recipes = np.linalg.svd(others, full_matrices=False)
+    kept = sizes > 1e-4 * np.sqrt(len(basis))
+    # The squared `reach` of a mixture is the share of it that lies in the learnt volumes.
+    left, reach, right = np.linalg.svd(mixtures[learnt][:, kept], full_matrices=False)
+    gain = np.minimum(1, 2 * reach**2)  # those that lie mostly there are fitted in full
+    other_solver = (recipes[kept].T / sizes[kept]) @ (right.T * gain / np.maximum(reach, 1e-12)) @ left.T
+    return np.vstack([trend_solver - on_trend @ other_solver, other_solver])
+
+
 def clean_run(
     values: Array,
     rows: slice,
@@ -85,7 +105,7 @@ def clean_run(
             f"A run has {len(learnt)} volumes to fit {basis.shape[1]} cleaning regressors, which is too few. "
             "If the files hold maps rather than time series, set the kind to maps (--kind maps)."
         )
-    solver = np.linalg.pinv(basis[learnt].astype(float), rtol=1e-4).astype(np.float32, order="C")
+    solver = _solver(basis.astype(float), learnt, 1 + cleaning.detrend).astype(np.float32, order="C")
     resting = learnt[labels[rows][learnt] == cleaning.baseline]
     if cleaning.baseline and not len(resting):
         raise InputError(f"A run has no '{cleaning.baseline}' volumes to use as its baseline.")

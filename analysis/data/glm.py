@@ -32,7 +32,7 @@ def event_table(plan: Plan) -> pd.DataFrame | None:
 def _fit(plan: Plan, run: Run, fit: RunFit, values: Array) -> list[tuple[str, Array, Array]]:
     """Each estimate's label, its effect and, for t-maps, the effect's variance."""
     assert run.timing
-    source, blocks = plan.source, merge_blocks(run.timing.events)
+    source, blocks = plan.source, sorted(merge_blocks(run.timing.events))
     starts, ends = np.array([block[:2] for block in blocks]).T
     columns = event_regressors(starts, ends - starts, plan.samples["time"].to_numpy()[run.rows])
     # An event too near the run's end leaves no response to estimate from.

@@ -237,7 +237,7 @@ def load(plan: Plan) -> Dataset:
         fits=tuple(fits),
         lag=plan.lag,
         run_trs=tuple(sorted({float(run.tr) for run in plan.runs if run.tr})),
-        events=event_table(plan) if kind == "series" else None,
+        events=event_table(plan),
         notices=tuple(dict.fromkeys(notices)),
         checksums=inputs,
         fingerprints=reader.fingerprints,

@@ -1,55 +1,214 @@
-"""Shuffling labels as the design allows: whole subjects between groups, else whole runs, else blocks within a run."""
+"""Shuffled labels for permutation tests. They exchange what is held out, and keep whatever else could be decoded."""
 
-import math
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from ..core.arrays import Array
+from ..core.once import once
+from .covariates import Covariates
 from .design import Design
+from .exchange import Exchange, group_means
+from .order import Order, fixed_classes, is_in_time_order, rank_within
+from .splits import split_unit
+
+Draw = Callable[[np.random.Generator], Array]  # gives new labels for the rows that are shuffled
 
 
 @dataclass(frozen=True, eq=False)
 class Shuffler:
-    """Labels move between units of one stratum, and a unit's samples keep one label."""
+    """Gives a design's labels as they might have been if they had nothing to do with the data."""
 
     design: Design
-    description: str
-    rows: Array
-    unit_of_row: Array
-    label: Array  # for each unit; units are sorted by stratum
-    stratum: Array
+    rows: Array  # those whose labels are shuffled
+    draw: Draw
+    description: str  # what is exchanged, to follow "permutations of"
+    meaning: str  # what the p-value is about
+    uniform: bool = True  # whether all the possible shuffles are equally likely
 
     @classmethod
-    def of(cls, design: Design, with_rest: bool = False) -> "Shuffler":
-        """Rest stays where it is, unless `with_rest` exchanges it with the tasks, to test for activity."""
+    def of(cls, design: Design, with_rest: bool = False, covariates: Covariates | None = None) -> "Shuffler":
+        """The shuffles that suit a design.
+
+        Rest stays where it is, unless `with_rest` exchanges it with the tasks, to test for activity.
+        """
         rows = np.flatnonzero(design.codes >= 0) if with_rest else design.class_rows
-        within = "runs" if len(set(design.run_names)) > 1 or design.series else "subjects"
-        levels = {
-            "whole subjects": (design.subject, 0 * design.subject),
-            "whole runs within subjects": (design.run, design.subject),
-            f"{'whole blocks' if design.series else 'maps'} within {within}": (design.block, design.run),
-        }
-        truth = design.truth[rows]
-        for description, (units, strata) in levels.items():
-            keys = strata[rows] * len(design.codes) + units[rows]
-            _, first, unit_of_row = np.unique(keys, return_index=True, return_inverse=True)
-            if (truth == truth[first][unit_of_row]).all():
-                return cls(design, description, rows, unit_of_row, truth[first], strata[rows[first]])
-        raise AssertionError("a block has one label")
+        covariates = (covariates or Covariates.none(len(design.codes))).of_rows(rows)
+        if split_unit(design) == "subject":
+            return _between_units(design, rows, covariates, "subject")
+        n_labels = pd.Series(design.truth[rows]).groupby(design.run[rows]).nunique()
+        if (n_labels == 1).mean() > 0.5:
+            return _between_units(design, rows, covariates, "run")
+        return _within_runs(design, rows, covariates)
 
     def shuffled(self, rng: np.random.Generator) -> Design:
-        order = np.argsort(self.stratum + rng.random(len(self.stratum)))
+        """The design with one shuffle of its labels."""
         truth = self.design.truth.copy()
-        truth[self.rows] = self.label[order][self.unit_of_row]
-        return replace(self.design, codes=truth) if self.design.target is None else replace(self.design, target=truth)
+        truth[self.rows] = self.draw(rng)
+        if self.design.target is None:
+            return replace(self.design, codes=truth)
+        return replace(self.design, target=truth)
 
+    @once
     def least_p(self) -> float:
-        """The least p of endless permutations. Swapping the names of like-sized classes changes no score."""
-        names, label = np.unique(self.label, return_inverse=True)
-        counts = np.zeros((len(names), self.stratum.max() + 1), int)
-        np.add.at(counts, (label, self.stratum), 1)
-        alike = Counter(map(tuple, counts)).values() if self.design.target is None else ()
-        ways = sum(math.lgamma(n + 1) for n in counts.sum(axis=0)) - sum(math.lgamma(n + 1) for n in counts[counts > 1])
-        return min(1.0, math.exp(sum(math.lgamma(n + 1) for n in alike) - ways))
+        """The least p of endless permutations: how often a shuffle gives the real labels back.
+
+        It is counted by drawing, so it is exact down to about 0.01, and 0 for designs with very many shuffles.
+        """
+        rng, counts = np.random.default_rng(0), Counter[bytes]()
+        for n_draws in range(1, 1001):
+            counts[self._pattern(self.draw(rng))] += 1
+            if n_draws == 200 and not self.uniform:
+                return counts[self._pattern(self.design.truth[self.rows])] / n_draws
+            if n_draws == 200 and len(counts) == n_draws:
+                return 0.0
+            if n_draws > max(200, 8 * len(counts)):
+                return 1 / len(counts)
+        return sum(count * (count - 1) for count in counts.values()) / (n_draws * (n_draws - 1))
+
+    def _pattern(self, labels: Array) -> bytes:
+        """Swapping the names of whole classes changes no score, so such shuffles count as one."""
+        if self.design.target is None:
+            last_row = np.empty(len(self.design.conditions), np.int32)
+            last_row[labels] = np.arange(len(labels))
+            return last_row[labels].tobytes()
+        return labels.astype(np.float32).tobytes()
+
+
+def _numbered(*columns: Array) -> tuple[Array, Array]:
+    """The first row of each combination of values, in sorted order, and the combination of each row."""
+    _, first, number = np.unique(np.column_stack(columns), axis=0, return_index=True, return_inverse=True)
+    return first, number.ravel()
+
+
+def _as_columns(design: Design, labels: Array) -> Array:
+    """Numbers as they are, and classes as a column each."""
+    if design.target is None:
+        return np.eye(len(design.conditions))[labels]
+    return labels[:, None].astype(float)
+
+
+def _exchange(unit: Array, group: Array, labels: Array, covariates: Covariates) -> Exchange:
+    """Exchanges units within groups. `unit` numbers the rows, and `group` and `labels` have an entry for each unit."""
+    first = np.unique(unit, return_index=True)[1]
+    stratum = group
+    for level in covariates.levels.T:
+        finer = _numbered(stratum, level[first])[1]
+        # A level that changes within units, or that no two units share, can only be conditioned on.
+        if (level == level[first][unit]).all() and np.bincount(finer).max() > 1:
+            stratum = finer
+    return Exchange.of(stratum, labels, group_means(covariates.matrix, unit))
+
+
+def _kept(covariates: Covariates) -> str:
+    """The end of a description."""
+    parts = []
+    if covariates.categorical_names:
+        parts.append(f", within {' and '.join(covariates.categorical_names)}")
+    if covariates.numeric_names:
+        parts.append(f", conditional on {' and '.join(covariates.numeric_names)}")
+    return "".join(parts)
+
+
+def _between_units(design: Design, rows: Array, covariates: Covariates, noun: str) -> Shuffler:
+    """Subjects, or runs, exchange their labels as wholes, and the labels of one swap names as wholes.
+
+    To shuffle a subject's blocks one by one would test only whether some subject has an effect.
+    """
+    truth, unit = design.truth[rows], _numbered(getattr(design, noun)[rows])[1]
+    # A part is the samples of one unit that have one label.
+    first, part = _numbered(unit, truth)
+    n_parts = np.bincount(unit[first])
+    draw: Draw
+    if design.target is None:
+        columns = _as_columns(design, truth[first])
+        between = _exchange(unit, n_parts, group_means(columns, unit[first]), covariates)
+        within = _exchange(part, unit[first], columns, covariates)
+        draw = partial(_draw_classes, between, within, unit[first], truth[first], part)
+        uniform = not (between.conditional or within.conditional)
+        moved = len({frozenset(truth[unit == each]) for each in range(len(n_parts))}) > 1
+        swap = f"the class names within each {noun}"
+    else:
+        means = group_means(truth[:, None], unit)
+        between = _exchange(unit, np.zeros(len(means), int), means, covariates)
+        draw = partial(_draw_scores, between, means[:, 0], truth - means[unit, 0], unit)
+        uniform, moved = not between.conditional, not np.allclose(means, means[0])
+        swap = f"the sign of each {noun}'s changes"
+    steps = []
+    if moved:
+        steps.append(f"whole {noun}s")
+    if n_parts.max() > 1:
+        steps.append(swap)
+    meaning = _POPULATION if noun == "subject" else _ONE_SUBJECT
+    if noun == "subject" and design.series and len(fixed_classes(design)):
+        meaning += " All the subjects had one order, so an effect of that order would count too."
+    return Shuffler(design, rows, draw, " and ".join(steps) + _kept(covariates), meaning, uniform)
+
+
+_POPULATION = "The p-value is about an effect that the subjects have in common."
+_ONE_SUBJECT = "The p-value is about an effect in this subject, and says nothing of others."
+
+
+def _draw_classes(
+    between: Exchange, within: Exchange, unit: Array, labels: Array, part_of_row: Array, rng: np.random.Generator
+) -> Array:
+    """`unit` and `labels` are of the parts, which are sorted by unit."""
+    donor = between.draw(rng)[unit]
+    place = within.draw(rng) - np.searchsorted(unit, unit)
+    return labels[np.searchsorted(unit, donor) + place][part_of_row]
+
+
+def _draw_scores(between: Exchange, means: Array, changes: Array, unit: Array, rng: np.random.Generator) -> Array:
+    """Each unit takes another's mean score, and keeps its own changes about it, with a random sign."""
+    signs = rng.choice([-1, 1], len(means))
+    return means[between.draw(rng)][unit] + signs[unit] * changes
+
+
+def _within_runs(design: Design, rows: Array, covariates: Covariates) -> Shuffler:
+    """Blocks, or maps, move within their run."""
+    first, block = _numbered(design.run[rows], design.block[rows])
+    labels = design.truth[rows[first]]
+    order = Order.of(design, rows[first], rank_within(design.run[rows[first]]))
+    what = "whole blocks" if design.series else "maps"
+    exchange = _exchange(block, order.run, _as_columns(design, labels), covariates)
+    restricted = exchange.conditional or exchange.stratum.max() > order.run.max()
+    ordered = design.target is not None or is_in_time_order(design)
+    # One shuffle cannot keep both the order and a covariate. An order that all runs share is the greater danger.
+    if ordered and not order.is_balanced() and (not restricted or len(order.fixed_labels())):
+        runs = Exchange(_numbered(*_blocks_at(order).T >= 0)[1])
+        draw = partial(_draw_positions, order, _blocks_at(order), runs, labels, block)
+        description = f"the positions of {what}, alike in every run, and of the runs' orders"
+        return Shuffler(design, rows, draw, description, _ONE_SUBJECT)
+    draw = partial(_draw_blocks, exchange, labels, block)
+    description = f"{what} within runs{_kept(covariates)}"
+    return Shuffler(design, rows, draw, description, _ONE_SUBJECT, not exchange.conditional)
+
+
+def _draw_blocks(exchange: Exchange, labels: Array, block_of_row: Array, rng: np.random.Generator) -> Array:
+    return labels[exchange.draw(rng)][block_of_row]
+
+
+def _blocks_at(order: Order) -> Array:
+    """Runs x positions: the block that is there, or -1."""
+    table = np.full((order.run.max() + 1, order.position.max() + 1), -1)
+    table[order.run, order.position] = np.arange(len(order.run))
+    return table
+
+
+def _draw_positions(
+    order: Order, blocks_at: Array, runs: Exchange, labels: Array, block_of_row: Array, rng: np.random.Generator
+) -> Array:
+    """One permutation of the positions serves all the runs, which also exchange their orders.
+
+    So the runs agree as much as they really do, and what they share in time is as useful as it is for the real labels.
+    """
+    donor, moves = runs.draw(rng)[order.run], rng.permutation(blocks_at.shape[1])
+    source = moves[order.position]
+    # Where a run lacks a position, the permutation is followed on to one that it has.
+    while (lacking := blocks_at[donor, source] < 0).any():
+        source[lacking] = moves[source[lacking]]
+    return labels[blocks_at[donor, source]][block_of_row]

@@ -13,7 +13,6 @@ from .design import GAP_SECONDS, Design
 
 MAX_FOLDS = 10
 MAX_COMBINATIONS = 300
-_LEAST_TURNS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,22 +143,6 @@ def stretch_folds(design: Design, extra_gap: float) -> list[Fold]:
         held_out = (design.block >= stretch[0]) & (design.block <= stretch[-1])
         folds.append(cut_out(design, f"Stretch {number + 1}", held_out, extra_gap))
     return folds
-
-
-def refuse_time_order(design: Design) -> None:
-    """In a single run, slow drift passes for any difference between classes that follows the time."""
-    for pair in itertools.combinations(range(design.n_classes), 2):
-        rows = np.flatnonzero(np.isin(design.codes, pair))
-        second = (design.codes[rows] == pair[1]).astype(float)
-        turns = np.count_nonzero(np.diff(second)) + 1
-        trend = np.polynomial.Polynomial.fit(rows, second, min(3, len(rows) - 1))(rows)
-        if turns < 2 * _LEAST_TURNS or trend.var() > 0.4 * second.var():
-            first_name, second_name = (design.classes[index] for index in pair)
-            raise InputError(
-                f"In this single run, '{first_name}' and '{second_name}' follow from the time (as in AABB or ABBA), "
-                f"so slow drift would pass for a difference. They must take turns at least {_LEAST_TURNS} times "
-                "each throughout the run, or come in several runs. Or leave one of the two out (--classes)."
-            )
 
 
 def refuse_erased_effect(design: Design, labels: Array) -> None:

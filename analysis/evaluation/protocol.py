@@ -19,8 +19,11 @@ class Protocol(Settings):
         about("Average each block's volumes: for the classifier only, while selection uses volumes, or throughout."),
     ] = "no"
     covariates: Annotated[
-        tuple[str, ...], about("Columns of the table, such as age or site, to regress out inside each fold.")
+        tuple[str, ...], about("Columns of the table, such as age or site, to remove inside each fold.")
     ] = ()
+    equal_noise: Annotated[
+        bool, about("Where one class's maps or block means are noisier, even that out, so that it cannot be decoded.")
+    ] = True
     permutations: Annotated[int, about("Shuffles of the labels, for p-values; 1000 is usual.", ge=0, le=1_000_000)] = 0
     nested: Annotated[
         bool, about("Choose the selector, count and classifier inside each fold, for one honest figure for the best.")

@@ -15,10 +15,13 @@ from ..core.parallel import spans
 from ..data.averaging import block_means
 from ..data.circularity import refuse_circular
 from ..data.cleaning import TEMPORAL_KERNEL, RunFit, clean_run, least_volumes
-from ..data.covariates import covariate_matrix, regress_out
+from ..data.covariates import Covariates, read_covariates, remove_covariates
 from ..data.dataset import Dataset
 from ..data.design import Design
-from ..data.splits import Fold, make_folds, refuse_erased_effect, refuse_time_order, refuse_unlearnable, split_unit
+from ..data.noise import equalise_noise, noise_ratio, with_equal_blocks
+from ..data.order import design_of_events, fixed_classes, refuse_time_order
+from ..data.shuffles import Shuffler
+from ..data.splits import Fold, make_folds, refuse_erased_effect, refuse_unlearnable
 from ..data.training import Training
 from .protocol import Protocol
 
@@ -67,15 +70,57 @@ class Study:
         if self.block_means != "no" and not self.design.series:
             raise InputError("Block means are for time series, and these samples are maps.")
         refuse_erased_effect(self.design, self.dataset.labels)
-        if self.folds and split_unit(self.design) == "block":
-            refuse_time_order(self.design)
+        if not self.folds:
+            return
+        if self.design.series or self.dataset.events is None:
+            refuse_time_order(self.design, timed=self.design.series)
+        else:
+            refuse_time_order(design_of_events(self.dataset.events, self.design.classes), timed=True)
+
+    def with_equal_noise(self) -> "Study":
+        """The study with its blocks cut to equal lengths, if they are averaged and their lengths differ by class."""
+        if self.block_means == "no" or not self.protocol.equal_noise:
+            return self
+        return replace(self, design=with_equal_blocks(self.design))
 
     @once
-    def covariates(self) -> Array | None:
+    def noise_ratio(self) -> float:
+        """How much noisier one class's maps are than another's. Above 1, each fold scales the maps alike."""
+        if self.origin:
+            return self.origin.noise_ratio
+        if self.design.series or not self.protocol.equal_noise:
+            return 1.0
+        return noise_ratio(self.dataset.values, self.design)
+
+    @property
+    def precautions(self) -> list[str]:
+        """What the analyst should know of the design, and of what was done about it."""
+        design, sentences = self.design, []
+        if self.noise_ratio > 1:
+            sentences.append(
+                f"The maps of one class were {self.noise_ratio:.2f} times as noisy as another's, so each map was "
+                "scaled to the same distance from the training maps' mean."
+            )
+        n_trimmed = np.isin(self.dataset.labels, design.classes).sum() - len(design.class_rows)
+        if self.block_means != "no" and n_trimmed:
+            sentences.append(
+                f"The classes' blocks differed in length, so {n_trimmed:,} volumes were left off the ends of the "
+                "longer ones, to make their means equally noisy."
+            )
+        if design.series and len(fixed_classes(design)):
+            sentences.append("Every run had the same order, so an effect of that order would add to the accuracy.")
+        return sentences
+
+    def shuffler(self, with_rest: bool = False) -> Shuffler:
+        """The shuffles of the permutation test."""
+        return Shuffler.of(self.design, with_rest, self.covariates)
+
+    @once
+    def covariates(self) -> Covariates | None:
         if self.origin:
             return self.origin.covariates
         names = list(self.protocol.covariates)
-        return covariate_matrix(self.dataset.samples, names, self.design.codes >= 0) if names else None
+        return read_covariates(self.dataset.samples, names, self.design.codes >= 0) if names else None
 
     @once
     def folds(self) -> list[Fold]:
@@ -136,16 +181,20 @@ class Study:
         return tuple(fits)
 
     def _own_copy(self, training: Training, fold: Fold, spares: dict[int, Array]) -> Training:
-        """A fold that cuts a run or removes covariates needs the data anew, as its training samples alone make it."""
+        """A fold that cleans, adjusts or scales needs the data anew, as its training samples alone make it."""
         recleaned = fold.cuts_run and self.dataset.fits
-        if not recleaned and self.covariates is None:
+        if not recleaned and self.covariates is None and self.noise_ratio == 1:
             return training
         if (values := spares.get(threading.get_ident())) is None:
             values = spares[threading.get_ident()] = np.empty_like(training.values)
-        fits = self._reclean(fold.seen, values) if recleaned else training.fits
+        latest, fits = training.values, training.fits
+        if recleaned:
+            latest, fits = values, self._reclean(fold.seen, values)
         if self.covariates is not None:
-            learnt = np.flatnonzero(training.design.codes >= 0)
-            regress_out(values if recleaned else training.values, self.covariates, learnt, values)
+            remove_covariates(latest, self.covariates, np.flatnonzero(training.design.codes >= 0), values)
+            latest = values
+        if self.noise_ratio > 1:
+            equalise_noise(latest, training.rows, training.y, self.design.class_rows, values)
         return replace(training, values=values, fits=fits, whole=None)
 
     def fold_data(

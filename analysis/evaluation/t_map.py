@@ -10,7 +10,7 @@ from scipy import special
 
 from ..core.arrays import Array
 from ..core.errors import InputError
-from ..data.covariates import covariate_matrix
+from ..data.covariates import read_covariates
 from ..data.dataset import Dataset
 from ..data.design import Design
 from ..data.splits import presence
@@ -161,9 +161,7 @@ def computed_t_map(dataset: Dataset, design: Design, covariate_names: list[str],
 
     Raises `NotEstimable` if the design cannot give it.
     """
-    covariates = np.empty((len(design.codes), 0))
-    if covariate_names:
-        covariates = covariate_matrix(dataset.samples, covariate_names, design.codes >= 0)
+    covariates = read_covariates(dataset.samples, covariate_names, design.codes >= 0).matrix
     if design.series:
         (values, n_contrasts, dof), model = _of_series(dataset, design, covariates)
     else:

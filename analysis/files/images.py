@@ -1,5 +1,6 @@
 """Images: the header at once, the voxels as a stream of volumes."""
 
+import contextlib
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -72,7 +73,11 @@ def _geometry(image: Any, shape: tuple[int, int, int]) -> Geometry:
         certain = isinstance(image, nib.MGHImage) or bool(mat and _settles_sides(Path(mat.filename)))
         return Geometry(shape, affine, affine, sides_certain=certain)
     sform_code, qform_code = int(header["sform_code"]), int(header["qform_code"])
-    qform = header.get_qform() if qform_code else affine
+    qform = affine
+    # Rounding can leave a quaternion that is no rotation. The sform, which placed the image, then serves for both.
+    with contextlib.suppress(ValueError):
+        if qform_code:
+            qform = header.get_qform()
     certain = bool(sform_code or qform_code) and np.linalg.det(qform) * np.linalg.det(affine) > 0
     unit = header.get_xyzt_units()[0]
     return Geometry(shape, affine, qform, sform_code or qform_code, qform_code or sform_code, unit, bool(certain))

@@ -10,7 +10,6 @@ from ..core import progress
 from ..core.arrays import Array
 from ..core.tasks import Tasks
 from ..data.design import Design
-from ..data.shuffles import Shuffler
 from ..data.training import Training
 from ..evaluation.cross_validation import fits_for
 from ..evaluation.second_level import NotEstimable
@@ -41,9 +40,7 @@ def _with_shuffled_voxels(study: Study, voxels: Array, rng: np.random.Generator)
 
 def resampling_of(study: Study) -> Resampling:
     """The study's own shuffles and halves, for a selector to test itself with."""
-    return Resampling(
-        lambda: Shuffler.of(study.design), partial(_halvings, study), partial(_with_shuffled_voxels, study)
-    )
+    return Resampling(lambda: study.shuffler(), partial(_halvings, study), partial(_with_shuffled_voxels, study))
 
 
 def _seconds(work: Work, selector: Selector) -> float:

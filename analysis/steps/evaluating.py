@@ -10,7 +10,8 @@ import pandas as pd
 
 from ..core import progress
 from ..core.parallel import spread
-from ..data.covariates import covariate_matrix
+from ..data.covariates import read_covariates
+from ..data.exchange import group_means
 from ..data.runs import RUN_CONFOUND
 from ..evaluation import metrics
 from ..evaluation.cross_validation import Choice, Cut, Outcome, cross_validate, fits_for, top_voxels
@@ -122,8 +123,13 @@ def evaluation_step(work: Work, selectors: list[Selector]) -> Step:
 def _confounds_alone(work: Work, names: list[str], results: Results) -> Results:
     """The same folds and classifiers, with the confounds in place of the voxels."""
     study = work.study
-    values = covariate_matrix(study.dataset.samples, names, study.design.codes >= 0).astype(np.float32)
-    protocol = study.protocol.but(covariates=())
+    confounds = read_covariates(study.dataset.samples, names, study.design.codes >= 0)
+    values, run = confounds.matrix, study.design.run
+    # Cleaning takes each run's mean from the voxels, so where the head lay in a run must not count here either.
+    of_runs = [index for index, name in enumerate(confounds.numeric_names) if name.startswith(RUN_CONFOUND)]
+    values[:, of_runs] -= group_means(values[:, of_runs], run)[run]
+    values = np.ascontiguousarray(values, np.float32)
+    protocol = study.protocol.but(covariates=(), equal_noise=False)
     # As maps, each column is standardised in the fold, and nothing is cleaned.
     alone = Study(
         replace(study.dataset, values=values, fits=(), regions=None), replace(study.design, series=False), protocol

@@ -115,9 +115,7 @@ class _Test:
                 voxel_p[selector.name] = metrics.p_value(scores, highest).astype(np.float32)
         null_voxels = {name: np.array([each.voxels[name] for each in done if each.voxels]) for name in done[0].voxels}
         shuffler = self.shuffler
-        return Significance(
-            shuffler.description, shuffler.least_p(), voxel_p, getattr(shuffler, "meaning", ""), null_voxels
-        )
+        return Significance(shuffler.description, shuffler.least_p, voxel_p, shuffler.meaning, null_voxels)
 
     def so_far(self, done: list[_Permutation]) -> Results:
         null = {key: np.array([each.scores[key] for each in done]) for key in done[0].scores}
@@ -135,11 +133,17 @@ class _Test:
 
 
 def _permute(work: Work, results: Results) -> Results:
-    design, total, nested = work.study.design, work.analysis.protocol.permutations, candidates_of(work)
+    total, nested = work.analysis.protocol.permutations, candidates_of(work)
     selectors = [selector.without_extras() for selector in work.compared]
     mapped = [selector for selector in selectors if selector.p_map and not getattr(selector, "against_zero", False)]
     test = _Test(
-        work, results, Shuffler.of(design), Shuffler.of(design, True), selectors, mapped, nested[0] if nested else None
+        work,
+        results,
+        work.study.shuffler(),
+        work.study.shuffler(True),
+        selectors,
+        mapped,
+        nested[0] if nested else None,
     )
     done: list[_Permutation] = []
     tasks, batch = Tasks(test.once, work.study.dataset.values), 0

@@ -81,6 +81,6 @@ class Work:
         if not selector.slow:
             return selector.rank(training, count) if count == training.n_voxels else selector.best(training, count)
         design, protocol = training.design, self.analysis.protocol
-        seen = (protocol.split, protocol.seed, protocol.block_means, protocol.covariates, design.conditions)
-        key = (selector.fit_key(), seen, design.codes.tobytes())
+        seen = (protocol.split, protocol.seed, protocol.block_means, protocol.covariates, protocol.equal_noise)
+        key = (selector.fit_key(), seen, design.conditions, design.codes.tobytes())
         return self.memory.recall(key, lambda: selector.rank(training, training.n_voxels))

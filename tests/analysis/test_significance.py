@@ -4,7 +4,6 @@ import os
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 from making import analyse, labelled_runs, maps_in_memory, planted
 from numpy.testing import assert_allclose, assert_array_equal
@@ -19,7 +18,6 @@ from sklearn.svm import SVC, SVR
 
 from voxelsieve.analysis import selectors
 from voxelsieve.analysis.core.errors import InputError
-from voxelsieve.analysis.data.shuffles import Shuffler
 from voxelsieve.analysis.data.source import Source
 from voxelsieve.analysis.evaluation import metrics
 from voxelsieve.analysis.evaluation.stability import stability_index
@@ -71,28 +69,12 @@ def test_null_data_passes_one_time_in_twenty(make):
     assert 0.4 < np.mean(passed, axis=0)[0] < 0.68
 
 
-def test_shuffles_follow_the_design():
-    rng = np.random.default_rng(0)
-    for make, unit, stratum, least in (
-        (blocks, "block", "run", 2 / 20**3),
-        (groups, "subject", None, 1 / 3003),
-        (pairs, "block", "subject", 2 / 2**10),
-    ):
-        design = make_study(Analysis(), make(rng)).design
-        shuffler = Shuffler.of(design)
-        table = pd.DataFrame({"old": design.codes, "new": shuffler.shuffled(rng).codes, "unit": getattr(design, unit)})
-        assert (table["old"] != table["new"]).any() and (table.groupby("unit")["new"].nunique() == 1).all()
-        assert ((table["old"] == 2) == (table["new"] == 2)).all()
-        assert all(
-            sorted(part["old"]) == sorted(part["new"])
-            for _, part in table.groupby(getattr(design, stratum) if stratum else 0 * design.run)
-        )
-        assert shuffler.least_p() == pytest.approx(least)
-
-
 def test_a_real_effect_gets_the_least_p_and_its_voxel_survives_correction(tmp_path):
     results = analyse(
-        labelled_runs(tmp_path), selectors=["discriminability", "activity"], k=[1], protocol={"permutations": 49}
+        labelled_runs(tmp_path, mixed=True),
+        selectors=["discriminability", "activity"],
+        k=[1],
+        protocol={"permutations": 49},
     )
     assert [(found.p_value, found.p_corrected) for found in results.evaluations] == [(0.02, 0.02)] * 2 + [(None, None)]
     for name, p in results.significance.voxel_p.items():
@@ -175,8 +157,8 @@ def test_a_covariate_is_removed_inside_the_fold_and_scored_alone():
     assert analyse(dataset).evaluations[0].score > 0.75
     results = analyse(dataset, protocol={"covariates": ["Age", "site"]})
     assert results.evaluations[0].score < 0.6 < 0.8 < results.evaluation("confounds").score
-    study = make_study(results.analysis, dataset)
-    fold, design = study.folds[0], np.column_stack([np.ones(80), age, site == "x"])
+    study = make_study(Analysis(protocol={"covariates": ["age"]}), dataset)
+    fold, design = study.folds[0], np.column_stack([np.ones(80), age])
     slopes = np.linalg.lstsq(design[fold.seen], X[fold.seen], rcond=None)[0]
     assert_allclose(study.fold_data(fold).training.values, X - design @ slopes + X[fold.seen].mean(axis=0), atol=1e-4)
     with pytest.raises(InputError, match="no column 'height'"):

@@ -17,7 +17,6 @@ from timing import Row, case, flops, on_every_core, once, scaled_up, timed, want
 from voxelsieve.analysis import classifiers as methods
 from voxelsieve.analysis.core.errors import InputError
 from voxelsieve.analysis.core.parallel import CORES
-from voxelsieve.analysis.data.shuffles import Shuffler
 from voxelsieve.analysis.data.source import SCORED
 from voxelsieve.analysis.evaluation.cross_validation import Choice, Cut, cross_validate, top_voxels
 from voxelsieve.analysis.evaluation.nested import Candidates
@@ -171,6 +170,6 @@ def splits(study):
             once(lambda: run(Analysis(classifiers=["svm"], protocol={"permutations": n}), data))[0]
             for n in (CORES, CORES + count)
         )
-        shuffled = fresh.relabelled(Shuffler.of(fresh.design).shuffled(np.random.default_rng(0)))
+        shuffled = fresh.relabelled(fresh.shuffler().shuffled(np.random.default_rng(0)))
         per_fold = timed(lambda: _peer_folds(shuffled, folds, PEERS["svm"], _best_by_f), 0)[0] / CORES
         yield Row(work, (more - few) / count, "scikit-learn", per_fold * len(fresh.folds), "", study.one_pass, True)

@@ -1,0 +1,152 @@
+"""The order of the classes within runs. Whatever changes in the same way in every run can pass for them."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.arrays import Array, Table
+from ..core.errors import InputError
+from .design import Design, make_design
+
+_MIN_ALTERNATIONS = 3
+_MAX_TREND = 0.4  # the share of the labels' variance that a slow curve in time may explain
+_SAME = 0.9  # runs share an order if this share of their blocks agree; a few trials may have been dropped
+_WAY_OUT = (
+    f"Each must come at least {_MIN_ALTERNATIONS} times, spread through the run, or the order must differ from run "
+    "to run. Or leave one of the two out (--classes)."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Order:
+    """For each block, its run, its position among the blocks of that run, and its label. All count from 0."""
+
+    run: Array
+    position: Array
+    label: Array
+
+    @classmethod
+    def of(cls, design: Design, first_rows: Array, rank: Array) -> "Order":
+        """For the blocks that start at `first_rows`. Runs are lined up by `rank` or by onset, whichever agrees more."""
+        run, label = _numbered(design.run[first_rows]), _numbered(design.truth[first_rows])
+        by_rank = cls(run, _numbered(rank), label)
+        onsets = design.time[first_rows]
+        if np.isnan(onsets).any():
+            return by_rank
+        # A dropped trial shifts the ranks of all that follow it, but not their onsets.
+        by_onset = cls(run, _numbered(onsets), label)
+        return max(by_rank, by_onset, key=lambda order: order.n_agreeing().sum())
+
+    def n_agreeing(self) -> Array:
+        """For each block, the other runs that have its label at its position."""
+        cell = _numbered(self.position * (self.label.max() + 1) + self.label)
+        return np.bincount(cell)[cell] - 1
+
+    def is_balanced(self) -> bool:
+        """Whether each label is spread over the positions as evenly as whole numbers allow."""
+        n_labels = self.label.max() + 1
+        by_run, by_position = np.zeros((self.run.max() + 1, n_labels)), np.zeros((self.position.max() + 1, n_labels))
+        np.add.at(by_run, (self.run, self.label), 1)
+        np.add.at(by_position, (self.position, self.label), 1)
+        expected = np.zeros_like(by_position)
+        np.add.at(expected, self.position, (by_run / by_run.sum(axis=1, keepdims=True))[self.run])
+        return bool(np.abs(by_position - expected).max() < 1 - 1e-9)
+
+    def fixed_labels(self) -> Array:
+        """The labels that come at the same positions in every run."""
+        n_others = np.bincount(self.position)[self.position] - 1
+        compared = np.bincount(self.label, n_others)
+        agreeing = np.bincount(self.label, self.n_agreeing())
+        # Positions that few runs have are no evidence of a shared order.
+        possible = np.bincount(self.label) * self.run.max()
+        return np.flatnonzero((agreeing >= _SAME * compared) & (compared > 0.5 * possible))
+
+
+def _numbered(values: Array) -> Array:
+    return np.unique(values, return_inverse=True)[1]
+
+
+def rank_within(group: Array) -> Array:
+    """Each item's place among those of its group, from 0."""
+    by_group = np.argsort(group, kind="stable")
+    rank = np.empty(len(group), np.intp)
+    rank[by_group] = np.arange(len(group)) - np.searchsorted(group[by_group], group[by_group])
+    return rank
+
+
+def is_in_time_order(design: Design) -> bool:
+    """Maps have no clock. If the classes alternate within runs, they are taken to be listed as they were acquired."""
+    rows = design.class_rows
+    if design.series or np.isfinite(design.time[rows]).all():
+        return True
+    cell = (design.run * design.n_classes + design.codes)[rows]
+    cell = cell[np.argsort(design.run[rows], kind="stable")]
+    n_stretches = np.count_nonzero(np.diff(cell)) + 1
+    return n_stretches > len(np.unique(cell))
+
+
+def design_of_events(events: Table, classes: tuple[str, ...]) -> Design:
+    """The design with a sample for each event. Estimates from a GLM have lost their order, but not its effects."""
+    events = events.sort_values(["run_start", "onset"]).rename(columns={"run_start": "run", "onset": "time"})
+    return make_design(events, classes, None, series=False)
+
+
+def fixed_classes(design: Design) -> Array:
+    """The classes that have the same positions in every run that holds several classes."""
+    rows = design.class_rows
+    held = np.unique(np.column_stack([design.run[rows], design.codes[rows]]), axis=0)
+    mixed_runs = np.flatnonzero(np.bincount(held[:, 0]) > 1)
+    if len(mixed_runs) < 2:
+        return np.empty(0, np.intp)
+    # Rest and the conditions that are not classified take up positions too.
+    first_rows = np.unique(design.block, return_index=True)[1]
+    rank = rank_within(design.run[first_rows])
+    rows = rows[np.isin(design.run[rows], mixed_runs)]
+    blocks, first = np.unique(design.block[rows], return_index=True)
+    order = Order.of(design, rows[first], rank[blocks])
+    fixed = np.unique(design.codes[rows])[order.fixed_labels()]
+    # Among many classes in a few runs, random orders often leave one or two in the same place.
+    by_chance = (2 - len(mixed_runs)) * np.log(design.n_classes) > np.log(0.05)
+    if by_chance and len(fixed) < design.n_classes:
+        return np.empty(0, np.intp)
+    return fixed
+
+
+def _follows_time(design: Design, rows: Array, timed: bool) -> bool:
+    """Whether a slow curve could tell the two classes of these rows, which are of one run, apart."""
+    is_first = (design.codes[rows] == design.codes[rows[0]]).astype(float)
+    n_stretches = np.count_nonzero(np.diff(is_first)) + 1
+    if not timed:
+        # ABAB is also how people list maps that were acquired in any order.
+        return n_stretches == 3
+    trend = np.polynomial.Polynomial.fit(rows, is_first, min(3, len(rows) - 1))(rows)
+    return n_stretches < 2 * _MIN_ALTERNATIONS or trend.var() > _MAX_TREND * is_first.var()
+
+
+def refuse_time_order(design: Design, timed: bool) -> None:
+    """Refuse classes that follow from the time in a single run, or in the same way in every run.
+
+    `timed` says that the samples are known to be in the order of their acquisition.
+    """
+    runs = design.run[design.class_rows]
+    single = not np.ptp(runs)
+    if single:
+        suspects, timed = np.arange(design.n_classes), True
+    elif timed or is_in_time_order(design):
+        suspects = fixed_classes(design)
+    else:
+        return
+    for pair in itertools.combinations(range(design.n_classes), 2):
+        if not np.isin(pair, suspects).any():
+            continue
+        rows = np.flatnonzero(np.isin(design.codes, pair))
+        by_run = [rows[design.run[rows] == run] for run in np.unique(runs)]
+        follows = [_follows_time(design, own, timed) for own in by_run if len(set(design.codes[own])) == 2]
+        if follows and np.mean(follows) > 0.5:
+            where = "In this single run" if single else "In every run"
+            first, second = (design.classes[index] for index in pair)
+            raise InputError(
+                f"{where}, '{first}' and '{second}' follow from the time (as in AABB or ABBA), so drift or a "
+                f"scanner that is still settling would pass for a difference. {_WAY_OUT}"
+            )

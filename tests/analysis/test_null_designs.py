@@ -1,0 +1,173 @@
+"""Designs in which something other than the classes can be decoded. The long form is benchmarks/false_positives.py."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from making import analyse, haxby_slice, maps_in_memory, save_table
+from null_studies import (
+    DESIGNS,
+    abba,
+    changes_group,
+    events_of,
+    maps,
+    score_changes,
+    series,
+    sites,
+    smooth_noise,
+    trial,
+    unequal_blocks,
+)
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
+
+from voxelsieve.analysis.core.errors import InputError
+from voxelsieve.analysis.data.covariates import read_covariates
+from voxelsieve.analysis.data.design import make_design
+from voxelsieve.analysis.data.shuffles import Shuffler
+from voxelsieve.analysis.results.description import Analysis
+from voxelsieve.analysis.run import make_study, open_data
+
+
+def shuffles(n=200, covariates=(), series=False, **columns):
+    """The shuffler of a table, and n x samples: its shuffled labels."""
+    samples = pd.DataFrame(columns).assign(image="")
+    target = samples["target"].to_numpy() if "target" in samples else None
+    design = make_design(samples, (), "rest", series, target)
+    shuffler = Shuffler.of(design, covariates=read_covariates(samples, covariates, design.codes >= 0))
+    rng = np.random.default_rng(0)
+    return shuffler, np.array([shuffler.shuffled(rng).truth for _ in range(n)])
+
+
+def test_null_studies_pass_one_time_in_twenty(tmp_path):
+    trials = np.array([trial(make, seed, 0, tmp_path) for make in DESIGNS if make is not abba for seed in range(3)])
+    assert (trials[:, 1:] <= 0.0501).sum(axis=0).max() <= stats.binom.ppf(0.999, len(trials), 0.05)
+
+
+@pytest.mark.parametrize("make", [changes_group, score_changes])
+def test_an_effect_survives_labels_that_change_within_subjects(make, tmp_path):
+    assert trial(make, 0, 2.0, tmp_path)[1] == 0.05
+
+
+def test_a_subjects_classes_swap_names_as_wholes():
+    shuffler, drawn = shuffles(label=list("aaabb") * 5, subject=np.arange(25) // 5)
+    assert {tuple(own) for own in drawn.reshape(-1, 5)} == {(0, 0, 0, 1, 1), (1, 1, 1, 0, 0)}
+    assert shuffler.least_p == 2 / 2**5 and "class names within each subject" in shuffler.description
+
+
+def test_groups_are_exchanged_within_sites_and_rest_stays():
+    labels = np.column_stack([list("aaab" + "abbb"), ["rest"] * 8]).ravel()
+    site = np.repeat(["x", "y"], 8)
+    shuffler, drawn = shuffles(covariates=["site"], label=labels, subject=np.arange(16) // 2, site=site)
+    assert (drawn[:, 1::2] == 2).all() and (drawn[:, 0:8:2].sum(axis=1) == 1).all()
+    assert shuffler.least_p == 1 / 16 and shuffler.description == "whole subjects, within site"
+
+
+def test_shuffles_keep_the_groups_difference_in_age_and_nothing_else():
+    rng = np.random.default_rng(1)
+    patient = np.arange(200) % 2
+    age = 50 + 8 * patient + 8 * rng.standard_normal(200)
+    _, drawn = shuffles(covariates=["age"], label=np.array(["a", "b"])[patient], subject=range(200), age=age)
+    assert np.mean([np.corrcoef(own, age)[0, 1] for own in drawn]) == pytest.approx(
+        np.corrcoef(patient, age)[0, 1], abs=0.03
+    )
+    beyond_age = patient - np.polyval(np.polyfit(age, patient, 2), age)
+    assert abs(np.mean([np.corrcoef(own, beyond_age)[0, 1] for own in drawn])) < 0.03
+
+
+def test_runs_that_share_an_order_get_one_relabelling():
+    order = [name for label in "abbaabab" for name in (label, label, "rest")]
+    shuffler, drawn = shuffles(series=True, label=order * 3, run=np.arange(72) // 24, time=2.0 * (np.arange(72) % 24))
+    by_run = drawn.reshape(-1, 3, 24)
+    assert (by_run == by_run[:, :1]).all() and (by_run[..., 0::3] == by_run[..., 1::3]).all()
+    assert shuffler.least_p == 2 / 70
+
+
+def test_maps_that_are_listed_by_class_are_shuffled_run_by_run():
+    assert shuffles(label=list("ab") * 6, run=np.arange(12) // 2)[0].least_p == 2 / 2**6
+
+
+def test_a_dropped_trial_does_not_free_the_runs_from_their_order():
+    table = pd.DataFrame({"label": list("abbaabababbaabba") * 4, "run": np.arange(64) // 16})
+    table = table.assign(time=10.0 * (table.index % 16)).drop(index=[1, 19, 37])
+    _, drawn = shuffles(**table)
+    by_time = pd.DataFrame(drawn.T).groupby(table["time"].to_numpy()).mean()
+    assert np.mean(np.maximum(by_time, 1 - by_time).to_numpy()) > 0.93
+
+
+@pytest.mark.parametrize("samples", ["volumes", "blocks", "trial-betas", "run-betas"])
+@pytest.mark.parametrize("order", ["abba", "aabb", "ab"])
+def test_classes_that_follow_from_their_position_in_every_run_are_refused(order, samples, tmp_path):
+    rng, seconds = np.random.default_rng(0), {"a": 16, "b": 16}
+    same = [events_of(order, seconds, 12)] * 4
+    with pytest.raises(InputError, match=r"In every run.*follow from the time") as refusal:
+        make_study(Analysis(), open_data(series(rng, 0, tmp_path, same, samples=samples)))
+    assert "several runs" not in str(refusal.value)
+    counterbalanced = [*same[:2], *[events_of(order.translate(str.maketrans("ab", "ba")), seconds, 12)] * 2]
+    assert len(make_study(Analysis(), open_data(series(rng, 0, tmp_path, counterbalanced, samples=samples))).folds) == 4
+
+
+def test_real_runs_labelled_by_position_are_refused(real, tmp_path):
+    source = haxby_slice(real)
+    samples = open_data(source).samples
+    starts = (samples["label"] != samples["label"].shift()) & (samples["label"] != "rest")
+    position = "block" + starts.groupby(samples["run"]).cumsum().astype(str)
+    labels = save_table(
+        tmp_path / "l.tsv", label=position.where(samples["label"] != "rest", "rest"), run=samples["run"]
+    )
+    with pytest.raises(InputError, match="follow from the time"):
+        analyse(source.but(labels=labels, samples="blocks"))
+
+
+def test_held_out_samples_of_every_site_have_one_mean_and_variance():
+    dataset, settings = sites(np.random.default_rng(4), 0, None)
+    study = make_study(Analysis(**settings), dataset)
+    held_out = np.empty_like(dataset.values)
+    for fold in study.folds:
+        held_out[fold.test] = study.fold_data(fold).training.values[fold.test]
+    site = dataset.samples["site"].to_numpy()
+    before, after = (pd.DataFrame(each).groupby(site).var().mean(axis=1) for each in (dataset.values, held_out))
+    assert before.max() / before.min() > 3 and after.max() / after.min() < 1.15
+
+
+def test_what_a_fold_learns_of_sites_and_noise_ignores_its_test_data():
+    rng, code = np.random.default_rng(0), np.arange(40) % 2
+    dataset = maps(smooth_noise(rng, 40) * (1 + code[:, None]), 0, code, range(40), site=np.arange(40) // 20)
+    learnt = []
+    for spoil in (1, 1.5):
+        study = make_study(Analysis(protocol={"covariates": ["site"]}), replace(dataset, values=dataset.values.copy()))
+        assert study.noise_ratio > 1.5
+        fold = study.folds[0]
+        study.dataset.values[fold.test] *= spoil
+        learnt.append(study.fold_data(fold).training.values[fold.seen])
+    assert_allclose(*learnt, atol=1e-5)
+
+
+def test_noisier_maps_cannot_be_told_apart_unless_that_is_asked_for():
+    rng, code = np.random.default_rng(0), np.arange(160) % 2
+    dataset = maps(2 * rng.random(100) + smooth_noise(rng, 160) * (1 + code[:, None]), 0, code, run=np.arange(160) // 2)
+    results = analyse(dataset, classifiers=["gnb", "svm-rbf"])
+    assert max(found.score for found in results.evaluations) < 0.62
+    assert any("times as noisy" in str(notice) for notice in results.notices)
+    assert analyse(dataset, classifiers=["gnb"], protocol={"equal_noise": False}).evaluations[0].score > 0.9
+
+
+def test_long_blocks_are_cut_to_the_length_of_the_short_before_they_are_averaged(tmp_path):
+    source, _ = unequal_blocks(np.random.default_rng(0), 0, tmp_path)
+    design = make_study(Analysis(), open_data(source)).design
+    assert_array_equal(np.unique(design.block[design.class_rows], return_counts=True)[1], 4)
+
+
+def test_a_high_pass_does_not_swamp_the_held_out_stretch(tmp_path):
+    events = events_of("ababab", {"a": 20, "b": 20}, 10)
+    source = series(np.random.default_rng(0), 0, tmp_path, [events], cleaning={"high_pass": 64})
+    study = make_study(Analysis(), open_data(source))
+    assert max(study.fold_data(fold).training.values[fold.test].std() for fold in study.folds) < 1.6
+
+
+def test_motion_alone_is_scored_within_runs():
+    rng, code, run = np.random.default_rng(0), np.arange(240) % 2, np.arange(240) // 40
+    motion = 0.01 * (2 * code + rng.standard_normal(240)) + 0.3 * rng.standard_normal(6)[run]
+    dataset = maps_in_memory(smooth_noise(rng, 240), np.array(["a", "b"])[code], run=run, **{"confound:x": motion})
+    assert analyse(dataset).evaluation("confounds").score > 0.75

@@ -1,0 +1,222 @@
+"""Seeded studies whose labels say nothing about the brain, but which hold something else that could be decoded.
+
+Each maker takes a generator, the size of a planted effect (0 for none) and a folder, and draws the details of its
+design. It returns the data and the settings to analyse it with.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from making import analyse, maps_in_memory, save_image, save_table
+from scipy import ndimage, signal, stats
+
+from voxelsieve.analysis.core.errors import InputError
+from voxelsieve.analysis.data.source import Source
+
+SHAPE, N_VOXELS, TR = (5, 5, 4), 100, 2.0
+PATTERN = (np.arange(N_VOXELS) % 10 == 0).astype(float)
+CLASSIFIERS = ["svm", "gnb", "svm-rbf", "knn", "lda"]
+
+
+def smooth_noise(rng, n):
+    noise = ndimage.gaussian_filter(rng.standard_normal((n, *SHAPE)), (0, 0.6, 0.6, 0.6), mode="wrap")
+    return noise.reshape(n, -1) / noise.std()
+
+
+def maps(noise, effect, code, subject="", run="", **columns):
+    """Maps of classes that are numbered by `code`. The effect is in the last class."""
+    values = noise + effect * np.outer(code == code.max(), PATTERN)
+    return maps_in_memory(values, np.array(list("abc"))[code], subject, run, **columns)
+
+
+def scored_maps(noise, effect, score, subject, **columns):
+    values = noise + effect * np.outer(stats.zscore(score), PATTERN) / 2
+    return replace(maps_in_memory(values, "scored", subject, target=score, **columns), source=Source(continuous=True))
+
+
+def events_of(order, seconds, gap):
+    """Onsets, durations and labels. `seconds` gives each class's length."""
+    durations = np.array([seconds[label] for label in order])
+    return 4 + np.cumsum(np.r_[0, durations[:-1] + gap]), durations, np.array(list(order))
+
+
+def response(onsets, durations, n_volumes):
+    time = TR * np.arange(n_volumes)
+    boxcar = ((time[:, None] >= onsets) & (time[:, None] < onsets + durations)).any(axis=1)
+    return np.convolve(boxcar, TR * stats.gamma.pdf(time[:16], 6))[:n_volumes]
+
+
+def series(rng, effect, folder, runs, settling=0.0, drift=0.1, shared_response=0.0, **source):
+    """Runs with the given events, in autocorrelated noise. All share one curve of settling."""
+    images, tables = [], []
+    settling_map, shared_map = settling * rng.standard_normal(N_VOXELS), shared_response * rng.random(N_VOXELS)
+    memory = rng.uniform(0.1, 0.6, N_VOXELS)
+    for number, (onsets, durations, labels) in enumerate(runs, 1):
+        n = int((onsets[-1] + durations[-1] + 16) / TR)
+        values = smooth_noise(rng, n)
+        for volume in range(1, n):
+            values[volume] += memory * values[volume - 1]
+        values += drift * smooth_noise(rng, n).cumsum(axis=0) + np.outer(np.exp(-np.arange(n) / 8), settling_map)
+        values += np.outer(response(onsets, durations, n), shared_map)
+        values += 0.7 * effect * np.outer(response(onsets[labels == "b"], durations[labels == "b"], n), PATTERN)
+        images.append(save_image(folder / f"run-{number}_bold.nii", 1000 + values.T.reshape(*SHAPE, n)))
+        tables.append(
+            save_table(folder / f"run-{number}_events.tsv", onset=onsets, duration=durations, trial_type=labels)
+        )
+    return Source(images=images, events=tables, **source)
+
+
+def mixed_order(rng, n_each):
+    return "".join("".join(rng.permutation(["a", "b"])) for _ in range(n_each))
+
+
+def own_patterns(rng, effect, folder):
+    """Pooled subjects, each with a pattern of their own whose population mean is zero"""
+    n_subjects, n_classes, n_each = rng.integers(8, 13), rng.integers(2, 4), rng.choice([2, 5, 12])
+    subject, code = np.indices((n_subjects, n_classes, n_each)).reshape(3, -1)[:2]
+    own = 0.7 * smooth_noise(rng, n_subjects * n_classes)[subject * n_classes + code]
+    return maps(own + smooth_noise(rng, len(code)), effect, code, subject), {}
+
+
+def sites(rng, effect, folder):
+    """Sites that differ in mean, noise and their share of patients"""
+    n, n_sites = rng.integers(45, 76), rng.integers(2, 5)
+    site = np.arange(n) % n_sites
+    code = (rng.random(n) < np.linspace(0.2, 0.8, n_sites)[site]).astype(int)
+    gain = np.linspace(0.7, 1.5, n_sites)[:, None] * np.exp(0.15 * smooth_noise(rng, n_sites))
+    noise = smooth_noise(rng, n_sites)[site] + gain[site] * smooth_noise(rng, n)
+    names = site + 1 if rng.random() < 0.5 else np.array(list("wxyz"))[site]
+    return maps(noise, effect, code, range(n), site=names), {"protocol": {"covariates": ["site"]}}
+
+
+def ageing(rng, effect, folder):
+    """Older patients, and a brain that changes with age along a curve"""
+    n = rng.integers(45, 76)
+    code = np.arange(n) % 2
+    age = rng.standard_normal(n) + rng.uniform(0.5, 1.5) * code
+    noise = smooth_noise(rng, n) + np.outer(np.logaddexp(0, 2 * (age - 1)), 0.7 * rng.standard_normal(N_VOXELS))
+    dataset = maps(noise, effect, code, range(n), age=50 + 10 * age, sex=rng.choice(["f", "m"], n))
+    return dataset, {"protocol": {"covariates": ["age", "sex"][: rng.integers(1, 3)]}}
+
+
+def score_with_age(rng, effect, folder):
+    """A score that follows age, as the brain does along a curve"""
+    n = rng.integers(45, 76)
+    age = rng.standard_normal(n)
+    noise = smooth_noise(rng, n) + np.outer(np.logaddexp(0, 2 * age), 0.7 * rng.standard_normal(N_VOXELS))
+    dataset = scored_maps(noise, effect, 0.7 * age + rng.standard_normal(n), range(n), age=50 + 10 * age)
+    return dataset, {"protocol": {"covariates": ["age"]}, "classifiers": ["ridge"]}
+
+
+def two_visits(rng):
+    subject = np.arange(2 * rng.integers(24, 37)) // 2
+    return subject, 0.9 * smooth_noise(rng, subject[-1] + 1)[subject] + 0.4 * smooth_noise(rng, len(subject))
+
+
+def changes_group(rng, effect, folder):
+    """Two scans of each subject, of whom a few change group"""
+    subject, noise = two_visits(rng)
+    code = subject % 2
+    code[1 : 4 * rng.integers(1, 4) : 4] = 1
+    return maps(noise, effect, code, subject), {}
+
+
+def score_changes(rng, effect, folder):
+    """A score that differs a little between two visits"""
+    subject, noise = two_visits(rng)
+    score = rng.standard_normal(subject[-1] + 1)[subject] + 0.1 * rng.standard_normal(len(subject))
+    return scored_maps(noise, effect, score, subject), {"classifiers": ["ridge"]}
+
+
+def noisier_maps(rng, effect, folder):
+    """Betas of a rare and a common condition, which share a response"""
+    n_units = rng.integers(12, 21)
+    unit, code = np.indices((n_units, 2)).reshape(2, -1)
+    noise = 2 * rng.random(N_VOXELS) + smooth_noise(rng, len(code)) * np.array([0.6, rng.uniform(0.7, 1.2)])[code, None]
+    return maps(noise, effect, code, **{rng.choice(["run", "subject"]): unit}), {}
+
+
+def abba(rng, effect, folder):
+    """ABBA, AABB or AB in every run, with a shared curve of settling"""
+    events = events_of(rng.choice(["abba", "aabb", "ab"]), {"a": 16, "b": 16}, 12)
+    return series(rng, effect, folder, [events] * rng.integers(3, 7), settling=3), {}
+
+
+def shared_order(rng, effect, folder):
+    """One longer order in every run, with a shared curve of settling"""
+    events = events_of(mixed_order(rng, rng.integers(5, 8)), {"a": 10, "b": 10}, 8)
+    samples = rng.choice(["volumes", "blocks"])
+    return series(rng, effect, folder, [events] * rng.integers(3, 6), settling=3, samples=samples), {}
+
+
+def nearly_shared_order(rng, effect, folder):
+    """The same with dropped trials, a run cut short, or only the first block fixed"""
+    order, runs, kind = mixed_order(rng, 6), [], rng.integers(3)
+    for number in range(rng.integers(4, 7)):
+        own = "ab" + mixed_order(rng, 5) if kind == 0 else order
+        kept = np.ones(len(own), bool)
+        if kind == 1:
+            kept[rng.integers(len(own))] = False
+        if kind == 2 and number == 0:
+            kept[7:] = False
+        runs.append([column[kept] for column in events_of(own, {"a": 10, "b": 10}, 8)])
+    return series(rng, effect, folder, runs, settling=3, samples=rng.choice(["volumes", "blocks"])), {}
+
+
+def unequal_blocks(rng, effect, folder, samples="blocks"):
+    """Long blocks against short ones, as block means"""
+    seconds = dict(zip(rng.permutation(["a", "b"]), [rng.choice([16, 24]), 8], strict=True))
+    runs = [events_of(mixed_order(rng, 4), seconds, 12) for _ in range(rng.integers(4, 7))]
+    return series(rng, effect, folder, runs, samples=samples), {}
+
+
+def unequal_trials(rng, effect, folder):
+    """The same, as trial betas"""
+    return unequal_blocks(rng, effect, folder, "trial-betas")
+
+
+def single_run(rng, effect, folder):
+    """One drifting run under a high-pass"""
+    events = events_of(mixed_order(rng, rng.integers(5, 9)), {"a": 12, "b": 12}, 6)
+    return series(rng, effect, folder, [events], drift=0.2, cleaning={"high_pass": rng.choice([64, 128])}), {}
+
+
+def run_offsets(rng, effect, folder):
+    """Runs of maps that each hold one class and have an offset of their own"""
+    run = np.arange(rng.integers(12, 17) * 4) // 4
+    noise = 0.5 * smooth_noise(rng, run[-1] + 1)[run] + signal.lfilter([1], [1, -0.3], smooth_noise(rng, len(run)), 0)
+    return maps(noise, effect, run % 2, run=run), {}
+
+
+DESIGNS = [
+    own_patterns,
+    sites,
+    ageing,
+    score_with_age,
+    changes_group,
+    score_changes,
+    noisier_maps,
+    run_offsets,
+    abba,
+    shared_order,
+    nearly_shared_order,
+    unequal_blocks,
+    unequal_trials,
+    single_run,
+]
+
+
+def trial(make, seed, effect, folder):
+    """The score's excess over chance, its p and the least voxel-wise p; or None if the design gets no accuracy."""
+    rng = np.random.default_rng([seed, *make.__name__.encode()])
+    data, settings = make(rng, effect, folder)
+    settings = {"classifiers": [CLASSIFIERS[seed % len(CLASSIFIERS)]], "k": [rng.choice([10, 50])]} | settings
+    settings["protocol"] = settings.get("protocol", {}) | {"permutations": 19, "seed": seed}
+    try:
+        results = analyse(data, **settings)
+    except InputError as error:
+        if "follow from the time" in str(error):
+            return None
+        raise
+    found = results.evaluation("anova")
+    return found.score - results.chance, found.p_value, results.significance.voxel_p["anova"].min()
