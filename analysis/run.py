@@ -121,6 +121,7 @@ def _do(work: Work, n_subjects: int = 1) -> Results:
         notices = (*study.dataset.notices, *study.precautions, *_check(work))
         results = Results(work.analysis, study.dataset, study.design, HeldOut.of(study), notices)
         results = replace(results, versions=installed_versions(), resolved=resolved_parameters(work))
+        results = replace(results, precautions=tuple(study.precautions))
         steps = _steps(work)
         total = sum(step.seconds for step in steps)
         progress.expect(n_subjects * total / CORES)

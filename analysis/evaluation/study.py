@@ -96,6 +96,8 @@ class Study:
     def precautions(self) -> list[str]:
         """What the analyst should know of the design, and of what was done about it."""
         design, sentences = self.design, []
+        for name in self.covariates.categorical_names if self.covariates else ():
+            sentences.append(f"The values of {name} were taken as categories, and equalised in mean and variance.")
         if self.noise_ratio > 1:
             sentences.append(
                 f"The maps of one class were {self.noise_ratio:.2f} times as noisy as another's, so each map was "

@@ -130,6 +130,7 @@ def _evaluation(results: Results) -> list[str]:
         f"In {len(results.held_out.fold_names)} folds, {_SPLITS[split]}; "
         f"{_listing([*fitted, 'training'])} used the training data alone."
     )
+    sentences += results.precautions
     if design.series and split in ("block", "block-per-class"):
         sentences.append(
             f"At least {GAP_SECONDS:g} s on each side were left out of "

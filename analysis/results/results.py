@@ -105,6 +105,7 @@ class Results:
     saved_means: Table | None = None  # `voxel_means` of every voxel, if a table lists some whose data is not saved
     versions: dict[str, str] = field(default_factory=dict)  # of what made them; 0.2.0 and earlier recorded none
     resolved: dict[str, dict[str, Any]] = field(default_factory=dict)  # by method: its automatic parameters
+    precautions: tuple[str, ...] = ()  # what was done about the design, for the methods text
 
     @property
     def version(self) -> str | None:

@@ -105,9 +105,9 @@ def test_dropped_rest_parts_blocks_and_a_missing_label_does_not():
 
 
 def test_a_run_that_keeps_too_little_to_clean_is_held_out_whole(tmp_path):
-    labels = np.repeat(["a", "b", "rest"], [8, 8, 7])
-    images = [save_image(tmp_path / f"run{n}.nii", run_volumes(labels, n)) for n in range(3)]
-    table = save_table(tmp_path / "labels.tsv", label=np.tile(labels, 3), run=np.repeat(range(3), len(labels)))
+    runs = [np.repeat([*order, "rest"], [8, 8, 7]) for order in ("ab", "ba", "ab")]
+    images = [save_image(tmp_path / f"run{n}.nii", run_volumes(runs[n], n)) for n in range(3)]
+    table = save_table(tmp_path / "labels.tsv", label=np.concatenate(runs), run=np.repeat(range(3), 23))
     results = analyse(Source(images=images, labels=table, kind="series"), k=[1], protocol={"split": "block-per-class"})
     assert results.held_out.seen[0].reshape(3, -1).sum(axis=1).tolist() == [0, 23, 23]
     assert len(results.evaluations[0].predicted) == 9 * 16
