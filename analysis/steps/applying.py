@@ -20,6 +20,7 @@ from ..evaluation.cross_validation import Choice, Cut, cross_validate
 from ..evaluation.study import Study
 from ..results.methods import classifiers_of, selector_of
 from ..results.results import Results
+from ..space.fingerprints import matrix_fingerprints, recognised
 from ..space.grid import Grid, Sampler
 
 _PREPARED_ALIKE = ("cleaning", "smoothing", "samples", "t_baseline", "continuous")
@@ -46,6 +47,13 @@ def _open_alike(trained: Dataset, source: Source) -> Dataset:
     return new
 
 
+def _trained_on(new: Dataset, shared: str) -> InputError:
+    return InputError(
+        f"{new.source.origin or new.samples['image'].iloc[0]}: the analysis was trained on {shared}, "
+        "so it cannot be tested on them. A copy in another file holds the same values. Give only new images."
+    )
+
+
 def _refuse_seen(results: Results, new: Dataset) -> None:
     """Refuse new samples that went into the classifier, or into a mask or atlas of either data set."""
     trained, tested = results.dataset, np.ones(len(new.samples), bool)
@@ -55,10 +63,7 @@ def _refuse_seen(results: Results, new: Dataset) -> None:
     if trained.fingerprints is None and trained.checksums:  # Version 0.2.0 saved no fingerprints.
         training = provenance_of_files(image_checksums(trained))
     if shared := shared_samples(new, tested, training):
-        raise InputError(
-            f"{new.source.origin or new.samples['image'].iloc[0]}: the analysis was trained on {shared}, "
-            "so it cannot be tested on them. A copy in another file holds the same values. Give only new images."
-        )
+        raise _trained_on(new, shared)
     refuse_circular(new, tested, trained.derived_inputs + new.derived_inputs)
 
 
@@ -101,6 +106,10 @@ def apply(results: Results, source: Source) -> Applied:
     joined = _joined(trained, new, voxels, columns[columns >= 0])
 
     is_new = np.arange(len(joined.samples)) >= len(trained.samples)
+    if trained.fingerprints is None:  # Its images may be gone, and then the saved voxels are all that tells a copy.
+        fingerprints = matrix_fingerprints(joined.values)
+        if count := recognised(fingerprints[is_new], fingerprints[~is_new][design.codes >= 0]).sum():
+            raise _trained_on(new, f"{count:,} of these {is_new.sum():,} samples")
     if not source.labelled:
         if analysis.protocol.block_means != "no" or trained.source.samples == "blocks":
             raise InputError("The analysis averages blocks, so the new images need labels that mark their blocks.")

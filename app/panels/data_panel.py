@@ -59,9 +59,7 @@ class DataPanel(QWidget):
         column(scrolling(column(self.outline, self.notices, self._list, choices, None, margin=8, spacing=4)), into=self)
 
         self.rest.textActivated.connect(self._rest_chosen)
-        self.space.activated.connect(
-            lambda index: self.source_edited.emit({"space": list(_SPACES)[index], "atlas": None})
-        )
+        self.space.activated.connect(self._space_chosen)
         self.atlas.textActivated.connect(self._atlas_chosen)
         session.dataset.changed.connect(self._show_dataset)
         session.settings.changed.connect(self._show_settings)
@@ -116,6 +114,10 @@ class DataPanel(QWidget):
     def _rest_chosen(self, name: str) -> None:
         rest = name if self.rest.currentIndex() else ""
         self.session.edit(rest=rest, classes=[each for each in self.session.settings.value.classes if each != rest])
+
+    def _space_chosen(self, index: int) -> None:
+        self._show_dataset()  # The list shows MNI only once the data is found to fit the template.
+        self.source_edited.emit({"space": list(_SPACES)[index], "atlas": None})
 
     def _atlas_chosen(self, name: str) -> None:
         self._show_dataset()  # The list shows the new atlas only once it has loaded.

@@ -2,6 +2,7 @@
 
 import shutil
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import nibabel as nib
@@ -184,6 +185,15 @@ def test_results_saved_without_fingerprints_record_their_files(tmp_path):
     runs = {value for path, value in results.dataset.checksums.items() if "run" in Path(path).name and ".nii" in path}
     assert runs
     assert set(read_provenance(tmp_path / "built.nii").checksums) == runs
+
+
+def test_results_without_fingerprints_know_a_copy_of_images_that_are_gone(tmp_path):
+    results = open_results(saved(single_files(tmp_path / "data", MAPS), tmp_path / "out"))
+    results = replace(results, dataset=replace(results.dataset, fingerprints=None))
+    shutil.rmtree(tmp_path / "data")
+    with pytest.raises(InputError, match="trained on 8 of these 8"):
+        apply(results, stack(tmp_path / "copy", MAPS[..., :8]))
+    assert len(apply(results, stack(tmp_path / "new", FRESH)).predictions) == 16
 
 
 def test_volumes_that_are_nearly_all_background_are_told_apart(tmp_path):
