@@ -25,7 +25,7 @@ class Resampling:
 
 def voxel_counts(n_voxels: int) -> Array:
     """The numbers of best voxels for which agreement is measured."""
-    return _COUNTS[_COUNTS <= max(1, n_voxels // 2)]
+    return _COUNTS[max(1, n_voxels // 2) >= _COUNTS]
 
 
 def _correlations(matrix: Array, targets: Array) -> Array:

@@ -202,7 +202,8 @@ class Scors(Selector):
         size = self.own_count(ranking) if self.has_own_cut else self.k
         shuffled = rng.choice(ranking.order[:size], math.ceil(_SHUFFLED_SHARE * size), replace=False)
         training = resampling.with_shuffled_voxels(shuffled, rng)
-        again = self.without_extras().rank(training, training.n_voxels)
+        samples = training.independent_samples()
+        again = self._ranking(samples.matrix(), samples.y, training.n_voxels, training.constant)
         chosen = again.order[: self.own_count(again) if self.has_own_cut else self.k]
         return np.array([np.isin(shuffled, chosen).sum(), len(shuffled), size])
 

@@ -40,7 +40,7 @@ def _with_shuffled_voxels(study: Study, voxels: Array, rng: np.random.Generator)
 
 def resampling_of(study: Study) -> Resampling:
     """The study's own shuffles and halves, for a selector to test itself with."""
-    return Resampling(lambda: study.shuffler(), partial(_halvings, study), partial(_with_shuffled_voxels, study))
+    return Resampling(study.shuffler, partial(_halvings, study), partial(_with_shuffled_voxels, study))
 
 
 def _seconds(work: Work, selector: Selector) -> float:
