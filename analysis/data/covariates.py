@@ -57,7 +57,7 @@ def _are_codes(name: str, numbers: Array) -> bool:
     counts = np.unique(numbers, return_counts=True)[1]
     if _CATEGORY_NAMES.fullmatch(name.lower()):
         return True
-    return len(counts) <= _MAX_CODES and np.median(counts) >= _MIN_SAMPLES_A_CODE
+    return bool(len(counts) <= _MAX_CODES and np.median(counts) >= _MIN_SAMPLES_A_CODE)
 
 
 def read_covariates(samples: pd.DataFrame, names: Sequence[str], used: Array) -> Covariates:

@@ -83,7 +83,7 @@ def is_in_time_order(design: Design) -> bool:
     cell = (design.run * design.n_classes + design.codes)[rows]
     cell = cell[np.argsort(design.run[rows], kind="stable")]
     n_stretches = np.count_nonzero(np.diff(cell)) + 1
-    return n_stretches > len(np.unique(cell))
+    return bool(n_stretches > len(np.unique(cell)))
 
 
 def design_of_events(events: Table, classes: tuple[str, ...]) -> Design:
@@ -119,7 +119,7 @@ def _follows_time(design: Design, rows: Array, timed: bool) -> bool:
     n_stretches = np.count_nonzero(np.diff(is_first)) + 1
     if not timed:
         # ABAB is also how people list maps that were acquired in any order.
-        return n_stretches == 3
+        return bool(n_stretches == 3)
     trend = np.polynomial.Polynomial.fit(rows, is_first, min(3, len(rows) - 1))(rows)
     return n_stretches < 2 * _MIN_ALTERNATIONS or trend.var() > _MAX_TREND * is_first.var()
 
