@@ -11,19 +11,16 @@ from .core.errors import InputError
 from .core.parallel import CORES, serial_blas
 from .data.dataset import Dataset
 from .data.design import make_design
-from .data.load import load
-from .data.one_by_one import first_good, subject_sources
-from .data.plan import make_plan
 from .data.source import REST, Source
 from .evaluation.cross_validation import HeldOut
 from .evaluation.study import Study
+from .importing.load import load
+from .importing.one_by_one import first_good, subject_sources
+from .importing.plan import make_plan
 from .report.html import report
 from .results.cohort import Cohort, folder_name
 from .results.description import Analysis
-from .results.description_file import paths_in, with_paths
-from .results.folder import Files, cohort_files, result_files, save_files, summary_text
-from .results.methods import METHODS, spelt_out
-from .results.project import SUMMARY, SavedView, project_files, read_project
+from .results.methods import METHODS, with_defaults
 from .results.results import Results
 from .results.tables import summary
 from .results.versions import installed_versions
@@ -35,6 +32,9 @@ from .steps.resolving import resolved_parameters
 from .steps.resuming import resumable
 from .steps.subjects import each_subject
 from .steps.work import Memory, Step, Work
+from .store.description_file import paths_in, with_paths
+from .store.folder import Files, cohort_files, result_files, save_files, summary_text
+from .store.project import SUMMARY, SavedView, project_files, read_project
 
 NO_CONDITIONS = "The images need conditions: give a label table (--labels) or events files (--events)."
 _log = logging.getLogger(__name__)
@@ -111,7 +111,7 @@ def _steps(work: Work) -> list[Step]:
 def estimate(analysis: Analysis, dataset: Dataset) -> float:
     """Roughly how many seconds `run` will take."""
     repeats = len(subject_sources(dataset.source)) if dataset.source.each_subject else 1
-    work = Work(spelt_out(analysis), make_study(analysis, dataset))
+    work = Work(with_defaults(analysis), make_study(analysis, dataset))
     return repeats * sum(step.seconds for step in _steps(work)) / CORES
 
 
@@ -142,7 +142,7 @@ def _about(analysis: Analysis, dataset: Dataset) -> Analysis:
             f"The data set was not opened from analysis.data: they differ in {', '.join(differing)}. "
             "Leave out the data set to read analysis.data, or leave out data= to use the data set as it is."
         )
-    return analysis.but(data=dataset.source)
+    return analysis.replace(data=dataset.source)
 
 
 def run(
@@ -159,22 +159,22 @@ def run(
         analysis = _about(analysis, dataset)
     if analysis.data.each_subject:
         raise InputError("This description goes subject by subject: use run_each_subject.")
-    analysis = spelt_out(analysis)
+    analysis = with_defaults(analysis)
     dataset = dataset or open_data(analysis.data)
-    work = Work(analysis.but(data=dataset.source), make_study(analysis, dataset), memory or Memory(), on_update)
+    work = Work(analysis.replace(data=dataset.source), make_study(analysis, dataset), memory or Memory(), on_update)
     work.memory.age()
     return _do(work)
 
 
 def run_each_subject(analysis: Analysis, on_update: Callable[[Cohort], None] = lambda cohort: None) -> Cohort:
     """Run an analysis on each subject alone. One who fails is reported, and stops nobody else."""
-    analysis = spelt_out(analysis)
+    analysis = with_defaults(analysis)
 
     def analyse(source: Source, n_subjects: int) -> Results:
         with progress.part(0.3):
             dataset = open_data(source)
         with progress.part(0.7):
-            return _do(Work(analysis.but(data=source), make_study(analysis, dataset)), n_subjects)
+            return _do(Work(analysis.replace(data=source), make_study(analysis, dataset)), n_subjects)
 
     return each_subject(analysis, analyse, on_update)
 

@@ -11,9 +11,9 @@ from ..analysis.core.errors import InputError
 from ..analysis.report.charts import Chart, Listing
 from ..analysis.report.html import report
 from ..analysis.results import tables
-from ..analysis.results.folder import Content, export
 from ..analysis.results.images import map_of, mask_of
 from ..analysis.results.methods import title_of
+from ..analysis.store.folder import Content, export
 from .dialogs.files import FileChooser
 from .jobs import Jobs
 from .pictures import picture

@@ -12,11 +12,11 @@ from ..analysis.data.source import Simulation, Source
 from ..analysis.report.charts import Chart, Sheet
 from ..analysis.report.sheets.lab import planning_sheet, simulation_sheet, theory_sheet
 from ..analysis.results.description import Analysis
-from ..analysis.results.description_file import read_description
-from ..analysis.results.folder import export
-from ..analysis.results.relocate import locate
 from ..analysis.results.tables import truth_table
 from ..analysis.simulation import Goal, Sweep, Trials, VoxelModel, estimate_model
+from ..analysis.store.description_file import read_description
+from ..analysis.store.folder import export
+from ..analysis.store.relocate import locate
 from .options import add_options, settings_from
 from .terminal import print_table, progress_bar, unused_name
 
@@ -55,7 +55,7 @@ def _model(arguments: argparse.Namespace) -> VoxelModel:
     analysis = locate(*read_description(path), path.parent, None)
     pilot = estimate_model(engine.make_study(analysis, engine.open_data(analysis.data)).training)
     print("Estimated:", pilot)
-    return pilot.but(**model.model_dump(exclude_unset=True))
+    return pilot.replace(**model.model_dump(exclude_unset=True))
 
 
 def _show(arguments: argparse.Namespace) -> pd.DataFrame:

@@ -8,11 +8,11 @@ from PySide6.QtWidgets import QMenu
 
 from ..analysis.core.errors import Question
 from ..analysis.data.source import Source
-from ..analysis.data.sources.recognise import recognise
 from ..analysis.files.images import is_image
-from ..analysis.results.description_file import FILE_NAME
-from ..analysis.results.project import is_project
+from ..analysis.importing.sources.recognise import recognise
 from ..analysis.steps.applying import apply
+from ..analysis.store.description_file import FILE_NAME
+from ..analysis.store.project import is_project
 from .dialogs import files
 from .dialogs.applied import AppliedDialog
 from .dialogs.import_dialog import ImportDialog
@@ -106,7 +106,7 @@ class Opening:
         dataset, source = self._session.dataset.value, self._session.description().data
         assert dataset and dataset.regions
         names, chosen = dataset.regions.names[1:], dataset.source.regions
-        RegionsDialog(self._window, names, chosen, lambda regions: self._load(source.but(regions=regions))).open()
+        RegionsDialog(self._window, names, chosen, lambda regions: self._load(source.replace(regions=regions))).open()
 
     def choose_layer(self) -> None:
         if path := self._chooser.one("An image to lay over the slices", files.IMAGES):

@@ -12,10 +12,10 @@ from ..analysis import run as engine
 from ..analysis.data.dataset import Dataset
 from ..analysis.report.layers import Layer, data_layers, result_layers
 from ..analysis.results.cohort import Cohort
-from ..analysis.results.description_file import InputFile
-from ..analysis.results.project import SUMMARY, SavedView, is_project, read_project
-from ..analysis.results.relocate import locate
 from ..analysis.results.results import Results
+from ..analysis.store.description_file import InputFile
+from ..analysis.store.project import SUMMARY, SavedView, is_project, read_project
+from ..analysis.store.relocate import locate
 from .recovery import Recovery, is_recovery
 from .state.cell import on_change
 
@@ -155,7 +155,7 @@ class Projects:
         bench, session = self._bench, self._session
         results, cohort = (saved.first, saved) if isinstance(saved, Cohort) else (saved, None)
         counts = tuple(dict.fromkeys([view.k or results.analysis.k[0], *results.analysis.k]))
-        bench.workflow.adopt(results.dataset, data, results.analysis.but(k=counts))
+        bench.workflow.adopt(results.dataset, data, results.analysis.replace(k=counts))
         self._inputs, self._opened_from = inputs, folder
         self._saved = None if is_recovery(folder) else cohort or (results.selections, results.evaluations)
         session.cohort.set(cohort)

@@ -17,26 +17,26 @@ from ..analysis.core.errors import InputError
 from ..analysis.core.journal import until_done
 from ..analysis.core.parameters import parameters_of
 from ..analysis.core.progress import Monitor, duration_text
-from ..analysis.data.download import download_haxby
 from ..analysis.data.source import Source
 from ..analysis.files.safe_writing import claim, refuse_input
+from ..analysis.importing.download import download_haxby
 from ..analysis.report.sheets.methods import scors_text
 from ..analysis.results.cohort import Cohort
 from ..analysis.results.completeness import permutations_text
 from ..analysis.results.description import EXAMPLE, Analysis
-from ..analysis.results.description_file import FILE_NAME, paths_in, read_description
-from ..analysis.results.folder import Files, export, reserve, save_files
 from ..analysis.results.mask_building import mask_image
 from ..analysis.results.mask_recipe import MaskRecipe
-from ..analysis.results.methods import spelt_out
-from ..analysis.results.project import read_project
-from ..analysis.results.relocate import locate
-from ..analysis.results.rescue import rescue
+from ..analysis.results.methods import with_defaults
 from ..analysis.results.results import Results
 from ..analysis.results.tables import accuracy_table, least_p, scors_facts
 from ..analysis.results.versions import installed_versions
 from ..analysis.selectors import SELECTORS
 from ..analysis.steps.applying import apply as apply_results
+from ..analysis.store.description_file import FILE_NAME, paths_in, read_description
+from ..analysis.store.folder import Files, export, reserve, save_files
+from ..analysis.store.project import read_project
+from ..analysis.store.relocate import locate
+from ..analysis.store.rescue import rescue
 from .launcher import add_launcher
 from .options import apply_options, command_line, settings_from
 from .unused_options import refuse_cleaning_of_maps, refuse_unused_parameters
@@ -162,7 +162,7 @@ def apply(arguments: argparse.Namespace) -> None:
     inputs = [arguments.results, *results.inputs, *paths_in(source)]
     with reserve(arguments.out, arguments.overwrite, inputs):
         with progress_bar():
-            applied = apply_results(results, source.but(gap_label=results.analysis.data.gap_label))
+            applied = apply_results(results, source.replace(gap_label=results.analysis.data.gap_label))
         facts = {
             "version": installed_versions()["voxelsieve"],
             "notices": applied.notices,
@@ -191,7 +191,7 @@ def run(arguments: argparse.Namespace) -> None:
             "give an ANALYSIS.toml, or data with conditions, such as --images and --labels."
         )
     try:
-        spelt_out(analysis)
+        with_defaults(analysis)
     except InputError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
     refuse_unused_parameters(analysis, arguments)

@@ -8,12 +8,12 @@ from ..analysis.data.dataset import Dataset
 from ..analysis.data.source import Cleaning
 from ..analysis.data.unused import kind_as_read
 from ..analysis.results.description import Analysis
-from ..analysis.results.methods import spelt_out
+from ..analysis.results.methods import with_defaults
 
 
 def refuse_unused_parameters(analysis: Analysis, arguments: argparse.Namespace) -> None:
     """Refuse `--set` for a method that does not run."""
-    used = spelt_out(analysis).parameters
+    used = with_defaults(analysis).parameters
     for method, name, _ in arguments.set or []:
         if method not in used:
             raise argparse.ArgumentTypeError(f"--set {method}.{name} would have no effect: {method} is not chosen.")

@@ -18,7 +18,7 @@ from ..analysis.report.sheets.samples import samples_sheet
 from ..analysis.report.sheets.subjects import subjects_sheet
 from ..analysis.report.sheets.voxel import voxel_sheet
 from ..analysis.results.methods import title_of
-from ..analysis.results.project import SavedView
+from ..analysis.store.project import SavedView
 from . import theme
 from .commands import Commands
 from .dialogs import files

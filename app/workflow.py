@@ -10,9 +10,9 @@ from ..analysis import run as engine
 from ..analysis.core.cluster import on_cluster
 from ..analysis.core.errors import Question
 from ..analysis.data.dataset import Dataset
-from ..analysis.data.download import download_haxby
-from ..analysis.data.load import with_atlas
 from ..analysis.data.source import GREY_MATTER, Source
+from ..analysis.importing.download import download_haxby
+from ..analysis.importing.load import with_atlas
 from ..analysis.report.layers import (
     Layer,
     Style,
@@ -105,8 +105,10 @@ class Workflow:
             )
         if not given:
             columns = [name for name in settings.protocol.covariates if name in dataset.samples]
-            settings = settings.but(protocol=settings.protocol.but(covariates=columns))
-        return settings.but(classes=settings.classes or [name for name in dataset.conditions if name != settings.rest])
+            settings = settings.replace(protocol=settings.protocol.replace(covariates=columns))
+        return settings.replace(
+            classes=settings.classes or [name for name in dataset.conditions if name != settings.rest]
+        )
 
     def open_example(self) -> None:
         self.open_source(EXAMPLE.data, EXAMPLE, self.run)
@@ -119,7 +121,7 @@ class Workflow:
         """Change the space or the atlas, which needs no image to be read again."""
         dataset = self.session.dataset.value
         assert dataset
-        source = dataset.source.but(**changes)
+        source = dataset.source.replace(**changes)
         if self.session.cohort.value:
             self._say("To change this for all the subjects, use File ▸ Change the data's settings.")
             self.session.dataset.changed.emit()

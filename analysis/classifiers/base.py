@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple
 
 import numpy as np
+from propcache import cached_property
 from scipy import linalg
 
 from ..core.arrays import Array
-from ..core.once import once
 from ..core.parallel import kernel, ordered_sum, spans
 from ..core.parameters import Method
-from ..data.averaging import column_means
 from ..data.moments import Moments
-from ..data.training import take
+from ..preprocessing.averaging import column_means
+from ..preprocessing.training import take
 
 _FEW = 32
 _PIECE = 2048  # voxels at a time, so that a whole-brain classifier never copies the data
@@ -79,16 +79,16 @@ class Features:
             return _centre(self.values[rows, columns], self.n_train, self.standardise)
         return _centre(_gather(self.values, rows, self.voxels[columns]), self.n_train, self.standardise)
 
-    @once
+    @cached_property
     def matrix(self) -> Array:
         return self.piece(slice(None))
 
-    @once
+    @cached_property
     def _factors(self) -> Array:
         """Among few voxels, samples can lie closer together than float32's products can tell."""
         return self.matrix.astype(float) if self.n_features <= _FEW else self.matrix
 
-    @once
+    @cached_property
     def gram(self) -> Array:
         """The inner products of all the samples, about the training samples' mean."""
         if self.known_gram:
@@ -102,7 +102,7 @@ class Features:
         """Whether it is cheaper to work on the voxels than on the inner products of the samples."""
         return self.n_features <= self.n_train
 
-    @once
+    @cached_property
     def coordinates(self) -> Array:
         """The samples in at most as many dimensions as there are training samples, with inner products kept.
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.parallel import spans, spread
+from ..core.parallel import parallel_map, spans
 from ..core.parameters import Seed, about
 from .base import Classifier, Features, Prediction, balanced_weights
 
@@ -36,4 +36,6 @@ class Forest(Classifier):
             forest = RandomForestClassifier(trees.stop - trees.start, random_state=self.random_state + trees.start)
             return forest.fit(train, features.y, weights).predict_proba(test) * len(forest)
 
-        return Prediction.highest(np.sum(spread(grow, spans(self.n_trees, _TREES_AT_A_TIME)), axis=0) / self.n_trees)
+        return Prediction.highest(
+            np.sum(parallel_map(grow, spans(self.n_trees, _TREES_AT_A_TIME)), axis=0) / self.n_trees
+        )

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.parallel import kernel, spread
+from ..core.parallel import kernel, parallel_map
 from ..data.moments import moments
-from ..data.training import take
+from ..preprocessing.training import take
 from .base import Classifier, Features, Prediction
 
 VARIANCE_FLOOR = 1e-9  # of the largest variance, as in scikit-learn
@@ -48,5 +48,5 @@ class NaiveBayes(Classifier):
         def misfit(voxels: slice) -> Array:
             return _misfit(take(values, test, voxels), fitted.mean[:, voxels].copy(), 1 / variance[:, voxels])
 
-        scores = -0.5 * (sum(spread(misfit, features.pieces)) + np.log(variance).sum(axis=1))
+        scores = -0.5 * (sum(parallel_map(misfit, features.pieces)) + np.log(variance).sum(axis=1))
         return Prediction.highest(scores)

@@ -1,7 +1,8 @@
 """Serial compiled kernels, spread over one thread pool.
 
 numba's own `parallel=True` aborts the process when two threads enter it, and cannot be stopped.
-A lock here, or anywhere else, guards a few statements. None is held across `spread`: shared work goes in a `Cache`.
+A lock here, or anywhere else, guards a few statements. None is held across `parallel_map`:
+shared work goes in a `Cache`.
 """
 
 import contextvars
@@ -94,7 +95,7 @@ def serial_blas() -> Iterator[None]:
                 limit.restore_original_limits()
 
 
-def spread(
+def parallel_map(
     work: Callable[[Item], Outcome], items: Sequence[Item], noun: str | None = None, threads: int | None = None
 ) -> list[Outcome]:
     """`work` for each item, in order, on this thread and on whichever cores are idle. Calls may nest.
@@ -159,7 +160,7 @@ def ordered_sum(work: Callable[[Item], Any], items: Sequence[Item]) -> Any:
     """The float64 sum of large arrays, made a few at a time and added in order, whatever the number of cores."""
     total = None
     for batch in spans(len(items), 2 * CORES):
-        for part in spread(work, items[batch]):
+        for part in parallel_map(work, items[batch]):
             total = part.astype(float) if total is None else np.add(total, part, out=total)
     return total
 

@@ -95,7 +95,7 @@ class Settings(BaseModel):
         except ValidationError as error:
             raise explain(error) from None
 
-    def but(self, **changes: Any) -> Self:
+    def replace(self, **changes: Any) -> Self:
         return self.checked({**dict(self), **changes})
 
 
@@ -131,7 +131,7 @@ class Method:
                 raise explain(error, f"{cls.name}.{key}") from None
         return cls(**checked)
 
-    def but(self, **changes: Any) -> Self:
+    def replace(self, **changes: Any) -> Self:
         return dataclasses.replace(self, **changes)
 
     def parameters(self) -> dict[str, Any]:

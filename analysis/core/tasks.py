@@ -4,10 +4,11 @@ import contextvars
 from collections.abc import Callable
 from typing import Any
 
+from propcache import cached_property
+
 from . import cluster, journal, progress
 from .arrays import Array
-from .once import once
-from .parallel import CORES, spread
+from .parallel import CORES, parallel_map
 
 
 def at_once() -> int:
@@ -24,7 +25,7 @@ class Tasks:
         self._cluster, pages = cluster.current.get(), journal.pages.get()
         self._page = next(pages) if pages else None
 
-    @once
+    @cached_property
     def _sent(self) -> Any:
         assert self._cluster
         return self._cluster.send(self._work, self._values)
@@ -40,11 +41,11 @@ class Tasks:
         return self._keep(number, context.run(self._work, number))
 
     def map(self, numbers: range, noun: str | None) -> list[Any]:
-        """The outcomes in order. `noun` is as for `spread`."""
+        """The outcomes in order. `noun` is as for `parallel_map`."""
         found = {n: outcome for n in numbers if self._page and (outcome := self._page.read(n)) is not None}
         missing = [number for number in numbers if number not in found]
         if not (self._cluster and missing):
-            found.update(zip(missing, spread(self._do_here, missing, noun), strict=True))
+            found.update(zip(missing, parallel_map(self._do_here, missing, noun), strict=True))
         else:
             for number, outcome in self._cluster.do(self._sent, missing):
                 with progress.part(0 if noun is None else 1 / len(missing)):

@@ -1,4 +1,1 @@
-"""From files to a `Dataset`, and from a `Dataset` to the splits of an analysis.
-
-`source` says which files; `plan` reads their headers and tables; `load` reads the voxels.
-"""
+"""The data set, its design, and the splits and shuffles that the design allows."""

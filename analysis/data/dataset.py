@@ -5,16 +5,17 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+from propcache import cached_property
 
 from ..core.arrays import Array, Table
 from ..core.errors import InputError
-from ..core.once import once
 from ..space.atlas import UNLABELLED, Regions
 from ..space.grid import Grid
-from .cleaning import RunFit
 from .derived import DerivedInput
+from .run_fit import RunFit
 from .source import Kind, Source
 
+RUN_CONFOUND = "confound:"  # what the names of the runs' confounds start with, in the table of samples
 Units = Literal["raw", "percent", "z"]
 
 
@@ -50,24 +51,24 @@ class Dataset:
     def n_voxels(self) -> int:
         return self.grid.n_voxels
 
-    @once
+    @cached_property
     def labels(self) -> Array:
         return self.samples["label"].to_numpy(object)
 
-    @once
+    @cached_property
     def run_starts(self) -> Array:
         return run_starts(self.samples)
 
-    @once
+    @cached_property
     def rows_of(self) -> dict[str, Array]:
         """Each condition's samples, with the conditions in sorted order."""
         return {label: rows for label, rows in sorted(self.samples.groupby("label").indices.items()) if label}
 
-    @once
+    @cached_property
     def conditions(self) -> dict[str, int]:
         return {label: len(rows) for label, rows in self.rows_of.items()}
 
-    @once
+    @cached_property
     def outline(self) -> str:
         """Such as "12 runs, 1,452 volumes, TR 2.5 s, 530 voxels"."""
         subjects = self.samples["subject"].nunique()

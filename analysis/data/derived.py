@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from ..core.errors import reading
-from ..core.parallel import spread
+from ..core.parallel import parallel_map
 from ..files.checksums import checksum
 from ..files.images import ImageFile, is_image
 from ..files.provenance import Provenance, read_provenance
@@ -38,7 +38,7 @@ def provenance_of_files(checksums: dict[Path, str]) -> Provenance:
     """An earlier analysis's images. Those that are still in place are read, so that their copies are known too."""
     images = {path: value for path, value in checksums.items() if holds_voxels(path)}
     unchanged = [path for path, value in images.items() if path.is_file() and checksum(path) == value]
-    fingerprints = spread(lambda path: file_fingerprints(ImageFile(path)), unchanged, "")
+    fingerprints = parallel_map(lambda path: file_fingerprints(ImageFile(path)), unchanged, "")
     return Provenance(np.vstack([NO_FINGERPRINTS, *fingerprints]), tuple(images.values()))
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from propcache import cached_property
 
 from ..core.arrays import Array
 from ..core.errors import InputError
-from ..core.once import once
 
 UNUSED = -1
 GAP_SECONDS = 10.0  # the haemodynamic response links volumes that are closer than this
@@ -37,7 +37,7 @@ class Design:
     def conditions(self) -> tuple[str, ...]:
         return (*self.classes, self.rest) if self.rest else self.classes
 
-    @once
+    @cached_property
     def class_rows(self) -> Array:
         """The samples that are classified. Rest is never one of them."""
         return np.flatnonzero((self.codes >= 0) & (self.codes < self.n_classes))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.parallel import kernel, spans, spread
+from ..core.parallel import kernel, parallel_map, spans
 
 _TILE = 4096  # voxels whose running sums stay in the cache
 
@@ -125,5 +125,5 @@ def moments(values: Array, codes: Array, n_conditions: int, whole: tuple[Moments
         )
 
     n_rows = sum(len(job[1]) for job in jobs)
-    flat = spread(fill, spans(values.shape[1], _TILE * max(1, 1000 // (n_rows + 8 * len(jobs) + 1))))
+    flat = parallel_map(fill, spans(values.shape[1], _TILE * max(1, 1000 // (n_rows + 8 * len(jobs) + 1))))
     return Moments(count, mean, variance, any(flat))

@@ -7,9 +7,9 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from propcache import cached_property
 
 from ..core.arrays import Array
-from ..core.once import once
 from .covariates import Covariates
 from .design import Design
 from .exchange import Exchange, group_means
@@ -53,7 +53,7 @@ class Shuffler:
             return replace(self.design, codes=truth)
         return replace(self.design, target=truth)
 
-    @once
+    @cached_property
     def least_p(self) -> float:
         """The least p of endless permutations: how often a shuffle gives the real labels back.
 

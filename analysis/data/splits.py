@@ -18,7 +18,7 @@ MAX_COMBINATIONS = 300
 @dataclass(frozen=True, eq=False)
 class Fold:
     name: str
-    seen: Array  # for every sample, whether anything may be learnt from it
+    train_mask: Array  # for every sample, whether anything may be learnt from it
     test: Array  # the rows that are predicted
     cuts_run: bool = False
 
@@ -50,7 +50,7 @@ def _leave_out(design: Design, name: str, held_out: Array) -> Fold:
     return Fold(name, ~held_out, design.class_rows[held_out[design.class_rows]])
 
 
-def deal(design: Design, unit: Array, n_folds: int, seed: int) -> Array:
+def assign_folds(design: Design, unit: Array, n_folds: int, seed: int) -> Array:
     """Each sample's fold, when units are dealt out so that every fold gets its share of each class."""
     held = presence(design, unit)
     order = np.random.default_rng(seed).permutation(np.flatnonzero(held.any(axis=1)))
@@ -62,13 +62,13 @@ def deal(design: Design, unit: Array, n_folds: int, seed: int) -> Array:
 
 def subject_folds(design: Design, seed: int) -> list[Fold]:
     n_folds = min(MAX_FOLDS, _units_per_class(design, "subject").min())
-    fold = deal(design, design.subject, n_folds, seed)
+    fold = assign_folds(design, design.subject, n_folds, seed)
     return [_leave_out(design, f"Fold {number + 1}", fold == number) for number in range(n_folds)]
 
 
 def subject_per_group_folds(design: Design, seed: int) -> list[Fold]:
     """Rondina's split: one subject of each group at a time, and every subject once."""
-    fold = deal(design, design.subject, n_folds := _units_per_class(design, "subject").max(), seed)
+    fold = assign_folds(design, design.subject, n_folds := _units_per_class(design, "subject").max(), seed)
     return [_leave_out(design, f"Fold {number + 1}", fold == number) for number in range(n_folds)]
 
 
@@ -103,7 +103,7 @@ def voting_folds(design: Design, n_folds: int, seed: int) -> list[Array]:
     """For each of Jin's folds, the samples that it keeps. They only perturb a selection, and measure nothing."""
     units = (design.subject, design.run, design.block, np.arange(len(design.codes)))
     enough = (unit for unit in units if presence(design, unit).sum(axis=0).min() >= min(n_folds, 4))
-    fold = deal(design, next(enough, units[-1]), n_folds, seed)
+    fold = assign_folds(design, next(enough, units[-1]), n_folds, seed)
     # Where there are few units, the folds come round again, so that there are always `n_folds` sets.
     used = np.unique(fold[design.class_rows])
     return [fold != used[number % len(used)] for number in range(n_folds)]
@@ -158,7 +158,7 @@ def refuse_erased_effect(design: Design, labels: Array) -> None:
 
 def refuse_unlearnable(design: Design, folds: list[Fold]) -> None:
     for fold in folds:
-        learnt = design.class_rows[fold.seen[design.class_rows]]
+        learnt = design.class_rows[fold.train_mask[design.class_rows]]
         counts = np.bincount(design.codes[learnt], minlength=design.n_classes)
         if not counts.all():
             raise InputError(f"{fold.name} leaves no sample of '{design.classes[counts.argmin()]}' to learn from.")

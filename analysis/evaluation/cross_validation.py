@@ -11,7 +11,7 @@ from ..core import progress
 from ..core.arrays import Array, Table
 from ..core.tasks import Tasks
 from ..data.splits import Fold
-from ..data.training import Training
+from ..preprocessing.training import Training
 from ..selectors.base import Selector
 from ..selectors.ranking import Ranking
 from .study import Study
@@ -59,7 +59,7 @@ class HeldOut:
         folds, tested = study.folds, [study.tested(fold) for fold in study.folds]
         row, number = np.concatenate(tested), np.repeat(np.arange(len(folds)), list(map(len, tested)))
         names = tuple(fold.name for fold in folds)
-        return cls(names, number, row, study.design.truth[row], np.array([fold.seen for fold in folds]))
+        return cls(names, number, row, study.design.truth[row], np.array([fold.train_mask for fold in folds]))
 
     def table(self, samples: Table) -> Table:
         rows = samples.iloc[self.row][["subject", "run", "image", "volume", "label"]].reset_index(drop=True)
@@ -98,7 +98,7 @@ def top_voxels(
 
 def seen_by(folds: Sequence[Fold]) -> Array:
     """What each fold sees, and in a last row everything: the voxel-wise permutation test shares the folds' pass."""
-    return np.array([*(fold.seen for fold in folds), np.ones_like(folds[0].seen)])
+    return np.array([*(fold.train_mask for fold in folds), np.ones_like(folds[0].train_mask)])
 
 
 def predict(classifier: Classifier, features: Features) -> Prediction:

@@ -8,13 +8,14 @@ import pandas as pd
 from scipy import ndimage
 
 from ..core.arrays import Array
-from ..core.parallel import spread, voxel_spans
-from ..data.cleaning import TEMPORAL_KERNEL, RunFit, nuisance_basis
+from ..core.parallel import parallel_map, voxel_spans
 from ..data.dataset import Dataset
 from ..data.design import Design
-from ..data.events import DEFAULT_LAG
-from ..data.hrf import event_regressors
+from ..data.run_fit import RunFit
 from ..data.source import Cleaning
+from ..importing.events import DEFAULT_LAG
+from ..preprocessing.cleaning import TEMPORAL_KERNEL, nuisance_basis
+from ..preprocessing.hrf import event_regressors
 from .autoregression import ARModel, Estimates
 from .second_level import NotEstimable, Statistic
 
@@ -155,7 +156,7 @@ def mean_effects(runs: Sequence[RunModel], pairs: Sequence[tuple[int, int | None
     def effects(voxels: slice) -> Array:
         return np.sum([contrast @ run.estimates(voxels).coefficients for run, contrast in contrasts], axis=0)
 
-    return np.hstack(spread(effects, _voxel_chunks(runs, 1)))
+    return np.hstack(parallel_map(effects, _voxel_chunks(runs, 1)))
 
 
 def fixed_effects(runs: Sequence[RunModel], n_classes: int) -> Statistic:
@@ -176,5 +177,5 @@ def fixed_effects(runs: Sequence[RunModel], n_classes: int) -> Statistic:
         solved = np.linalg.solve(matrices, effect.T[..., None])[..., 0]
         return np.einsum("vc,cv->v", solved, effect) / n_contrasts
 
-    values = np.concatenate(spread(statistic, _voxel_chunks(runs, n_contrasts)))
+    values = np.concatenate(parallel_map(statistic, _voxel_chunks(runs, n_contrasts)))
     return Statistic(values, n_contrasts, sum(run.model.dof for run, _ in contrasts))

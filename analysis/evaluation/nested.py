@@ -9,7 +9,7 @@ import numpy as np
 from ..classifiers.base import Classifier
 from ..core.errors import InputError
 from ..core.tasks import Tasks
-from ..data.training import Training
+from ..preprocessing.training import Training
 from ..selectors.base import Selector
 from ..selectors.ranking import Ranking
 from . import metrics

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import linalg, sparse
 
 from ..core.arrays import Array
-from ..core.parallel import spread, voxel_spans
+from ..core.parallel import parallel_map, voxel_spans
 from .autoregression import RANK_TOLERANCE
 
 _WITHIN_SHARE = 1 / 3  # a paired design has all of its variance within subjects, and two visits' chance scores a half
@@ -101,7 +101,7 @@ def _test(values: Array, rows: Array, summary: sparse.csr_array, effects: Array,
         return scores[0] if n_contrasts == 1 else np.mean(scores**2, axis=0)
 
     chunks = voxel_spans(len(rows), values.shape[1], cells=400_000)
-    return Statistic(np.concatenate(spread(statistic, chunks)), n_contrasts, dof)
+    return Statistic(np.concatenate(parallel_map(statistic, chunks)), n_contrasts, dof)
 
 
 def effect_columns(labels: Array) -> Array:

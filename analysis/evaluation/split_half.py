@@ -8,7 +8,7 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.errors import InputError
 from ..core.tasks import Tasks
-from ..data.training import Training
+from ..preprocessing.training import Training
 from ..selectors.base import Selector
 from ..selectors.ranking import Ranking, best_first
 from .cross_validation import Cut, Ranker, fit_afresh, seen_by, top_voxels

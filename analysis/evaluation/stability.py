@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..data.design import Design
-from ..data.splits import Fold, cut_out, deal, split_unit
+from ..data.splits import Fold, assign_folds, cut_out, split_unit
 
 HALVED = {"subject": "the subjects", "run": "the runs", "block": "the run"}  # by the unit of the split
 _LEAST_SAMPLES = 2  # of each class in a half, for it to have a variance
@@ -48,7 +48,7 @@ def stability_index(selections: Sequence[Array], n_voxels: int) -> float | None:
 
 
 def _halves_of_units(design: Design, unit: Array, seed: int) -> tuple[Fold, Fold]:
-    half = deal(design, unit, 2, seed)
+    half = assign_folds(design, unit, 2, seed)
     first, second = (
         Fold("half", half == number, design.class_rows[half[design.class_rows] != number]) for number in (0, 1)
     )
@@ -63,7 +63,7 @@ def _halves_of_run(design: Design) -> tuple[Fold, Fold]:
 
 
 def _is_usable(design: Design, half: Fold, averaged: bool) -> bool:
-    rows = design.class_rows[half.seen[design.class_rows]]
+    rows = design.class_rows[half.train_mask[design.class_rows]]
     if averaged:
         rows = rows[np.unique(design.block[rows], return_index=True)[1]]
     least = _LEAST_SAMPLES if design.target is None else _LEAST_SAMPLES + 1  # a line fits any two numbers
@@ -83,7 +83,7 @@ def halvings(design: Design, count: int, seed: int, averaged: bool = False) -> l
         else:
             halves = _halves_of_units(design, getattr(design, unit), seed * _ATTEMPTS + attempt)
         if all(_is_usable(design, half, averaged) for half in halves):
-            found.setdefault(frozenset(half.seen.tobytes() for half in halves), halves)
+            found.setdefault(frozenset(half.train_mask.tobytes() for half in halves), halves)
         if len(found) == count:
             break
     return list(found.values())

@@ -6,23 +6,25 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from propcache import cached_property
 
 from ..classifiers.base import Features, submatrix, sum_of_products
 from ..core.arrays import Array
 from ..core.errors import InputError
-from ..core.once import once
 from ..core.parallel import spans
-from ..data.averaging import block_means
 from ..data.circularity import refuse_circular
-from ..data.cleaning import TEMPORAL_KERNEL, RunFit, clean_run, least_volumes
-from ..data.covariates import Covariates, read_covariates, remove_covariates
+from ..data.covariates import Covariates, read_covariates
 from ..data.dataset import Dataset
 from ..data.design import Design
-from ..data.noise import equalise_noise, noise_ratio, with_equal_blocks
 from ..data.order import design_of_events, fixed_classes, refuse_time_order
+from ..data.run_fit import RunFit
 from ..data.shuffles import Shuffler
 from ..data.splits import Fold, make_folds, refuse_erased_effect, refuse_unlearnable
-from ..data.training import Training
+from ..preprocessing.averaging import block_means
+from ..preprocessing.cleaning import TEMPORAL_KERNEL, clean_run, min_volumes
+from ..preprocessing.covariate_removal import remove_covariates
+from ..preprocessing.noise import equalise_noise, noise_ratio, with_equal_blocks
+from ..preprocessing.training import Training
 from .protocol import Protocol
 
 
@@ -57,7 +59,7 @@ class Study:
     def inside(self, fold: Fold) -> "Study":
         """The training data of a fold, as a study that can itself be cross-validated."""
         protocol = self.protocol.model_copy(update={"split": "auto"})
-        return Study(self.dataset, self.design.within(fold.seen), protocol, self.origin or self, fold)
+        return Study(self.dataset, self.design.within(fold.train_mask), protocol, self.origin or self, fold)
 
     @property
     def block_means(self) -> str:
@@ -83,7 +85,7 @@ class Study:
             return self
         return replace(self, design=with_equal_blocks(self.design))
 
-    @once
+    @cached_property
     def noise_ratio(self) -> float:
         """How much noisier one class's maps are than another's. Above 1, each fold scales the maps alike."""
         if self.origin:
@@ -117,35 +119,36 @@ class Study:
         """The shuffles of the permutation test."""
         return Shuffler.of(self.design, with_rest, self.covariates)
 
-    @once
+    @cached_property
     def covariates(self) -> Covariates | None:
         if self.origin:
             return self.origin.covariates
         names = list(self.protocol.covariates)
         return read_covariates(self.dataset.samples, names, self.design.codes >= 0) if names else None
 
-    @once
+    @cached_property
     def folds(self) -> list[Fold]:
         smoothed = self.dataset.source.cleaning.temporal_kernel and self.design.series
         kernel_width = len(TEMPORAL_KERNEL) * (self.dataset.tr or 0) if smoothed else 0
         folds = make_folds(self.design, self.protocol.split, self.protocol.seed, kernel_width, self.protocol.test_run)
         if outer := self.outer:
             folds = [
-                replace(fold, seen=fold.seen & outer.seen, cuts_run=fold.cuts_run or outer.cuts_run) for fold in folds
+                replace(fold, train_mask=fold.train_mask & outer.train_mask, cuts_run=fold.cuts_run or outer.cuts_run)
+                for fold in folds
             ]
         return [self._without_scraps(fold) if fold.cuts_run and len(self.dataset.fits) > 1 else fold for fold in folds]
 
     def _without_scraps(self, fold: Fold) -> Fold:
         """A run that keeps too few volumes to be cleaned from them is held out whole."""
-        seen, baseline = fold.seen.copy(), self.dataset.source.cleaning.baseline
+        seen, baseline = fold.train_mask.copy(), self.dataset.source.cleaning.baseline
         for fit in self.dataset.fits:
             labels = self.dataset.labels[fit.rows][seen[fit.rows]]
-            if len(labels) < least_volumes(fit.basis) or (baseline and baseline not in labels):
+            if len(labels) < min_volumes(fit.basis) or (baseline and baseline not in labels):
                 seen[fit.rows] = False
-        refuse_unlearnable(self.design, [fold := replace(fold, seen=seen)])
+        refuse_unlearnable(self.design, [fold := replace(fold, train_mask=seen)])
         return fold
 
-    @once
+    @cached_property
     def samples(self) -> Training:
         """All the data, sample by sample."""
         if self.origin:
@@ -154,12 +157,12 @@ class Study:
         regions = dataset.regions.of(dataset.grid) if dataset.regions else None
         return Training(dataset.values, self.design, dataset.grid, regions, dataset.fits)
 
-    @once
+    @cached_property
     def training(self) -> Training:
         """All the data as selectors see it. What is made from it is descriptive, and never gives an accuracy."""
         return self.everything.training
 
-    @once
+    @cached_property
     def everything(self) -> FoldData:
         """All the data as if it were one fold's, with nothing held out."""
         return self.fold_data(Fold("All", np.ones(len(self.design.codes), bool), np.empty(0, np.intp)))
@@ -191,7 +194,7 @@ class Study:
             values = spares[threading.get_ident()] = np.empty_like(training.values)
         latest, fits = training.values, training.fits
         if recleaned:
-            latest, fits = values, self._reclean(fold.seen, values)
+            latest, fits = values, self._reclean(fold.train_mask, values)
         if self.covariates is not None:
             remove_covariates(latest, self.covariates, np.flatnonzero(training.design.codes >= 0), values)
             latest = values
@@ -205,7 +208,7 @@ class Study:
         """Folds that are given the same `spares` overwrite the data of the last one on their thread."""
         design, training = self.design, self.samples
         if len(fold.test):
-            training = training.within(fold.seen, siblings)
+            training = training.within(fold.train_mask, siblings)
         training = self._own_copy(training, fold, {} if spares is None else spares)
         if self.block_means != "no":
             return self._block_data(fold, training)
@@ -218,7 +221,7 @@ class Study:
         return FoldData(training, features)
 
     def _block_data(self, fold: Fold, volumes: Training) -> FoldData:
-        used = fold.seen.copy()
+        used = fold.train_mask.copy()
         used[fold.test] = True
         if volumes.values is self.dataset.values:
             whole = (self.origin or self).samples

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..core.errors import reading
-from ..core.parallel import spread
+from ..core.parallel import parallel_map
 
 
 def checksum(path: Path) -> str:
@@ -15,4 +15,4 @@ def checksum(path: Path) -> str:
 
 def checksums(paths: Iterable[Path]) -> dict[str, str]:
     unique = list(dict.fromkeys(path.absolute() for path in paths))
-    return dict(zip(map(str, unique), spread(checksum, unique), strict=True))
+    return dict(zip(map(str, unique), parallel_map(checksum, unique), strict=True))

@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from propcache import cached_property
 
 from ..core.arrays import Array
-from ..core.once import once
 from .colours import NEUTRAL
 
 # A click on a mark can lead to a voxel, or set some of the panel's choices.
@@ -120,14 +120,14 @@ class Chart:
     sideways: bool = False  # x runs down the page, which leaves room for long names
     width: int = 2  # its share of the row
 
-    @once
+    @cached_property
     def drawn(self) -> list[Series]:
         """The series in the coordinates of the axes. On a logarithmic axis, 0 is drawn a little below 1."""
         if not self.log_y:
             return self.series
         return [replace(series, y=np.log10(np.where(series.y == 0, 0.7, series.y))) for series in self.series]
 
-    @once
+    @cached_property
     def y_marks(self) -> dict[float, str] | None:
         return {power: f"{10**power:,}" for power in range(int(self.limits[1][1]) + 1)} if self.log_y else self.y_ticks
 
@@ -135,7 +135,7 @@ class Chart:
         marks: list[Series | Bands] = [*self.series, *self.bands]
         return {mark.name: mark.colour for mark in marks if mark.name}
 
-    @once
+    @cached_property
     def limits(self) -> tuple[Limits, Limits]:
         """The ranges of x and y that show everything."""
         if self.cells:

@@ -3,8 +3,8 @@
 from typing import Any
 
 from ..core.parameters import parameters_of
+from ..data.dataset import RUN_CONFOUND
 from ..data.design import GAP_SECONDS
-from ..data.runs import RUN_CONFOUND
 from ..data.splits import split_unit
 from ..evaluation.stability import HALVED
 from ..results.completeness import permutation_count, unfinished_text

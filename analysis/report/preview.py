@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from ..core.errors import InputError
-from ..data.load import plan_grid
-from ..data.masks import first_look
-from ..data.one_by_one import first_good
-from ..data.plan import Plan, make_plan
 from ..data.source import Source
-from ..data.sources.recognise import suggestions
+from ..importing.load import plan_grid
+from ..importing.masks import first_look
+from ..importing.one_by_one import first_good
+from ..importing.plan import Plan, make_plan
+from ..importing.sources.recognise import suggestions
 from ..space.grid import Grid
 from ..space.placed import Placed
 from .charts import Chart, Listing

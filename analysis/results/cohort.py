@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from propcache import cached_property
 
 from ..core.arrays import Array
-from ..core.once import once
 from ..space.grid import Grid, Sampler
 from . import tables
 from .description import Analysis
@@ -50,7 +50,7 @@ class Cohort:
     def common_space(self) -> bool:
         return all(results.dataset.mni for results in self.members.values())
 
-    @once
+    @cached_property
     def scores(self) -> pd.DataFrame:
         """Every subject's results, in one long table. `asked` is k, or 0 for a cut of the selector's own."""
         parts = []

@@ -9,8 +9,8 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.errors import InputError
 from ..core.parameters import look_up
-from ..data.masks import region_mask
 from ..files.images import ImageFile
+from ..importing.masks import region_mask
 from ..space.clusters import in_clusters
 from ..space.grid import Grid, Sampler
 from .images import made_from, mask_of

@@ -40,7 +40,7 @@ def selector_of(analysis: Analysis, name: str) -> Selector:
     selector = selectors.named(name, **_values(analysis, name), k=max(analysis.k))
     if members := getattr(selector, "members", ()):
         own = {member: analysis.parameters.get(member, {}) for member in members}
-        return selector.but(member_parameters=own)
+        return selector.replace(member_parameters=own)
     return selector
 
 
@@ -80,11 +80,11 @@ def check_parameters(analysis: Analysis) -> None:
             raise InputError(f"{name} has no parameter '{unknown.pop()}'. It has: {', '.join(known) or 'none'}.")
 
 
-def spelt_out(analysis: Analysis) -> Analysis:
+def with_defaults(analysis: Analysis) -> Analysis:
     """The description with the defaults of its methods written in, so that it outlives a change of default."""
     check_parameters(analysis)
     if analysis.data.continuous and analysis.classifiers == Analysis().classifiers:
-        analysis = analysis.but(classifiers=["ridge"])
+        analysis = analysis.replace(classifiers=["ridge"])
     parameters, chosen = {}, selectors_of(analysis)
     members = [selector_of(analysis, name) for selector in chosen for name in getattr(selector, "members", ())]
     for method in [*chosen, *members, *classifiers_of(analysis)]:
@@ -95,4 +95,4 @@ def spelt_out(analysis: Analysis) -> Analysis:
             values.pop("random_state", None)
         if values := {key: list(v) if isinstance(v, tuple) else v for key, v in values.items() if v is not None}:
             parameters[method.name] = values
-    return analysis.but(parameters=parameters, k=sorted(set(analysis.k)))
+    return analysis.replace(parameters=parameters, k=sorted(set(analysis.k)))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..data.runs import RUN_CONFOUND
+from ..data.dataset import RUN_CONFOUND
 from ..data.source import REST
 from ..data.splits import split_unit
 from .description import Analysis
@@ -81,4 +81,4 @@ def with_fixed_defaults(analysis: Analysis, resolved: dict[str, Any]) -> Analysi
         fixed = {key: value for key, value in values.items() if key in getattr(METHODS[name], "fixed_defaults", ())}
         if fixed:
             parameters[name] = parameters.get(name, {}) | fixed
-    return analysis.but(parameters=parameters)
+    return analysis.replace(parameters=parameters)

@@ -6,10 +6,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from propcache import cached_property
 
 from ..core.arrays import Array, Table
 from ..core.errors import InputError
-from ..core.once import once
 from ..data.dataset import Dataset
 from ..data.design import Design
 from ..evaluation.cross_validation import HeldOut
@@ -140,7 +140,7 @@ class Results:
     def continuous(self) -> bool:
         return self.design.target is not None
 
-    @once
+    @cached_property
     def shown(self) -> dict[str, Selection]:
         """The selections that have a map: all but the baselines."""
         return {name: found for name, found in self.selections.items() if not SELECTORS[found.selector].baseline}
@@ -155,7 +155,7 @@ class Results:
         """The same results, on the same voxels under another atlas. Those that used the atlas go out of date."""
         notices = (*dataset.notices, *(notice for notice in self.notices if notice not in self.dataset.notices))
         used = any(SELECTORS[found.selector].uses_atlas for found in self.selections.values())
-        analysis = self.analysis if used else self.analysis.but(data=dataset.source)
+        analysis = self.analysis if used else self.analysis.replace(data=dataset.source)
         return replace(self, dataset=dataset, analysis=analysis, notices=notices)
 
     def rejoined(self, dataset: Dataset, analysis: Analysis) -> "Results":
@@ -174,7 +174,7 @@ class Results:
             own, value = self.analysis.parameters.get(name, {}), wanted.parameters.get(name, {}).get(cut)
             if name in self.selections and value != own.get(cut):
                 values = {key: each for key, each in (own | {cut: value}).items() if each is not None}
-                analysis = results.analysis.but(parameters=results.analysis.parameters | {name: values})
+                analysis = results.analysis.replace(parameters=results.analysis.parameters | {name: values})
                 selector, ranking = selector_of(analysis, name), self.selections[name].ranking
                 selection = Selection(name, ranking, selector.own_count(ranking) if selector.has_own_cut else None)
                 kept = tuple(

@@ -9,7 +9,7 @@ from ..core.arrays import Array
 from ..core.errors import InputError
 from ..core.parallel import kernel
 from ..core.parameters import about
-from ..data.training import Training
+from ..preprocessing.training import Training
 from .base import Selector
 
 AgainstZero = Annotated[bool, about("Test against zero, for maps that are already contrasts against a baseline.")]

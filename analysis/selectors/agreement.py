@@ -8,7 +8,7 @@ import numpy as np
 from ..core.arrays import Array
 from ..data.design import Design
 from ..data.shuffles import Shuffler
-from ..data.training import Training
+from ..preprocessing.training import Training
 
 LEVEL = 0.05
 _COUNTS = np.array([1, 4, 16, 64, 256, 1024])  # An effect may be in a few voxels or in very many.

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.parallel import kernel
-from ..data.training import Training
+from ..preprocessing.training import Training
 from .base import Selector
 from .leaders import leaders
 from .ranking import Ranking
@@ -31,9 +31,9 @@ def f_statistic(count: Array, mean: Array, variance: Array) -> Array:
                 total[v] += size * shift
                 between[v] += size * shift * shift
                 within[v] += (size - 1) * spread[v]
-        per_sample, freedom = 1.0 / n, (n - n_classes) / (n_classes - 1)
+        per_sample, dof = 1.0 / n, (n - n_classes) / (n_classes - 1)
         for v in range(high - low):
-            out[v] = (between[v] - total[v] * total[v] * per_sample) * freedom / within[v]
+            out[v] = (between[v] - total[v] * total[v] * per_sample) * dof / within[v]
     return f
 
 

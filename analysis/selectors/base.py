@@ -9,9 +9,9 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.parameters import Method
 from ..data.source import REST
-from ..data.training import Training
+from ..preprocessing.training import Training
 from .agreement import Resampling
-from .ranking import Ranking, take_turns
+from .ranking import Ranking, round_robin
 
 
 @dataclass(repr=False, eq=False)
@@ -46,7 +46,7 @@ class Selector(Method):
 
     def rank(self, training: Training, count: int) -> Ranking:
         """The scores, and at least the best `count` voxels in order."""
-        return take_turns(self.scored(training), count)
+        return round_robin(self.scored(training), count)
 
     def best(self, training: Training, count: int) -> Ranking:
         """As `rank`, for where only the order and the highest scores matter. A method may leave the others out."""

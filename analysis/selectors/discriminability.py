@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.parallel import kernel
-from ..data.training import Training
+from ..preprocessing.training import Training
 from .activity import PlainDifference
 from .base import Selector
 

@@ -10,10 +10,10 @@ from .. import selectors
 from ..core import progress
 from ..core.arrays import Array
 from ..core.errors import InputError
-from ..core.parallel import spread
+from ..core.parallel import parallel_map
 from ..core.parameters import Seed, about, parameters_of
 from ..data.splits import voting_folds
-from ..data.training import Training
+from ..preprocessing.training import Training
 from .base import Selector
 from .fisher import Fisher
 from .ranking import Ranking, by_score
@@ -48,7 +48,7 @@ class Ensemble(Selector):
         if isinstance(member, Ensemble) or member.baseline:
             raise InputError(f"{name} cannot be a member of the ensemble.")
         if "random_state" in parameters_of(type(member)):
-            return member.but(random_state=self.random_state * self.folds + fold)
+            return member.replace(random_state=self.random_state * self.folds + fold)
         return member
 
     def check(self, training: Training) -> list[str]:
@@ -76,7 +76,7 @@ class Ensemble(Selector):
             return chosen
 
         with progress.listening(None):
-            sets = np.array(spread(vote, range(self.folds), "vote")).transpose(1, 0, 2)
+            sets = np.array(parallel_map(vote, range(self.folds), "vote")).transpose(1, 0, 2)
         votes = np.bincount(sets.ravel(), minlength=training.n_voxels)
         fisher = Fisher().rank(training, 1).finite_scores
         ranking = by_score(votes, count, training.constant, tie_break=fisher / (1 + fisher))

@@ -11,10 +11,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..core.arrays import Array
 from ..core.errors import InputError
-from ..data.averaging import column_means
 from ..data.design import make_design
 from ..data.source import SCORED
-from ..data.training import Training
+from ..preprocessing.averaging import column_means
+from ..preprocessing.training import Training
 from ..space.atlas import Regions
 from ..space.grid import Grid
 from .base import Selector

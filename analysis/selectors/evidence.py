@@ -6,10 +6,10 @@ import numpy as np
 from scipy import linalg, ndimage, special
 
 from ..core.arrays import Array
-from ..data.averaging import row_means
 from ..data.design import Design
 from ..data.splits import split_unit
-from ..data.training import Training
+from ..preprocessing.averaging import row_means
+from ..preprocessing.training import Training
 from ..space.grid import Grid
 
 _NOISE_MAPS = 16  # enough to measure the noise's smoothness
@@ -34,21 +34,21 @@ def _units(design: Design, rows: Array) -> Array:
     return np.arange(len(rows))
 
 
-def _shrunk(variance: Array, freedom: float, guide: Array) -> tuple[Array, float]:
+def _shrunk(variance: Array, dof: float, guide: Array) -> tuple[Array, float]:
     """Variances drawn towards a common multiple of `guide`, as far as their spread allows (Smyth 2004)."""
     if not (variance > 0).any():
-        return variance, freedom
-    logs = np.log((variance / guide)[variance > 0]) - special.digamma(freedom / 2) + np.log(freedom / 2)
+        return variance, dof
+    logs = np.log((variance / guide)[variance > 0]) - special.digamma(dof / 2) + np.log(dof / 2)
     halves = np.geomspace(1e4, 0.05, 200)
-    half = np.interp(logs.var() - special.polygamma(1, freedom / 2), special.polygamma(1, halves), halves)
+    half = np.interp(logs.var() - special.polygamma(1, dof / 2), special.polygamma(1, halves), halves)
     prior = guide * np.exp(logs.mean() + special.digamma(half) - np.log(half))
-    return (2 * half * prior + freedom * variance) / (2 * half + freedom), 2 * half + freedom
+    return (2 * half * prior + dof * variance) / (2 * half + dof), 2 * half + dof
 
 
-def _normal(t: Array, freedom: float) -> Array:
+def _normal(t: Array, dof: float) -> Array:
     """From Student's law to the normal one (Bartlett), and narrowed if the bulk of the voxels is still too wide."""
     size = np.maximum((t**2).sum(axis=0), 1e-12)
-    squared = (freedom + len(t) / 2 - 1) * np.log1p(size / freedom)
+    squared = (dof + len(t) / 2 - 1) * np.log1p(size / dof)
     excess = np.quantile(squared, 0.4) / special.chdtri(len(t), 0.6)
     return t * np.sqrt(squared / size / max(1.0, excess - 8 / np.sqrt(len(size))))
 
@@ -62,10 +62,10 @@ def evidence_of(training: Training) -> Evidence:
     weight = np.ones(len(first)) if by_subject else np.bincount(unit).astype(float)
     totals, pooled = np.bincount(code, weight), (classes.count - 1) @ classes.variance / max(len(rows) - n_classes, 1)
     level = classes.count @ classes.mean / len(rows)
-    freedom: float
+    dof: float
     if len(first) == len(rows) and not by_subject:
         contrasts = linalg.null_space(np.sqrt(totals)[None]).T * np.sqrt(totals) @ classes.mean
-        variance, freedom, guide = pooled, len(rows) - n_classes, np.ones_like(pooled)
+        variance, dof, guide = pooled, len(rows) - n_classes, np.ones_like(pooled)
         some = rows[:: max(1, len(rows) // _NOISE_MAPS)]
         residuals = training.values[some] - classes.mean[design.codes[some]]
     else:
@@ -77,19 +77,19 @@ def evidence_of(training: Training) -> Evidence:
         means = row_means(training.values, rows, unit, len(first)) - level.astype(np.float32)
         means *= root.astype(np.float32)
         model = np.hstack([basis, nuisance]).astype(np.float32)
-        fitted, freedom = model.T @ means, max(len(first) - model.shape[1], 1)
+        fitted, dof = model.T @ means, max(len(first) - model.shape[1], 1)
         means -= model @ fitted
-        contrasts, variance = fitted[: n_classes - 1], np.einsum("uv,uv->v", means, means).astype(float) / freedom
+        contrasts, variance = fitted[: n_classes - 1], np.einsum("uv,uv->v", means, means).astype(float) / dof
         residuals, guide = means[:: max(1, len(means) // _NOISE_MAPS)], np.ones_like(pooled) if by_subject else pooled
-    variance, freedom = _shrunk(variance, max(freedom, 1), np.maximum(guide, 1e-30))
+    variance, dof = _shrunk(variance, max(dof, 1), np.maximum(guide, 1e-30))
     deviation = np.sqrt(np.maximum(variance, 1e-30))
 
     activity = None
     if training.has_rest or not design.series:  # Without rest, maps may be contrasts against a baseline.
         rest, n_rest = (training.moments.mean[-1], training.moments.count[-1]) if training.has_rest else (0, np.inf)
         activity = (level - rest) / deviation / np.sqrt(1 / weight.sum() + len(rows) / weight.sum() / n_rest)
-        activity = _normal((activity - np.median(activity))[None], freedom)
-    return Evidence(_normal(contrasts / deviation, freedom), activity, residuals / deviation)
+        activity = _normal((activity - np.median(activity))[None], dof)
+    return Evidence(_normal(contrasts / deviation, dof), activity, residuals / deviation)
 
 
 class Surroundings:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.arrays import Array
-from ..data.training import Training
+from ..preprocessing.training import Training
 from .base import Selector
 from .discriminability import separations
 

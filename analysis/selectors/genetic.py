@@ -9,9 +9,9 @@ import numpy as np
 
 from ..core import progress
 from ..core.arrays import Array
-from ..core.parallel import kernel, spans, spread
+from ..core.parallel import kernel, parallel_map, spans
 from ..core.parameters import Seed, about
-from ..data.training import Training
+from ..preprocessing.training import Training
 from .anova import Anova
 from .base import Selector
 from .bounds import bounds_of
@@ -144,7 +144,7 @@ class RadiusMarginSearch(Selector):
             return np.sum([bounds_of(voxels, sign, subsets, *how) for voxels, sign in pairs], axis=0)
 
         return lambda subsets: np.concatenate(
-            spread(of_some, [subsets[part] for part in spans(max(len(subsets), 1), batch)])
+            parallel_map(of_some, [subsets[part] for part in spans(max(len(subsets), 1), batch)])
         )
 
     def rank(self, training: Training, count: int) -> Ranking:

@@ -9,17 +9,17 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.parameters import about
-from ..data.training import Training
+from ..preprocessing.training import Training
 from .activity import Activity, AgainstZero
 from .base import Selector
 from .discriminability import Discriminability
-from .ranking import Ranking, ranking_of, take_turns
+from .ranking import Ranking, ranking_of, round_robin
 
 
 def _layers(first: Array, second: Array, size: int, count: int) -> Ranking:
-    order = take_turns(first, max(size, count)).order
+    order = round_robin(first, max(size, count)).order
     pool = np.sort(order[:size])
-    within = take_turns(second.take(pool, axis=1), min(size, count))
+    within = round_robin(second.take(pool, axis=1), min(size, count))
     scores = np.full(first.shape[1], np.nan)
     scores[pool] = within.scores
     return ranking_of(

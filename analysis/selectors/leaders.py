@@ -3,10 +3,10 @@
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.parallel import kernel, spread, voxel_spans
+from ..core.parallel import kernel, parallel_map, voxel_spans
 from ..data.moments import add_rows
-from ..data.training import Training
-from .ranking import tie_lots
+from ..preprocessing.training import Training
+from .ranking import tie_breakers
 
 _TILE = 1024
 _GLANCE = 128  # voxels that are dismissed at once if none of them beats the leaders
@@ -30,7 +30,7 @@ def _admit(f: Array, low: int, lots: Array, voxels: Array, scores: Array) -> Non
 def _fold_f(whole: Array, unseen: Array, count: Array, work: Array, f: Array) -> None:
     """F, from the sums of all the samples less those of the unseen: a row for each class, and last their squares."""
     per_first, per_second = 1.0 / count[0], 1.0 / count[1]
-    per_sample, freedom = 1.0 / count.sum(), (count.sum() - len(count)) / (len(count) - 1)
+    per_sample, dof = 1.0 / count.sum(), (count.sum() - len(count)) / (len(count) - 1)
     last = len(count)
     for c in range(2, last):
         per_own = 1.0 / count[c]
@@ -45,7 +45,7 @@ def _fold_f(whole: Array, unseen: Array, count: Array, work: Array, f: Array) ->
         explained, within = between - total * total * per_sample, whole[last, v] - unseen[last, v] - between
         rounding = 1e-12 * whole[last, v]
         # What is within rounding of 0 is 0, so that a constant voxel gives NaN.
-        f[v] = explained * freedom * (max(explained, within) > rounding) / (within if within > rounding else 0.0)
+        f[v] = explained * dof * (max(explained, within) > rounding) / (within if within > rounding else 0.0)
 
 
 @kernel
@@ -103,8 +103,8 @@ def leaders(whole: Training, seen: Array, count: int) -> tuple[Array, Array]:
     cell = group * n_classes + y
     rows = whole.rows[np.argsort(cell, kind="stable")]
     edges = np.r_[0, np.bincount(cell, minlength=hidden.shape[1] * n_classes).cumsum()]
-    counts, lots = seen @ np.eye(n_classes)[y], tie_lots(whole.n_voxels)
-    found = spread(
+    counts, lots = seen @ np.eye(n_classes)[y], tie_breakers(whole.n_voxels)
+    found = parallel_map(
         lambda part: _leaders(
             whole.values, rows, edges, unseen, counts, lots, np.array([part.start, part.stop]), count
         ),

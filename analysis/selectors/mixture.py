@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core import progress
 from ..core.arrays import Array
-from ..core.parallel import spans, spread
+from ..core.parallel import parallel_map, spans
 from .evidence import Surroundings
 
 _SIZES = (1.3, 2.0, 2.9, 4.2, 6.0, 8.5, 12.0, 18.0, 28.0)  # true effects, in standard errors
@@ -104,4 +104,4 @@ class Mixture:
                 for each, value in zip(weights, values, strict=True)
             ]
 
-        return [np.concatenate(parts) for parts in zip(*spread(some, spans(len(groups), 2048)), strict=True)]
+        return [np.concatenate(parts) for parts in zip(*parallel_map(some, spans(len(groups), 2048)), strict=True)]

@@ -8,7 +8,7 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.errors import InputError
 from ..core.parameters import about
-from ..data.training import Training
+from ..preprocessing.training import Training
 from .base import Selector
 from .ranking import Ranking
 

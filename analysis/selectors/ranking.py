@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 
 import numpy as np
+from propcache import cached_property
 
 from ..core.arrays import Array
-from ..core.once import once
-from ..core.parallel import kernel, spread
+from ..core.parallel import kernel, parallel_map
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +17,7 @@ class Ranking:
     order: Array  # voxels from the best on: all of them, or at least as many as were asked for
     details: dict[str, Array] = field(default_factory=dict)  # what a method has to show besides its scores
 
-    @once
+    @cached_property
     def ranks(self) -> Array:
         """Each voxel's place, from 1."""
         order = self._whole_order()
@@ -28,7 +28,7 @@ class Ranking:
     def _whole_order(self) -> Array:
         return self.order
 
-    @once
+    @cached_property
     def finite_scores(self) -> Array:
         """The scores, with the lowest for voxels that have none."""
         if (finite := np.isfinite(self.scores)).all():
@@ -52,7 +52,7 @@ def ranking_of(scores: Array, order: Array, longer: Callable[[int], Ranking]) ->
 
 
 @lru_cache(maxsize=4)
-def tie_lots(n_voxels: int) -> Array:
+def tie_breakers(n_voxels: int) -> Array:
     """A fixed shuffle that settles ties. Going by index would favour one corner of the brain."""
     return np.random.RandomState(0).permutation(n_voxels)
 
@@ -87,7 +87,7 @@ def best_first(scores: Array, count: int) -> Array:
     if (same := keys[1:] == keys[:-1]).any():
         repeats = np.concatenate([[False], same, [False]])
         tied = np.flatnonzero(repeats[:-1] | repeats[1:])
-        lots = tie_lots(len(scores))[order[tied]]
+        lots = tie_breakers(len(scores))[order[tied]]
         order[tied] = order[tied][np.argsort(np.cumsum(~repeats[tied]) * len(scores) + lots)]
     return order[:count]
 
@@ -106,22 +106,22 @@ def _turns(statistics: Array, count: int) -> Array:
     # Unless the statistics agree on most of their best voxels, a short list from each is enough.
     for depth in (min(count, 3 * count // len(statistics) + 10), count):
         sort = partial(best_first, count=depth)
-        lists = spread(sort, list(statistics)) if statistics.size > 500_000 else list(map(sort, statistics))
+        lists = parallel_map(sort, list(statistics)) if statistics.size > 500_000 else list(map(sort, statistics))
         if len(order := without_repeats(np.column_stack(lists).ravel())) >= count:
             break
     return order[:count]
 
 
-def take_turns(statistics: Array, count: int) -> Ranking:
+def round_robin(statistics: Array, count: int) -> Ranking:
     """Each statistic in turn gives its best voxel that is not yet taken. A voxel's score is its largest."""
     single = len(statistics) == 1
     scores = statistics[0] if single else np.fmax.reduce(statistics, axis=0)
     order = best_first(scores, count) if single else _turns(statistics, min(count, len(scores)))
-    return ranking_of(scores, order, partial(take_turns, statistics))
+    return ranking_of(scores, order, partial(round_robin, statistics))
 
 
 def by_score(scores: Array, count: int, constant: Array, tie_break: Array | float = 0.0) -> Ranking:
     """A plain ranking with the constant voxels last. `tie_break`, from 0 to 1, orders equal scores."""
     scores = scores.astype(float)
     scores[constant] = np.nan
-    return replace(take_turns((scores + 1e-9 * tie_break)[None], count), scores=scores)
+    return replace(round_robin((scores + 1e-9 * tie_break)[None], count), scores=scores)

@@ -6,9 +6,9 @@ from typing import Annotated
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.parallel import kernel, ordered_sum, spans, spread
+from ..core.parallel import kernel, ordered_sum, parallel_map, spans
 from ..core.parameters import about
-from ..data.training import Training
+from ..preprocessing.training import Training
 from .base import Selector
 
 _TILE = 1024
@@ -121,7 +121,7 @@ class ReliefF(Selector):
         neighbours, weights = self._neighbours(distances, training.y)
         return (
             np.concatenate(
-                spread(lambda part: _weigh(values, rows, neighbours, weights, part.start, part.stop), pieces)
+                parallel_map(lambda part: _weigh(values, rows, neighbours, weights, part.start, part.stop), pieces)
             )
             / n
         )

@@ -10,9 +10,9 @@ from ..classifiers.regression import support_vector_regression
 from ..classifiers.svm import pair_machines
 from ..core import progress
 from ..core.arrays import Array
-from ..core.parallel import kernel, serial_blas, spans, spread
+from ..core.parallel import kernel, parallel_map, serial_blas, spans
 from ..core.parameters import about
-from ..data.training import Training
+from ..preprocessing.training import Training
 from .base import Selector
 from .ranking import Ranking, by_score
 
@@ -68,7 +68,7 @@ class _Remaining:
         first = self._rows[0]
         used = np.flatnonzero(betas.any(axis=0))
         rows, signed = self._rows[used], np.ascontiguousarray(betas[:, used].T, self._values.dtype)
-        parts = spread(
+        parts = parallel_map(
             lambda part: _squared_weights(self._values, rows, first, signed, part.start, part.stop),
             spans(self._values.shape[1], 4 * _PIECE),
         )

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import InputError
-from ..data.training import Training
+from ..preprocessing.training import Training
 from .activity import Activity
 from .ranking import Ranking
 

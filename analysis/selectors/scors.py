@@ -10,12 +10,12 @@ import numpy as np
 from ..core import progress
 from ..core.arrays import Array
 from ..core.errors import InputError
-from ..core.parallel import spread
+from ..core.parallel import parallel_map
 from ..core.parameters import Seed, about
-from ..data.averaging import block_design
 from ..data.design import Design
 from ..data.shuffles import Shuffler
-from ..data.training import Training, take
+from ..preprocessing.averaging import block_design
+from ..preprocessing.training import Training, take
 from .agreement import LEVEL, Resampling, agreement, voxel_counts
 from .base import Selector
 from .ranking import Ranking, by_score
@@ -194,7 +194,7 @@ class Scors(Selector):
             return self._agreement(samples, pairs + [(b, a) for a, b in pairs], counts)
 
         testable = resampling.halvings(shuffler.design, 1) and shuffler.least_p <= LEVEL
-        rows = spread(under, range(self._n_shuffles + 1), "shuffle") if testable else []
+        rows = parallel_map(under, range(self._n_shuffles + 1), "shuffle") if testable else []
         return {"agreement": np.reshape(rows, (-1, len(counts))), "agreement_counts": counts}
 
     def _false_positives(self, ranking: Ranking, resampling: Resampling, rng: np.random.Generator) -> Array:

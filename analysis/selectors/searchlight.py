@@ -12,10 +12,10 @@ from ..classifiers.svm import vote
 from ..core import progress
 from ..core.arrays import Array
 from ..core.errors import InputError
-from ..core.parallel import kernel, spans, spread
+from ..core.parallel import kernel, parallel_map, spans
 from ..core.parameters import about
-from ..data.splits import Fold, deal, make_folds, split_unit
-from ..data.training import Training
+from ..data.splits import Fold, assign_folds, make_folds, split_unit
+from ..preprocessing.training import Training
 from ..space.grid import Grid
 from .base import Selector
 
@@ -98,7 +98,7 @@ def _inner_folds(training: Training) -> list[Fold]:
             raise InputError(
                 f"The searchlight cross-validates inside each training fold, and one is too small: {error}"
             ) from None
-    fold = deal(design, design.block, n_folds := min(5, np.bincount(training.y).min()), 0)
+    fold = assign_folds(design, design.block, n_folds := min(5, np.bincount(training.y).min()), 0)
     return [Fold("", fold != number, training.rows[fold[training.rows] == number]) for number in range(n_folds)]
 
 
@@ -138,7 +138,7 @@ class Searchlight(Selector):
         members = np.pad(members, [(0, 0), (0, -members.shape[1] % 4)], constant_values=-1)
 
         def one_fold(fold: Fold) -> Array:
-            classes, scores = training.within(fold.seen).class_moments, np.zeros(training.n_voxels)
+            classes, scores = training.within(fold.train_mask).class_moments, np.zeros(training.n_voxels)
             variance = classes.variance * ((classes.count - 1) / classes.count)[:, None]
             variance += 1e-9 * (variance.max() or 1)
             logs = np.zeros((training.n_voxels + 1, len(variance) * _SAMPLES_AT_A_TIME), np.float32)
@@ -148,7 +148,7 @@ class Searchlight(Selector):
                 _add_bayes_hits(logs, members, training.design.codes[rows], worth[rows], scores)
             return scores
 
-        return np.sum(spread(one_fold, folds, ""), axis=0)
+        return np.sum(parallel_map(one_fold, folds, ""), axis=0)
 
     def _svm(self, training: Training, folds: list[Fold], members: Array, worth: Array) -> Array:
         rows, y, n_classes = training.rows, training.y, training.design.n_classes
@@ -156,14 +156,14 @@ class Searchlight(Selector):
             Features(training.values, rows, rows[:0], y, n_classes, standardise=True).matrix.T
         )
         seen, tested = (
-            np.array([fold.seen[rows] for fold in folds]),
+            np.array([fold.train_mask[rows] for fold in folds]),
             np.array([np.isin(rows, fold.test) for fold in folds]),
         )
         limits = np.array([own * own.sum() / (n_classes * np.bincount(y[own]))[y] for own in seen])
         signs = np.array([1.0 * (y == a) - (y == b) for a, b in itertools.combinations(range(n_classes), 2)])
         bounds, batch = limits[:, None] * signs, max(1, 2_000_000 // len(rows) ** 2)
         return np.concatenate(
-            spread(
+            parallel_map(
                 lambda part: _svm_scores(voxels, members[part], y, worth[rows], tested, bounds),
                 spans(len(members), batch),
                 "",

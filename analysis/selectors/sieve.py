@@ -6,9 +6,9 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.parallel import serial_blas, spread
+from ..core.parallel import parallel_map, serial_blas
 from ..core.parameters import about
-from ..data.training import Training
+from ..preprocessing.training import Training
 from .base import Selector
 from .evidence import Evidence, Surroundings, evidence_of
 from .mixture import Mixture
@@ -49,7 +49,7 @@ def posterior(training: Training) -> Posterior:
             Mixture.of(evidence.difference, surroundings),
             _DOUBT * (surroundings.noise_voxels if surroundings else 1),
         )
-        priors = spread(lambda how: mixture.learn(groups, *how), [(0.0, 0.0), (doubt, _LEAST_SIZE)])
+        priors = parallel_map(lambda how: mixture.learn(groups, *how), [(0.0, 0.0), (doubt, _LEAST_SIZE)])
         effect, probability = mixture.expected(
             groups, priors, [np.abs(mixture.size)[:, None], (mixture.size != 0)[:, None]]
         )

@@ -7,14 +7,15 @@ import pandas as pd
 from scipy import sparse
 
 from ..core.arrays import Array
-from ..core.parallel import spread
-from ..data.cleaning import RunFit, clean_run, nuisance_basis, smooth_in_time
+from ..core.parallel import parallel_map
 from ..data.dataset import Dataset
-from ..data.events import DEFAULT_LAG, label_volumes
-from ..data.load import derived_atlas, regions_for
-from ..data.masks import region_mask
+from ..data.run_fit import RunFit
 from ..data.source import REST, Simulation, Source
 from ..files.images import MNI_CODE, Geometry
+from ..importing.events import DEFAULT_LAG, label_volumes
+from ..importing.load import derived_atlas, regions_for
+from ..importing.masks import region_mask
+from ..preprocessing.cleaning import clean_run, nuisance_basis, smooth_in_time
 from ..space.fingerprints import N_SUMS, matrix_fingerprints
 from ..space.grid import Grid
 from ..space.template import template_on
@@ -116,7 +117,7 @@ def simulate_study(source: Source) -> Dataset:
             smooth_in_time(run)
         return clean_run(values, rows, nuisance_basis(VOLUMES, TR, source.cleaning), labels, source.cleaning)
 
-    fits = spread(make_run, range(settings.runs), "Simulating run")
+    fits = parallel_map(make_run, range(settings.runs), "Simulating run")
     run = np.repeat(np.arange(1, settings.runs + 1), VOLUMES).astype(str)
     volume = np.tile(np.arange(1, VOLUMES + 1), settings.runs)
     samples = pd.DataFrame(

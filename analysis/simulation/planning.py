@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..core.errors import InputError
 from ..core.parameters import Settings, about
-from ..data.training import Training
+from ..preprocessing.training import Training
 from ..selectors.sieve import posterior
 from .model import VoxelModel
 from .theory import TESTS, Test, wrong_share
@@ -50,7 +50,7 @@ def estimate_model(training: Training) -> VoxelModel:
 def resized(model: VoxelModel, n_task: int) -> VoxelModel:
     """With this many samples of each task, and rest in the same proportion as before."""
     n_rest = round(2 * n_task * model.n_rest / (model.n_task1 + model.n_task2))
-    return model.but(n_task1=n_task, n_task2=n_task, n_rest=min(max(n_rest, 2), 10**6))
+    return model.replace(n_task1=n_task, n_task2=n_task, n_rest=min(max(n_rest, 2), 10**6))
 
 
 def samples_needed(model: VoxelModel, goal: Goal, k: int | None = None) -> pd.DataFrame:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.errors import InputError
-from ..core.parallel import spread
+from ..core.parallel import parallel_map
 from ..core.parameters import Settings, about, look_up, parameters_of
 from ..selectors import SELECTORS, create
 from .model import VoxelModel
@@ -62,7 +62,7 @@ class Trials(Settings):
 def simulate(model: VoxelModel, sweep: Sweep, trials: Trials) -> pd.DataFrame:
     """For each value and selector, the mean share of wrong voxels among those selected, and its standard error."""
     values = sweep.values(model, trials.steps)
-    models = [model.but(**{sweep.vary: value}) for value in values]
+    models = [model.replace(**{sweep.vary: value}) for value in values]
     if not trials.selectors:
         raise InputError("Choose at least one selector.")
     for name in trials.selectors:
@@ -80,6 +80,6 @@ def simulate(model: VoxelModel, sweep: Sweep, trials: Trials) -> pd.DataFrame:
         return [(values[step], name, 1 - truth[support].mean()) for name, support in chosen.items()]
 
     jobs = [(step, repeat) for step in range(len(values)) for repeat in range(trials.repeats)]
-    rows = [row for found in spread(trial, jobs, "data set") for row in found]
+    rows = [row for found in parallel_map(trial, jobs, "data set") for row in found]
     wrong = pd.DataFrame(rows, columns=[sweep.vary, "selector", "wrong"]).groupby([sweep.vary, "selector"], sort=False)
     return wrong["wrong"].agg(wrong_share="mean", standard_error="sem").reset_index()

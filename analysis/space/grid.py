@@ -10,10 +10,10 @@ import nibabel as nib
 import numpy as np
 from nibabel.affines import apply_affine, voxel_sizes
 from nibabel.orientations import apply_orientation, inv_ornt_aff, io_orientation
+from propcache import cached_property
 from scipy import ndimage
 
 from ..core.arrays import Array, without_nan
-from ..core.once import once
 from ..core.parallel import kernel
 from ..files.images import Geometry
 
@@ -58,39 +58,39 @@ class Grid:
     def whole(self) -> "Grid":
         return self.masked(np.ones(self.shape, bool))
 
-    @once
+    @cached_property
     def _turn(self) -> Array:
         return io_orientation(self.geometry.affine)
 
-    @once
+    @cached_property
     def _to_stored(self) -> Array:
         return inv_ornt_aff(self._turn, self.geometry.shape)
 
-    @once
+    @cached_property
     def to_place(self) -> Array:
         """The steps along each turned axis, and the start, in a stored volume that is flat with x fastest."""
         x, y, _ = self.geometry.shape
         return np.rint([1, x, x * y] @ self._to_stored[:3]).astype(np.intp)
 
-    @once
+    @cached_property
     def _flat(self) -> Array:
         """Each voxel's place in a turned volume."""
         return np.ravel_multi_index(tuple(self.ijk.T), self.shape)
 
-    @once
+    @cached_property
     def _flat_stored(self) -> Array:
         return self.ijk @ self.to_place[:3] + self.to_place[3]
 
-    @once
+    @cached_property
     def shape(self) -> Index:
         x, y, z = (self.geometry.shape[axis] for axis in np.argsort(self._turn[:, 0]))
         return x, y, z
 
-    @once
+    @cached_property
     def affine(self) -> Array:
         return self.geometry.affine @ self._to_stored
 
-    @once
+    @cached_property
     def voxel_size(self) -> Array:
         return voxel_sizes(self.affine)
 
@@ -98,7 +98,7 @@ class Grid:
     def n_voxels(self) -> int:
         return len(self.ijk)
 
-    @once
+    @cached_property
     def columns(self) -> Array:
         """A volume that holds each voxel's column, and -1 outside the mask."""
         return self.volume(np.arange(self.n_voxels, dtype=np.int32), fill=-1)
@@ -188,7 +188,7 @@ class Sampler:
         self.lossless = furthest < _SAME_PLACE
         self.same_grid = self.lossless and self._source.shape == grid.shape and bool(self.inside.all())
 
-    @once
+    @cached_property
     def _exact(self) -> Array:
         return apply_affine(self._to_source, self._grid.ijk).T
 

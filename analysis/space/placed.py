@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+from propcache import cached_property
 from scipy import ndimage
 
 from ..core.arrays import Array
-from ..core.once import once
 from ..files.images import Geometry
 from .grid import Grid, Index
 
@@ -40,7 +40,7 @@ class Placed:
         start = self.origin[axis] - self.step[axis] / 2
         return start, start + self.step[axis] * self.data.shape[axis]
 
-    @once
+    @cached_property
     def filled_box(self) -> Array:
         """3 x 2: the edges, in grid indices, of the part that is not zero."""
         filled = (self.data > 0) | (self.data < 0)

@@ -11,13 +11,13 @@ from ..data.circularity import image_checksums, own_provenance, refuse_circular,
 from ..data.dataset import Dataset
 from ..data.derived import provenance_of_files
 from ..data.design import make_design
-from ..data.load import load
-from ..data.plan import make_plan
 from ..data.source import Source
 from ..data.splits import Fold
 from ..evaluation import metrics
 from ..evaluation.cross_validation import Choice, Cut, cross_validate
 from ..evaluation.study import Study
+from ..importing.load import load
+from ..importing.plan import make_plan
 from ..results.methods import classifiers_of, selector_of
 from ..results.results import Results
 from ..space.fingerprints import matrix_fingerprints, recognised
@@ -36,9 +36,9 @@ class Applied:
 
 def _open_alike(trained: Dataset, source: Source) -> Dataset:
     """The new images, prepared as the training images were."""
-    source = source.but(**{name: getattr(trained.source, name) for name in _PREPARED_ALIKE})
+    source = source.replace(**{name: getattr(trained.source, name) for name in _PREPARED_ALIKE})
     if not source.labelled:
-        source = source.but(kind=source.kind or trained.kind, continuous=False)
+        source = source.replace(kind=source.kind or trained.kind, continuous=False)
     plan = make_plan(source, will_split=False)
     plan.viewing = False
     new = load(plan)

@@ -10,7 +10,6 @@ from ..core import progress
 from ..core.arrays import Array
 from ..core.tasks import Tasks
 from ..data.design import Design
-from ..data.training import Training
 from ..evaluation.cross_validation import fits_for
 from ..evaluation.second_level import NotEstimable
 from ..evaluation.stability import halvings
@@ -18,6 +17,7 @@ from ..evaluation.study import Study
 from ..evaluation.t_map import computed_t_map, loaded_t_map
 from ..files.checksums import checksums
 from ..files.images import ImageFile
+from ..preprocessing.training import Training
 from ..results.results import Population, Results, Selection
 from ..selectors.agreement import Resampling
 from ..selectors.base import Selector
@@ -28,7 +28,7 @@ from .work import Step, Work
 def _halvings(study: Study, design: Design, count: int) -> list[tuple[Design, Design]]:
     averaged = study.samples.n_independent < len(study.samples.rows) or study.block_means == "throughout"
     pairs = halvings(design, count, study.protocol.seed, averaged)
-    return [(design.within(first.seen), design.within(second.seen)) for first, second in pairs]
+    return [(design.within(first.train_mask), design.within(second.train_mask)) for first, second in pairs]
 
 
 def _with_shuffled_voxels(study: Study, voxels: Array, rng: np.random.Generator) -> Training:

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from ..core import progress
-from ..core.parallel import spread
+from ..core.parallel import parallel_map
 from ..data.covariates import read_covariates
+from ..data.dataset import RUN_CONFOUND
 from ..data.exchange import group_means
-from ..data.runs import RUN_CONFOUND
 from ..evaluation import metrics
 from ..evaluation.cross_validation import Choice, Cut, Outcome, cross_validate, fits_for, top_voxels
 from ..evaluation.nested import Candidates
@@ -95,7 +95,7 @@ def _evaluate(work: Work, selectors: list[Selector], results: Results) -> Result
         else:
             k = count_of(cut, results)
             evaluations.append(_evaluation(results, cut.selector, k, classifier, outcome, indices.get(cut, ())))
-    evaluations = spread(partial(_with_weights, work, results), evaluations)
+    evaluations = parallel_map(partial(_with_weights, work, results), evaluations)
     order = [selector.name for selector in work.selectors]
     ordered = sorted([*results.evaluations, *evaluations], key=lambda found: order.index(found.selector))
     tables = {name: pd.DataFrame(rows) for name, rows in curves.items()}
@@ -129,7 +129,7 @@ def _confounds_alone(work: Work, names: list[str], results: Results) -> Results:
     of_runs = [index for index, name in enumerate(confounds.numeric_names) if name.startswith(RUN_CONFOUND)]
     values[:, of_runs] -= group_means(values[:, of_runs], run)[run]
     values = np.ascontiguousarray(values, np.float32)
-    protocol = study.protocol.but(covariates=(), equal_noise=False)
+    protocol = study.protocol.replace(covariates=(), equal_noise=False)
     # As maps, each column is standardised in the fold, and nothing is cleaned.
     alone = Study(
         replace(study.dataset, values=values, fits=(), regions=None), replace(study.design, series=False), protocol

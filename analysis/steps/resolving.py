@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ..data.training import Training
 from ..evaluation.study import Study
+from ..preprocessing.training import Training
 from ..results.methods import selector_of
 from ..selectors.base import Selector
 from .work import Work
@@ -11,7 +11,7 @@ from .work import Work
 
 def _fold_sizes(study: Study) -> list[Training]:
     """Each fold's samples, to be counted only: nothing is cleaned again for them."""
-    trainings = [study.samples.within(fold.seen) for fold in study.folds]
+    trainings = [study.samples.within(fold.train_mask) for fold in study.folds]
     if study.block_means == "throughout":
         return [training.of_blocks(study.training.values) for training in trainings]
     return trainings

@@ -9,13 +9,13 @@ import psutil
 from ..core import cluster, progress
 from ..core.errors import InputError
 from ..core.journal import until_done
-from ..core.parallel import CORES, spans, spread
-from ..data.one_by_one import subject_sources
+from ..core.parallel import CORES, parallel_map, spans
 from ..data.source import Source
+from ..importing.one_by_one import subject_sources
 from ..results.cohort import Cohort
 from ..results.description import Analysis
-from ..results.project import SavedView, with_excerpt
 from ..results.results import Results
+from ..store.project import SavedView, with_excerpt
 
 _ROOM = 4  # the memory to allow for each subject, in data matrices: others may have more runs than the first
 
@@ -61,8 +61,8 @@ def each_subject(
         fitting = max(1, psutil.virtual_memory().available // (_ROOM * sizes[0]))
         if remote:
             # Here each subject only reads its images and waits, so more of them than cores can be under way.
-            spread(one, waiting, threads=min(fitting, max(remote.threads, CORES)))
+            parallel_map(one, waiting, threads=min(fitting, max(remote.threads, CORES)))
         else:
             for batch in spans(len(waiting), len(sources) if fitting >= CORES else fitting):
-                spread(one, waiting[batch])
+                parallel_map(one, waiting[batch])
     return replace(_cohort(analysis, outcomes), complete=True)

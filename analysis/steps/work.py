@@ -4,10 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from propcache import cached_property
+
 from ..classifiers.base import Classifier
-from ..core.once import once
-from ..data.training import Training
 from ..evaluation.study import Study
+from ..preprocessing.training import Training
 from ..results.description import Analysis
 from ..results.methods import classifiers_of, selectors_of
 from ..results.results import Results
@@ -50,12 +51,12 @@ class Work:
         """A cluster's workers get neither the memory nor the way back to the window."""
         return self.__dict__ | {"memory": Memory(), "publish": lambda results: None}
 
-    @once
+    @cached_property
     def selectors(self) -> list[Selector]:
         """The chosen selectors, and the baseline last."""
         return [selector.prepared(self.study.training) for selector in selectors_of(self.analysis)]
 
-    @once
+    @cached_property
     def classifiers(self) -> list[Classifier]:
         return classifiers_of(self.analysis)
 

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QTabWidget, QWidget
 
 from ...analysis.core.errors import InputError, Question
 from ...analysis.data.source import Kind, Source
-from ...analysis.data.sources.recognise import recognise
+from ...analysis.importing.sources.recognise import recognise
 from ...analysis.report.preview import Preview, look_at
 from ..jobs import Jobs
 from ..state.preferences import Preferences
@@ -80,7 +80,7 @@ class ImportDialog(Dialog):
 
     def edit(self, **changes: Any) -> None:
         try:
-            if (source := self.source.but(**changes)) != self.source:
+            if (source := self.source.replace(**changes)) != self.source:
                 self.set_source(source)
         except InputError as error:
             self._refuse(str(error))

@@ -130,7 +130,7 @@ class Lab(QDialog):
 
     def open_phantom(self) -> None:
         source, workflow = Source(simulation=Simulation.checked(self.phantom.values())), self._bench.workflow
-        analysis = EXAMPLE.but(data=source, selectors=(*EXAMPLE.selectors, "sieve"))
+        analysis = EXAMPLE.replace(data=source, selectors=(*EXAMPLE.selectors, "sieve"))
         self.accept()
         self._bench.projects.guard(lambda: workflow.open_source(source, analysis, workflow.run))
 

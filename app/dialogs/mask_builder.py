@@ -6,10 +6,10 @@ from PySide6.QtWidgets import QWidget
 
 from ...analysis.core.parameters import parameters_of
 from ...analysis.report.layers import Layer, Style, mask_layer
-from ...analysis.results.description_file import paths_in
 from ...analysis.results.mask_building import mask_image, mask_voxels
 from ...analysis.results.mask_recipe import MaskRecipe
 from ...analysis.results.results import Results
+from ...analysis.store.description_file import paths_in
 from ..exports import NIFTI, Exports
 from ..widgets.basics import drop_down, label, offer, row
 from ..widgets.form import Form

@@ -10,11 +10,11 @@ from ...analysis.report.layers import Layer, Style
 from ...analysis.report.view import View
 from ...analysis.results.cohort import Cohort
 from ...analysis.results.description import Analysis
-from ...analysis.results.description_file import paths_in
-from ...analysis.results.methods import spelt_out
-from ...analysis.results.project import SavedView
+from ...analysis.results.methods import with_defaults
 from ...analysis.results.results import Results
 from ...analysis.space.grid import Index
+from ...analysis.store.description_file import paths_in
+from ...analysis.store.project import SavedView
 from .cell import Cell
 from .display import Display
 
@@ -37,7 +37,7 @@ class Session:
         self.display = Display()
 
     def edit(self, **changes: Any) -> None:
-        self.settings.set(self.settings.value.but(**changes))
+        self.settings.set(self.settings.value.replace(**changes))
 
     def choose(self, choices: Mapping[str, str]) -> None:
         self.choices.set({**self.choices.value, **choices})
@@ -73,7 +73,7 @@ class Session:
     def description(self) -> Analysis:
         assert self.dataset.value
         source = self.cohort.value.analysis.data if self.cohort.value else self.dataset.value.source
-        return self.settings.value.but(data=source, k=(self.k.value, *self.more_counts.value))
+        return self.settings.value.replace(data=source, k=(self.k.value, *self.more_counts.value))
 
     @property
     def found(self) -> Results | Cohort | None:
@@ -94,14 +94,14 @@ class Session:
         if (results := self.found) is None or self.dataset.value is None:
             return ""
         try:
-            wanted = spelt_out(self.description())
+            wanted = with_defaults(self.description())
         except InputError as error:
             return str(error)
         # A description with no classes means all of them, which the window ticks by name.
         shown = self.results.value
         if not results.analysis.classes and shown and set(wanted.classes) == set(shown.design.classes):
-            wanted = wanted.but(classes=())
-        if wanted.but(k=results.analysis.k) != results.analysis:
+            wanted = wanted.replace(classes=())
+        if wanted.replace(k=results.analysis.k) != results.analysis:
             return "Out of date: the settings have changed. Press Run."
         if counts_matter and not results.complete:
             return "Not every accuracy is in. If nothing is running, press Run."

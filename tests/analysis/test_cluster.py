@@ -12,7 +12,7 @@ from making import event_runs, labelled_runs
 from voxelsieve.analysis.core import progress
 from voxelsieve.analysis.core.cluster import on_cluster
 from voxelsieve.analysis.core.folders import home
-from voxelsieve.analysis.core.parallel import spread
+from voxelsieve.analysis.core.parallel import parallel_map
 from voxelsieve.analysis.data.source import Source
 from voxelsieve.analysis.results.description import Analysis
 from voxelsieve.analysis.run import run, run_each_subject
@@ -142,5 +142,5 @@ def test_a_failure_ends_the_work_beside_it():
         ended.append(number)
 
     with pytest.raises(KeyboardInterrupt):
-        spread(work, range(2), threads=2)
+        parallel_map(work, range(2), threads=2)
     assert started.is_set() and not ended

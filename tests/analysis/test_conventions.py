@@ -19,15 +19,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.io import loadmat, savemat
 
 from voxelsieve.analysis.core.errors import InputError
-from voxelsieve.analysis.data.plan import make_plan
 from voxelsieve.analysis.data.source import Source
-from voxelsieve.analysis.data.sources.recognise import recognise
 from voxelsieve.analysis.files.images import ImageFile
-from voxelsieve.analysis.results.description_file import read_description
-from voxelsieve.analysis.results.project import is_project, read_project
-from voxelsieve.analysis.results.relocate import locate
+from voxelsieve.analysis.importing.plan import make_plan
+from voxelsieve.analysis.importing.sources.recognise import recognise
 from voxelsieve.analysis.run import open_data, save
 from voxelsieve.analysis.space.region_names import read_region_names
+from voxelsieve.analysis.store.description_file import read_description
+from voxelsieve.analysis.store.project import is_project, read_project
+from voxelsieve.analysis.store.relocate import locate
 from voxelsieve.app.cli import main
 
 
@@ -72,10 +72,10 @@ def test_the_cohorts_of_a_template_are_copies_of_one_run(tmp_path):
 
 def test_sparse_runs_follow_their_listed_times(tmp_path):
     source = event_runs(tmp_path, 2, tr=1.2)
-    expected, sidecar = open_data(source.but(tr=2)).labels, tmp_path / "task-x_bold.json"
+    expected, sidecar = open_data(source.replace(tr=2)).labels, tmp_path / "task-x_bold.json"
     sidecar.write_text(json.dumps({"VolumeTiming": list(range(0, 130, 2))}))
     assert_array_equal(open_data(source).labels, expected)
-    assert open_data(source.but(tr=2.5)).tr == 2.5
+    assert open_data(source.replace(tr=2.5)).tr == 2.5
     sidecar.write_text(json.dumps({"VolumeTiming": [*range(0, 128, 2), 140]}))
     with pytest.raises(InputError, match="VolumeTiming"):
         open_data(source)
@@ -100,7 +100,7 @@ def test_an_spm_model_may_skip_the_first_volumes(tmp_path):
     session = {"U": [{"name": "a", "ons": [0, 40, 80], "dur": 10}, {"name": "b", "ons": [20, 60, 100], "dur": 10}]}
     model = {"Sess": [session] * 2, "nscan": [60, 60], "xBF": {"UNITS": "secs"}, "xY": {"RT": 2, "P": scans}}
     savemat(tmp_path / "SPM.mat", {"SPM": model})
-    found, expected = open_data(Source(spm=tmp_path / "SPM.mat")), open_data(runs.but(cleaning={"drop_volumes": 5}))
+    found, expected = open_data(Source(spm=tmp_path / "SPM.mat")), open_data(runs.replace(cleaning={"drop_volumes": 5}))
     assert_array_equal(found.labels, expected.labels)
     assert_allclose(found.values, expected.values)
 

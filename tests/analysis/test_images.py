@@ -12,8 +12,8 @@ from nibabel.eulerangles import euler2mat
 from numpy.testing import assert_allclose, assert_array_equal
 
 from voxelsieve.analysis.core.errors import InputError
-from voxelsieve.analysis.data.plan import make_plan
 from voxelsieve.analysis.data.source import Source
+from voxelsieve.analysis.importing.plan import make_plan
 from voxelsieve.analysis.run import open_data, save
 
 STACK = np.random.default_rng(0).uniform(100, 200, (*SHAPE, 8)).astype(np.float32)
@@ -104,7 +104,7 @@ def test_an_image_that_barely_overlaps_is_refused(role, tmp_path):
     source, far = subject_maps(tmp_path), AFFINE + 500 * np.eye(4, k=3)
     path = save_image(tmp_path / (role if "." in role else f"{role}.nii"), np.ones(SHAPE), far)
     with pytest.raises(InputError, match=rf"{path.name}.*barely overlaps"):
-        open_data(source if "." in role else source.but(**{role: str(path)}))
+        open_data(source if "." in role else source.replace(**{role: str(path)}))
 
 
 @pytest.mark.parametrize("smoothing", [None, 15])
@@ -186,7 +186,7 @@ def test_the_tr_comes_from_the_analyst_the_sidecar_or_the_header(tr, unit, cause
         make_plan(source)
     (tmp_path / "task-x_bold.json").write_text(json.dumps({"RepetitionTime": 2.1}))
     assert make_plan(source).runs[1].tr == 2.1
-    assert make_plan(source.but(tr=2.2)).runs[1].tr == 2.2
+    assert make_plan(source.replace(tr=2.2)).runs[1].tr == 2.2
 
 
 @pytest.mark.parametrize(
@@ -203,7 +203,7 @@ def test_only_mni_data_gets_region_names(code, name, mni, tmp_path):
     assert bool(open_data(source).regions) == mni
     if not mni:
         with pytest.raises(InputError, match="--space mni"):
-            open_data(source.but(atlas="AAL"))
+            open_data(source.replace(atlas="AAL"))
 
 
 def test_natural_order_undoes_a_glob_but_keeps_the_analysts_own(tmp_path):
@@ -219,14 +219,14 @@ def test_natural_order_undoes_a_glob_but_keeps_the_analysts_own(tmp_path):
 def test_events_are_paired_with_runs_by_name(tmp_path):
     source = event_runs(tmp_path)
     renamed = [path.rename(str(path).replace("run-", "run-0")) for path in source.events]
-    plan = make_plan(source.but(events=renamed[::-1]))
+    plan = make_plan(source.replace(events=renamed[::-1]))
     assert [run.timing.name for run in plan.runs] == list(map(str, renamed))
 
 
 def test_copies_are_refused(tmp_path):
     runs, maps = labelled_runs(tmp_path), subject_maps(tmp_path)
     with pytest.raises(InputError, match="listed twice"):
-        open_data(runs.but(images=[*runs.images[:2], runs.images[0]]))
+        open_data(runs.replace(images=[*runs.images[:2], runs.images[0]]))
     shutil.copy(runs.images[0], runs.images[2])
     shutil.copy(tmp_path / "map_1.nii", tmp_path / "map_9.nii")
     for source, names in ((runs, r"run1.*run3"), (maps, r"map_1.*map_9")):
@@ -256,7 +256,7 @@ def test_an_ambiguous_kind_is_asked_about(tmp_path):
     save_table(source.labels, label=list("ab") * 4, run=np.arange(8) // 4)
     with pytest.raises(InputError, match="--kind"):
         open_data(source)
-    assert open_data(source.but(kind="maps")).fits == ()
+    assert open_data(source.replace(kind="maps")).fits == ()
 
 
 @pytest.mark.parametrize(

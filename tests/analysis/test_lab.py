@@ -45,7 +45,7 @@ def test_the_six_cases_of_the_thesis(change, expected):
 def test_simulation_agrees_with_theory(test):
     model = VoxelModel(n_silent=400, n_active=60, n_discriminative=30, n_rest=100, n_task1=100, n_task2=100)
     table = simulate(model, Sweep(start=2, stop=5), Trials(selectors=(test,), steps=2, repeats=30))
-    expected = [wrong_share(model.but(sigma=sigma), test, 30) for sigma in (2, 5)]
+    expected = [wrong_share(model.replace(sigma=sigma), test, 30) for sigma in (2, 5)]
     assert table["wrong_share"].tolist() == pytest.approx(expected, abs=0.04)
 
 
@@ -77,4 +77,4 @@ def test_the_model_is_recovered_from_its_data():
     assert (found.n_active, found.n_discriminative) == pytest.approx((150, 50), rel=0.2)
     assert (found.mean_active, found.mean_task1, found.mean_task2) == pytest.approx((0.7, 2.6 / 3, 0.5), rel=0.15)
     with pytest.raises(InputError, match="no effect"):
-        estimated(model.but(mean_task1=1.5))
+        estimated(model.replace(mean_task1=1.5))

@@ -98,13 +98,15 @@ def test_cleaning_of_a_cut_run_is_fitted_on_its_training_volumes(tmp_path):
     dataset = drifting_run(np.random.default_rng(0), tmp_path)
     study = make_study(Analysis(), dataset)
     fold = study.folds[2]
-    raw, time = dataset.traces(slice(None)).astype(float), np.arange(len(fold.seen))
+    raw, time = dataset.traces(slice(None)).astype(float), np.arange(len(fold.train_mask))
     residual = (
         raw
-        - np.polynomial.polynomial.polyval(time, np.polynomial.polynomial.polyfit(time[fold.seen], raw[fold.seen], 1)).T
+        - np.polynomial.polynomial.polyval(
+            time, np.polynomial.polynomial.polyfit(time[fold.train_mask], raw[fold.train_mask], 1)
+        ).T
     )
-    assert_allclose(study.fold_data(fold).training.values, residual / residual[fold.seen].std(axis=0), atol=2e-3)
-    nearest = np.abs(np.subtract.outer(time[fold.seen], fold.test)).min()
+    assert_allclose(study.fold_data(fold).training.values, residual / residual[fold.train_mask].std(axis=0), atol=2e-3)
+    nearest = np.abs(np.subtract.outer(time[fold.train_mask], fold.test)).min()
     assert (nearest - 1) * dataset.tr >= 10
 
 
@@ -115,7 +117,7 @@ def test_subjects_are_dealt_into_balanced_folds():
     assert sorted(np.concatenate([fold.test for fold in folds])) == list(range(120))
     for fold in folds:
         assert np.bincount(design.codes[fold.test]).tolist() == [4, 8]
-        assert not set(design.subject[fold.test]) & set(design.subject[fold.seen])
+        assert not set(design.subject[fold.test]) & set(design.subject[fold.train_mask])
 
 
 @pytest.mark.parametrize("order", ["aabb", "abba", "aaaabbbb", "aabbbbaa", "aaaaabababbbbb"])
@@ -156,6 +158,6 @@ def test_cleaning_a_cut_run_forgets_its_held_out_volumes(cleaning, tmp_path):
         source = Source(images=[save_image(tmp_path / "run.nii", data)], labels=table, kind="series", cleaning=cleaning)
         study = make_study(Analysis(), open_data(source))
         fold = study.folds[0]
-        seen.append(study.fold_data(fold).training.values[fold.seen])
+        seen.append(study.fold_data(fold).training.values[fold.train_mask])
         data[..., fold.test] += 100
     assert_allclose(*seen, atol=5e-3 * seen[0].std())

@@ -14,7 +14,7 @@ from making import maps_in_memory, planted
 from voxelsieve.analysis.core import progress
 from voxelsieve.analysis.core.cache import Cache
 from voxelsieve.analysis.core.errors import Cancelled
-from voxelsieve.analysis.core.parallel import spread
+from voxelsieve.analysis.core.parallel import parallel_map
 from voxelsieve.analysis.results.description import Analysis
 from voxelsieve.analysis.run import run
 from voxelsieve.analysis.selectors import SELECTORS
@@ -85,9 +85,9 @@ def test_a_result_is_computed_once_though_its_threads_need_another():
 
     def outer():
         computed.append("outer")
-        return sum(spread(on_each_thread, range(4), threads=4))
+        return sum(parallel_map(on_each_thread, range(4), threads=4))
 
-    assert spread(lambda _: cache.get("outer", outer), range(8), threads=8) == [4] * 8
+    assert parallel_map(lambda _: cache.get("outer", outer), range(8), threads=8) == [4] * 8
     assert computed == ["outer", "inner"]
 
 

@@ -117,7 +117,7 @@ def test_real_runs_labelled_by_position_are_refused(real, tmp_path):
         tmp_path / "l.tsv", label=position.where(samples["label"] != "rest", "rest"), run=samples["run"]
     )
     with pytest.raises(InputError, match="follow from the time"):
-        analyse(source.but(labels=labels, samples="blocks"))
+        analyse(source.replace(labels=labels, samples="blocks"))
 
 
 def test_held_out_samples_of_every_site_have_one_mean_and_variance():
@@ -140,7 +140,7 @@ def test_what_a_fold_learns_of_sites_and_noise_ignores_its_test_data():
         assert study.noise_ratio > 1.5
         fold = study.folds[0]
         study.dataset.values[fold.test] *= spoil
-        learnt.append(study.fold_data(fold).training.values[fold.seen])
+        learnt.append(study.fold_data(fold).training.values[fold.train_mask])
     assert_allclose(*learnt, atol=1e-5)
 
 

@@ -8,20 +8,22 @@ from making import analyse, labelled_runs
 
 from voxelsieve.analysis.core import progress
 from voxelsieve.analysis.core.errors import Cancelled
-from voxelsieve.analysis.core.parallel import CORES, spread
+from voxelsieve.analysis.core.parallel import CORES, parallel_map
 from voxelsieve.analysis.run import open_data
 
 
 def test_nested_work_keeps_its_order():
-    assert spread(lambda a: sum(spread(lambda b: a * b, range(20))), range(30)) == [190 * a for a in range(30)]
+    assert parallel_map(lambda a: sum(parallel_map(lambda b: a * b, range(20))), range(30)) == [
+        190 * a for a in range(30)
+    ]
 
 
 @pytest.mark.skipif(CORES < 2, reason="needs two cores")
 def test_idle_cores_help_even_after_a_failure():
     with pytest.raises(ZeroDivisionError):
-        spread(lambda n: 1 / n, range(10))
+        parallel_map(lambda n: 1 / n, range(10))
     meeting = threading.Barrier(2, timeout=10)
-    assert sorted(spread(lambda _: meeting.wait(), range(2))) == [0, 1]
+    assert sorted(parallel_map(lambda _: meeting.wait(), range(2))) == [0, 1]
 
 
 def test_progress_rises_and_stop_ends_the_work():
@@ -35,7 +37,7 @@ def test_progress_rises_and_stop_ends_the_work():
             monitor.stop()
 
     with pytest.raises(Cancelled), monitor.watching(), progress.part(1, "Test"):
-        spread(work, range(100), "fold", threads=2)  # With many, Stop would come before any progress.
+        parallel_map(work, range(100), "fold", threads=2)  # With many, Stop would come before any progress.
     assert len(done) < 10 + CORES
     assert heard[-1].fraction > heard[0].fraction
     assert heard[-1].title.startswith("Test: fold ")
@@ -54,7 +56,7 @@ def test_a_run_leaves_no_cycle_that_holds_its_data(protocol, tmp_path):
     gc.disable()
     try:
         held = held_after_a_run()
-        spread(time.sleep, [0.01] * 4)  # An idle thread may not yet have let go of its last work.
+        parallel_map(time.sleep, [0.01] * 4)  # An idle thread may not yet have let go of its last work.
         assert held() is None
     finally:
         gc.enable()

@@ -27,7 +27,7 @@ def test_one_subject_of_each_group_is_left_out():
 def test_pujaras_splits(tmp_path):
     dataset = open_data(labelled_runs(tmp_path))
     (fold,) = study_of(dataset, split="one-run", test_run="1").folds
-    assert np.flatnonzero(~fold.seen).tolist() == list(range(60, 120))
+    assert np.flatnonzero(~fold.train_mask).tolist() == list(range(60, 120))
     folds = study_of(dataset, split="block-per-class").folds
     assert len({tuple(fold.test) for fold in folds}) == 81
     assert all("".join(sorted(dataset.labels[fold.test])) == "aaaaabbbbb" and fold.cuts_run for fold in folds)
@@ -56,18 +56,18 @@ def test_block_means(mode, selected_from, split, tmp_path):
 
 def test_pujaras_preparation(tmp_path):
     cleaning = {"temporal_kernel": True, "detrend": False, "scaling": "none", "baseline": "rest"}
-    dataset = open_data(labelled_runs(tmp_path).but(cleaning=cleaning))
+    dataset = open_data(labelled_runs(tmp_path).replace(cleaning=cleaning))
     labels = dataset.labels[:60]
     smooth = np.convolve(np.pad(run_volumes(labels, 0)[MARKER], 2, "edge"), [0.1, 0.2, 0.4, 0.2, 0.1], "valid")
     assert_allclose(
         dataset.values[:60, dataset.grid.columns[MARKER]], smooth - smooth[labels == "rest"].mean(), atol=1e-3
     )
     with pytest.raises(InputError, match="baseline"):
-        analyse(labelled_runs(tmp_path).but(cleaning={"baseline": "a"}))
+        analyse(labelled_runs(tmp_path).replace(cleaning={"baseline": "a"}))
 
 
 def test_an_analysis_can_be_restricted_to_regions(tmp_path):
-    dataset = open_data(labelled_runs(tmp_path, code=4).but(regions=["P*central_L"]))
+    dataset = open_data(labelled_runs(tmp_path, code=4).replace(regions=["P*central_L"]))
     assert set(dataset.region_names(np.arange(dataset.n_voxels))) == {"Precentral_L", "Postcentral_L"}
 
 

@@ -13,10 +13,10 @@ from nilearn.image import load_img
 from numpy.testing import assert_allclose
 
 from voxelsieve.analysis.core.errors import InputError
-from voxelsieve.analysis.data.load import with_atlas
 from voxelsieve.analysis.data.source import Cleaning, Simulation, Source
 from voxelsieve.analysis.files.images import ImageFile
 from voxelsieve.analysis.files.provenance import read_provenance
+from voxelsieve.analysis.importing.load import with_atlas
 from voxelsieve.analysis.results.description import Analysis
 from voxelsieve.analysis.results.images import mask_of
 from voxelsieve.analysis.results.mask_building import mask_image
@@ -56,7 +56,7 @@ COPIES = {
     "other units": lambda folder: stack(folder, 100 * MAPS),
     "subset": lambda folder: stack(folder, MAPS[..., 4:12]),
     "one among new": lambda folder: stack(folder, np.concatenate([FRESH[..., 1:], MAPS[..., :1]], axis=3)),
-    "smoothed": lambda folder: stack(folder, MAPS).but(smoothing=20),
+    "smoothed": lambda folder: stack(folder, MAPS).replace(smoothing=20),
 }
 
 
@@ -74,7 +74,7 @@ def out(tmp_path_factory):
 @pytest.mark.parametrize("copy", COPIES)
 def test_a_mask_and_a_model_know_their_samples_in_any_file(copy, out, tmp_path):
     source = COPIES[copy](tmp_path)
-    masked = open_data(source.but(mask=str(shutil.copy(out / MASK, tmp_path / "roi.nii.gz"))))
+    masked = open_data(source.replace(mask=str(shutil.copy(out / MASK, tmp_path / "roi.nii.gz"))))
     assert masked.n_voxels == 30
     with pytest.raises(InputError, match=r"mask roi\.nii\.gz was made by Voxelsieve from .* circular"):
         analyse(masked, k=[5])
@@ -84,13 +84,13 @@ def test_a_mask_and_a_model_know_their_samples_in_any_file(copy, out, tmp_path):
 
 def test_independent_samples_get_an_accuracy(out, tmp_path):
     source = single_files(tmp_path, FRESH)
-    assert analyse(source.but(mask=str(out / MASK), atlas=str(out / MASK)), k=[5]).evaluations
+    assert analyse(source.replace(mask=str(out / MASK), atlas=str(out / MASK)), k=[5]).evaluations
     assert len(apply(open_results(out), source).predictions) == 16
 
 
 def test_the_unused_maps_of_a_stack_are_independent(tmp_path):
     source = stack(tmp_path, MAPS, list("abcd") * 4)
-    masked = source.but(mask=str(saved(source, tmp_path / "out", classes=["a", "b"]) / MASK))
+    masked = source.replace(mask=str(saved(source, tmp_path / "out", classes=["a", "b"]) / MASK))
     assert analyse(masked, classes=["c", "d"], k=[5]).evaluations
     with pytest.raises(InputError, match="4 of these 8 maps"):
         analyse(masked, classes=["b", "c"], k=[5])
@@ -98,40 +98,40 @@ def test_the_unused_maps_of_a_stack_are_independent(tmp_path):
 
 def test_an_atlas_is_known_whenever_it_is_chosen(out, tmp_path):
     source, atlas = stack(tmp_path, MAPS), str(out / MASK)
-    later = with_atlas(open_data(source), source.but(atlas=atlas))
-    for data in (source.but(atlas=atlas, regions=["Region 1"]), later):
+    later = with_atlas(open_data(source), source.replace(atlas=atlas))
+    for data in (source.replace(atlas=atlas, regions=["Region 1"]), later):
         with pytest.raises(InputError, match=r"atlas anova_k30.* 16 of these 16 maps"):
             analyse(data, k=[5])
     assert analyse(with_atlas(later, source), k=[5]).evaluations
 
 
 def test_what_is_made_with_a_mask_inherits_its_samples(out, tmp_path):
-    second = analyse(stack(tmp_path / "second", FRESH).but(mask=str(out / MASK)), k=[10])
+    second = analyse(stack(tmp_path / "second", FRESH).replace(mask=str(out / MASK)), k=[10])
     save(second, tmp_path / "out")
     second = open_results(tmp_path / "out")
     finer = save_image(tmp_path / "grid.nii", np.ones((20, 24, 16)), AFFINE @ np.diag([0.5, 0.5, 0.5, 1]))
     nib.save(mask_image(second, MaskRecipe(grid=finer)), built := tmp_path / "built.nii")
     first, third = stack(tmp_path / "first", MAPS), stack(tmp_path / "third", THIRD)
     with pytest.raises(InputError, match="circular"):
-        analyse(first.but(mask=str(built)), k=[5])
+        analyse(first.replace(mask=str(built)), k=[5])
     with pytest.raises(InputError, match="circular"):
         apply(second, first)
-    assert analyse(third.but(mask=str(built)), k=[5]).evaluations
+    assert analyse(third.replace(mask=str(built)), k=[5]).evaluations
 
 
 def test_apply_refuses_a_mask_that_came_from_the_new_images(out, tmp_path):
     new = stack(tmp_path, FRESH)
     with pytest.raises(InputError, match="circular"):
-        apply(open_results(out), new.but(mask=str(saved(new, tmp_path / "own") / MASK)))
+        apply(open_results(out), new.replace(mask=str(saved(new, tmp_path / "own") / MASK)))
 
 
 def test_runs_are_known_under_any_preparation_and_other_runs_of_the_head_are_not(tmp_path):
     runs = event_runs(tmp_path, 5)
-    mask = str(saved(runs.but(images=runs.images[:2], events=runs.events[:2]), tmp_path / "out") / MASK)
+    mask = str(saved(runs.replace(images=runs.images[:2], events=runs.events[:2]), tmp_path / "out") / MASK)
     overlapping = Source(images=runs.images[1:], events=runs.events[1:], mask=mask)
     for changes in ({"cleaning": Cleaning(drop_volumes=3, scaling="percent")}, {"samples": "run-betas"}):
         with pytest.raises(InputError, match="circular"):
-            analyse(overlapping.but(**changes), k=[5])
+            analyse(overlapping.replace(**changes), k=[5])
     assert analyse(Source(images=runs.images[2:], events=runs.events[2:], mask=mask), k=[5]).evaluations
 
 
@@ -143,7 +143,7 @@ def test_every_image_of_a_cohort_is_recorded_and_a_subjects_mask_serves_the_othe
     counts = {path: len(read_provenance(path).fingerprints) for path in out.rglob("*.nii.gz")}
     assert counts.pop(out / "maps/anova_k30_subjects.nii.gz") == 260
     assert set(counts.values()) == {130}
-    masked = analysis.data.but(mask=str(out / "subjects/01_sub-1" / MASK))
+    masked = analysis.data.replace(mask=str(out / "subjects/01_sub-1" / MASK))
     cohort = run_each_subject(Analysis(data=masked, k=[5]))
     assert list(cohort.members) == ["sub-2"]
     assert "circular" in cohort.failures["sub-1"]
@@ -154,7 +154,7 @@ def test_a_simulated_study_knows_its_own_mask(tmp_path):
     results = analyse(source)
     nib.save(mask_of(results, np.arange(20)), atlas := tmp_path / "atlas.nii")
     with pytest.raises(InputError, match="circular"):
-        analyse(source.but(atlas=str(atlas), cleaning=Cleaning(scaling="none")))
+        analyse(source.replace(atlas=str(atlas), cleaning=Cleaning(scaling="none")))
 
 
 def test_the_record_names_nothing_and_other_programs_read_past_it(out):
@@ -170,11 +170,11 @@ def test_a_mask_without_a_record_is_known_by_the_results_folder_that_it_lies_in(
     save_image(out / MASK, nib.load(out / MASK).get_fdata())
     assert read_provenance(out / MASK) is None
     with pytest.raises(InputError, match="lies among the results of an analysis of 16 of these 16 maps"):
-        analyse(stack(tmp_path / "copy", MAPS).but(mask=str(out / MASK)), k=[5])
+        analyse(stack(tmp_path / "copy", MAPS).replace(mask=str(out / MASK)), k=[5])
     shutil.move(tmp_path / "data", tmp_path / "moved")
     with pytest.raises(InputError, match="16 of these 16 image files"):
         analyse(Source(labels=tmp_path / "moved/t.tsv", mask=str(out / MASK)), k=[5])
-    assert analyse(stack(tmp_path / "new", FRESH).but(mask=str(out / MASK)), k=[5]).evaluations
+    assert analyse(stack(tmp_path / "new", FRESH).replace(mask=str(out / MASK)), k=[5]).evaluations
 
 
 def test_results_saved_without_fingerprints_record_their_files(tmp_path):

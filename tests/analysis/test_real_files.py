@@ -9,16 +9,16 @@ from making import haxby_slice, save_image
 from numpy.testing import assert_allclose, assert_array_equal
 
 from voxelsieve.analysis.core.errors import InputError
-from voxelsieve.analysis.data.events import merge_blocks
-from voxelsieve.analysis.data.plan import make_plan
 from voxelsieve.analysis.data.source import Source
-from voxelsieve.analysis.data.sources.confounds import read_confounds
-from voxelsieve.analysis.data.sources.naming import sidecar
-from voxelsieve.analysis.data.sources.onsets import read_events, read_three_columns
-from voxelsieve.analysis.data.sources.recognise import recognise
-from voxelsieve.analysis.data.sources.spm import read_conditions
 from voxelsieve.analysis.files.images import ImageFile, is_image
 from voxelsieve.analysis.files.tables import read_table
+from voxelsieve.analysis.importing.events import merge_blocks
+from voxelsieve.analysis.importing.plan import make_plan
+from voxelsieve.analysis.importing.sources.confounds import read_confounds
+from voxelsieve.analysis.importing.sources.naming import sidecar
+from voxelsieve.analysis.importing.sources.onsets import read_events, read_three_columns
+from voxelsieve.analysis.importing.sources.recognise import recognise
+from voxelsieve.analysis.importing.sources.spm import read_conditions
 from voxelsieve.analysis.run import open_data
 from voxelsieve.analysis.space.atlas import load_regions
 from voxelsieve.analysis.space.grid import Grid
@@ -79,7 +79,7 @@ def test_haxbys_runs_agree_in_every_form(real):
     images = sorted(folder.glob("BOLD/*/bold_1slice.nii.gz"))
     events = open_data(Source(images=images, events=sorted(folder.glob("BOLD/*/bold_events.tsv")), lag=0))
     onsets = open_data(Source(images=images, onsets=sorted(folder.glob("model/*/onsets/*/*.txt")), lag=0))
-    labelled = open_data(haxby_slice(real).but(mask=None))
+    labelled = open_data(haxby_slice(real).replace(mask=None))
     assert events.labels.tolist() == labelled.labels.tolist()
     assert len(set(zip(onsets.labels, events.labels, strict=True))) == 9
     assert labelled.n_voxels == 530
@@ -93,7 +93,7 @@ def test_dropped_folders(real):
     assert open_data(recognise([real / "objects-whole-brain"])).n_voxels == 35_103
     assert "face" in open_data(recognise([real / "haxby-slice"])).conditions
     wager = open_data(
-        recognise([real / "wager2008-emoreg"]).but(label_column="Y_Reappraisal_Success", median_split=True)
+        recognise([real / "wager2008-emoreg"]).replace(label_column="Y_Reappraisal_Success", median_split=True)
     )
     assert (wager.conditions, wager.n_voxels, wager.grid.geometry.sides_certain) == (
         {"high": 15, "low": 15},

@@ -17,9 +17,9 @@ from voxelsieve.analysis.report.sheets.checks import stability_sheet
 from voxelsieve.analysis.report.sheets.classification import headline_of
 from voxelsieve.analysis.report.view import View
 from voxelsieve.analysis.results.description import Analysis
-from voxelsieve.analysis.results.description_file import read_description
-from voxelsieve.analysis.results.project import read_project
 from voxelsieve.analysis.run import open_results, run, run_each_subject, save
+from voxelsieve.analysis.store.description_file import read_description
+from voxelsieve.analysis.store.project import read_project
 
 
 def summary_of(folder):

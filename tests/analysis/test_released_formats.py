@@ -10,8 +10,8 @@ from archives import unpacked
 from numpy.testing import assert_allclose, assert_array_equal
 
 from voxelsieve.analysis.results.cohort import Cohort
-from voxelsieve.analysis.results.project import read_project
 from voxelsieve.analysis.run import save
+from voxelsieve.analysis.store.project import read_project
 
 ARCHIVES = {
     "format-1": ["runs", "scores", "subjects"],

@@ -5,9 +5,9 @@ import pytest
 from making import BLOCKS, SHAPE, analyse, run_volumes, save_image, save_table
 
 from voxelsieve.analysis.core.errors import Question
-from voxelsieve.analysis.data.plan import make_plan
 from voxelsieve.analysis.data.source import Source
-from voxelsieve.analysis.data.sources.recognise import recognise
+from voxelsieve.analysis.importing.plan import make_plan
+from voxelsieve.analysis.importing.sources.recognise import recognise
 from voxelsieve.analysis.run import open_data
 from voxelsieve.app.cli import main
 
@@ -44,7 +44,7 @@ def by_route(route, folder, names, likeness=0.0):
 def answers(source):
     with pytest.raises(Question, match="--repeated-scans same-person") as asked:
         open_data(source)
-    return [open_data(source.but(**changes)) for changes in asked.value.answers.values()]
+    return [open_data(source.replace(**changes)) for changes in asked.value.answers.values()]
 
 
 def people_of(dataset):
@@ -123,7 +123,7 @@ def test_numbered_volumes_are_not_taken_for_paired_maps(tmp_path):
     source = recognise(write(tmp_path, [f"{word}_{number:03}" for word in ("rest", "task") for number in range(1, 7)]))
     with pytest.raises(Question) as asked:
         make_plan(source)
-    series, paired, unpaired = (make_plan(source.but(**changes)) for changes in asked.value.answers.values())
+    series, paired, unpaired = (make_plan(source.replace(**changes)) for changes in asked.value.answers.values())
     assert (series.kind, len(series.runs)) == ("series", 2)
     assert (paired.kind, paired.samples["subject"].nunique()) == ("maps", 6)
     assert (unpaired.kind, unpaired.samples["subject"].nunique()) == ("maps", 12)

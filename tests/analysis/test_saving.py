@@ -16,12 +16,12 @@ from making import analyse, labelled_runs, save_table
 from numpy.testing import assert_array_equal
 
 from voxelsieve.analysis.core.errors import InputError
-from voxelsieve.analysis.results import folder as saving
 from voxelsieve.analysis.results import tables
-from voxelsieve.analysis.results.description_file import read_description
-from voxelsieve.analysis.results.project import ARRAYS, RESULTS, VIEW
-from voxelsieve.analysis.results.relocate import locate
 from voxelsieve.analysis.run import open_data, open_results, save
+from voxelsieve.analysis.store import folder as saving
+from voxelsieve.analysis.store.description_file import read_description
+from voxelsieve.analysis.store.project import ARRAYS, RESULTS, VIEW
+from voxelsieve.analysis.store.relocate import locate
 
 
 @pytest.fixture

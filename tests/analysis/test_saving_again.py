@@ -16,11 +16,11 @@ from voxelsieve.analysis.data.source import Source
 from voxelsieve.analysis.report import html
 from voxelsieve.analysis.report.charts import Sheet
 from voxelsieve.analysis.results.description import Analysis
-from voxelsieve.analysis.results.project import read_project
-from voxelsieve.analysis.results.rescue import rescue
 from voxelsieve.analysis.run import open_data, open_results, run, run_each_subject, save
 from voxelsieve.analysis.selectors import SELECTORS
 from voxelsieve.analysis.steps import resuming
+from voxelsieve.analysis.store.project import read_project
+from voxelsieve.analysis.store.rescue import rescue
 
 SEARCH = {"population": 4, "generations": 2}
 QUICK = {
@@ -128,7 +128,7 @@ def test_a_description_of_other_data_than_the_data_set_is_refused(tmp_path, monk
     source = subject_maps(tmp_path)
     dataset = open_data(source)
     with pytest.raises(InputError, match="differ in smoothing"):
-        run(Analysis(data=source.but(smoothing=20)), dataset)
+        run(Analysis(data=source.replace(smoothing=20)), dataset)
     monkeypatch.chdir(tmp_path)
     for same in (Source(), Source(labels="maps.tsv")):
         assert run(Analysis(data=same), dataset).analysis.data.labels == source.labels

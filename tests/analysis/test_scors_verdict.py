@@ -60,4 +60,4 @@ def test_shuffled_voxels_do_not_return_for_the_sake_of_a_covariate():
 
 @pytest.mark.parametrize("samples", ["volumes", "blocks"])
 def test_a_real_effect_holds_up(real, samples):
-    assert facts_of(haxby_slice(real).but(samples=samples), classes=["face", "house"])["agreement_p_value"] <= 0.05
+    assert facts_of(haxby_slice(real).replace(samples=samples), classes=["face", "house"])["agreement_p_value"] <= 0.05

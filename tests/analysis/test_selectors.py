@@ -20,7 +20,7 @@ from voxelsieve.analysis.core.errors import InputError
 from voxelsieve.analysis.core.parallel import spans
 from voxelsieve.analysis.data.design import make_design
 from voxelsieve.analysis.data.moments import moments
-from voxelsieve.analysis.data.training import Training
+from voxelsieve.analysis.preprocessing.training import Training
 from voxelsieve.analysis.selectors import leaders
 from voxelsieve.analysis.selectors.ranking import best_first
 

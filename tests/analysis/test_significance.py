@@ -120,7 +120,7 @@ def test_inner_folds_never_see_the_outer_test_data(tmp_path):
     study = make_study(results.analysis, results.dataset)
     outer = study.folds[5]
     assert all(
-        inner.cuts_run and not (inner.seen & ~outer.seen).any() and outer.seen[inner.test].all()
+        inner.cuts_run and not (inner.train_mask & ~outer.train_mask).any() and outer.train_mask[inner.test].all()
         for inner in study.inside(outer).folds
     )
 
@@ -159,8 +159,10 @@ def test_a_covariate_is_removed_inside_the_fold_and_scored_alone():
     assert results.evaluations[0].score < 0.6 < 0.8 < results.evaluation("confounds").score
     study = make_study(Analysis(protocol={"covariates": ["age"]}), dataset)
     fold, design = study.folds[0], np.column_stack([np.ones(80), age])
-    slopes = np.linalg.lstsq(design[fold.seen], X[fold.seen], rcond=None)[0]
-    assert_allclose(study.fold_data(fold).training.values, X - design @ slopes + X[fold.seen].mean(axis=0), atol=1e-4)
+    slopes = np.linalg.lstsq(design[fold.train_mask], X[fold.train_mask], rcond=None)[0]
+    assert_allclose(
+        study.fold_data(fold).training.values, X - design @ slopes + X[fold.train_mask].mean(axis=0), atol=1e-4
+    )
     with pytest.raises(InputError, match="no column 'height'"):
         analyse(dataset, protocol={"covariates": ["height"]})
 

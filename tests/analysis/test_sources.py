@@ -14,10 +14,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.io import savemat
 
 from voxelsieve.analysis.core.errors import InputError
-from voxelsieve.analysis.data import download
 from voxelsieve.analysis.data.source import Source
-from voxelsieve.analysis.data.sources.confounds import MOTION
-from voxelsieve.analysis.data.sources.recognise import recognise
+from voxelsieve.analysis.importing import download
+from voxelsieve.analysis.importing.sources.confounds import MOTION
+from voxelsieve.analysis.importing.sources.recognise import recognise
 from voxelsieve.analysis.run import open_data
 
 ONSETS = {"a": [10, 50, 90], "b": [30, 70, 110]}
@@ -55,8 +55,8 @@ def test_an_fmriprep_folder(tmp_path):
     assert dataset.conditions == {"a": 60, "b": 60, "rest": 140}
     assert_array_equal(open_data(Source(bids=tmp_path / "derivatives/fmriprep")).values, dataset.values)
     with pytest.raises(InputError, match="own space"):
-        open_data(source.but(bids_space="T1w"))
-    one = open_data(source.but(bids_space="T1w", subjects=["sub-02"], cleaning={"confound_columns": ["none"]}))
+        open_data(source.replace(bids_space="T1w"))
+    one = open_data(source.replace(bids_space="T1w", subjects=["sub-02"], cleaning={"confound_columns": ["none"]}))
     assert (one.mni, len(one.fits), one.fits[0].basis.shape[1]) == (False, 2, 2)
 
 
@@ -102,8 +102,8 @@ def test_fsl_spm_and_one_file_a_volume_give_the_same_as_bids_events(tmp_path):
         open_data(recognise([*source.images, *conditions]))
     others = [
         recognise([*source.images, *onsets]),
-        source.but(events=conditions, onset_units="scans"),
-        source.but(images=volumes, tr=2),
+        source.replace(events=conditions, onset_units="scans"),
+        source.replace(images=volumes, tr=2),
     ]
     for other in map(open_data, others):
         assert other.labels.tolist() == expected.labels.tolist()
@@ -129,7 +129,7 @@ def test_an_spm_model_gives_its_betas_or_its_scans(tmp_path):
     savemat(tmp_path / "SPM.mat", {"SPM": model})
     betas = open_data(source := recognise([tmp_path]))
     assert (betas.values[:, 0].astype(int).tolist(), betas.labels.tolist()) == ([1, 4, 6, 9], list("abab"))
-    assert open_data(source.but(kind="series")).labels.tolist() == open_data(runs.but(tr=2)).labels.tolist()
+    assert open_data(source.replace(kind="series")).labels.tolist() == open_data(runs.replace(tr=2)).labels.tolist()
 
 
 def test_a_folder_for_each_group_pairs_maps_of_one_name(tmp_path):
@@ -148,29 +148,29 @@ def test_a_participants_sheet_is_matched_by_name_not_by_order(name, tmp_path):
     pd.DataFrame({"Participant ID": [14, 3, 99, 13, 4], "Age": [50, 20, 1, 30, 60]}).to_excel(
         tmp_path / "people.xlsx", index=False
     )
-    dataset = open_data(recognise([*images, tmp_path / "people.xlsx"]).but(label_column="age", median_split=True))
+    dataset = open_data(recognise([*images, tmp_path / "people.xlsx"]).replace(label_column="age", median_split=True))
     assert dataset.labels.tolist() == ["low", "high", "low", "high"]
 
 
 def test_conditions_are_merged_dropped_and_edited(tmp_path):
     source = event_runs(tmp_path, 2)
-    assert open_data(source.but(rename=["a=task", "b=task"])).conditions == {"rest": 70, "task": 60}
+    assert open_data(source.replace(rename=["a=task", "b=task"])).conditions == {"rest": 70, "task": 60}
     edits = [{"volume": 1, "column": "label", "text": "c"}]
-    assert open_data(source.but(rename=["b="], edits=edits)).conditions == {"a": 30, "c": 1, "rest": 69}
+    assert open_data(source.replace(rename=["b="], edits=edits)).conditions == {"a": 30, "c": 1, "rest": 69}
     with pytest.raises(InputError, match="matches no condition"):
-        open_data(source.but(rename=["z=a"]))
+        open_data(source.replace(rename=["z=a"]))
 
 
 def test_cleaning_and_smoothing_agree_with_nilearn(tmp_path):
     source = event_runs(tmp_path, 1)
-    dataset = open_data(source.but(smoothing=20, cleaning={"high_pass": 50, "detrend": False}))
+    dataset = open_data(source.replace(smoothing=20, cleaning={"high_pass": 50, "detrend": False}))
     raw = image.smooth_img(source.images[0], 20).get_fdata()[tuple(dataset.grid.ijk.T)].T
     assert_allclose(dataset.traces(slice(None)), raw, rtol=1e-5)
     expected = signal.clean(
         raw - raw.mean(axis=0), detrend=False, filter="cosine", high_pass=1 / 50, t_r=2, standardize="zscore_sample"
     )
     assert_allclose(dataset.values * np.sqrt(64 / 65), expected, atol=2e-3)
-    percent = open_data(source.but(smoothing=20, cleaning={"detrend": False, "scaling": "percent"}))
+    percent = open_data(source.replace(smoothing=20, cleaning={"detrend": False, "scaling": "percent"}))
     assert_allclose(percent.values, 100 * (raw / raw.mean(axis=0) - 1), atol=1e-3)
 
 
@@ -181,7 +181,7 @@ def test_cleaning_and_smoothing_agree_with_nilearn(tmp_path):
 )
 def test_glm_estimates_are_nilearns(samples, baseline, contrast, output, tmp_path):
     source = event_runs(tmp_path, 2)
-    dataset = open_data(source.but(samples=samples, t_baseline=baseline, cleaning={"scaling": "none"}))
+    dataset = open_data(source.replace(samples=samples, t_baseline=baseline, cleaning={"scaling": "none"}))
     model = FirstLevelModel(
         2, hrf_model="spm", drift_model="polynomial", noise_model="ols", signal_scaling=False, mask_img=False
     )
@@ -193,21 +193,21 @@ def test_glm_estimates_are_nilearns(samples, baseline, contrast, output, tmp_pat
 
 @pytest.mark.parametrize("samples", ["trial-betas", "blocks"])
 def test_a_sample_for_each_block(samples, tmp_path):
-    results = analyse(event_runs(tmp_path).but(samples=samples), k=[1])
+    results = analyse(event_runs(tmp_path).replace(samples=samples), k=[1])
     assert len(results.held_out.truth) == 18
     assert tuple(results.dataset.grid.ijk[results.shown["anova"].voxels(1)[0]]) == MARKER
 
 
 def test_a_glm_of_a_single_run_is_refused(tmp_path):
     with pytest.raises(InputError, match="another run"):
-        open_data(event_runs(tmp_path, 1).but(samples="trial-betas"))
+        open_data(event_runs(tmp_path, 1).replace(samples="trial-betas"))
 
 
 def test_the_grey_matter_mask(tmp_path):
-    source = subject_maps(tmp_path).but(mask="grey-matter")
+    source = subject_maps(tmp_path).replace(mask="grey-matter")
     with pytest.raises(InputError, match="MNI"):
         open_data(source)
-    assert 250 < open_data(source.but(space="mni")).n_voxels < 650
+    assert 250 < open_data(source.replace(space="mni")).n_voxels < 650
 
 
 def test_the_download_opens_what_nilearn_fetched_and_explains_a_failure(tmp_path, monkeypatch):

@@ -37,8 +37,10 @@ def test_stability_is_the_corrected_overlap_of_halves_that_share_no_subject():
     results = analyse(maps_in_memory(X, y, np.arange(48) // 4), k=[10])
     stability, expected = results.evaluations[0].stability, []
     for first, second in halvings(results.design, stability.n_halvings, seed=0):
-        assert not set(results.design.subject[first.seen]) & set(results.design.subject[second.seen])
-        shared = len(np.intersect1d(*(best_by_f(X[half.seen], y[half.seen], 10) for half in (first, second))))
+        assert not set(results.design.subject[first.train_mask]) & set(results.design.subject[second.train_mask])
+        shared = len(
+            np.intersect1d(*(best_by_f(X[half.train_mask], y[half.train_mask], 10) for half in (first, second)))
+        )
         expected.append((shared / 10 - 10 / 300) / (1 - 10 / 300))  # Kuncheva's, which Nogueira's equals at one size
     assert stability.index == pytest.approx(np.mean(expected))
 
@@ -51,7 +53,7 @@ def test_tied_scores_do_not_make_noise_stable():
 def test_halves_of_a_single_run_keep_their_distance(tmp_path):
     results = analyse(labelled_runs(tmp_path, n_runs=1), k=[1])
     ((early, late),) = halvings(results.design, 5, seed=0)
-    assert results.design.time[late.seen].min() - results.design.time[early.seen].max() > 10
+    assert results.design.time[late.train_mask].min() - results.design.time[early.train_mask].max() > 10
     assert results.evaluations[0].stability.index == 1
 
 

@@ -97,7 +97,7 @@ def test_one_subjects_runs_with_confounds_and_a_third_condition(tmp_path):
     motion = np.random.default_rng(1).standard_normal((3, VOLUMES)).cumsum(axis=1)
     source = series(tmp_path, ["aaabbbcc"] * 3, effect=3)
     tables = [save_table(tmp_path / f"sub-1_run-{n + 1}_confounds.tsv", trans_x=own) for n, own in enumerate(motion)]
-    dataset = open_data(source.but(confounds=tables, cleaning={"confound_columns": ["trans_x"]}))
+    dataset = open_data(source.replace(confounds=tables, cleaning={"confound_columns": ["trans_x"]}))
     model, found = first_level(source, motion=motion), t_map_of(dataset, ("a", "b"))
     assert_like_nilearn(found.values, at_voxels(dataset, model.compute_contrast("a - b", output_type="stat")))
     dof = sum(VOLUMES - design.shape[1] for design in model.design_matrices_)
@@ -119,16 +119,16 @@ def test_more_than_two_classes_give_f(tmp_path):
 )
 def test_scaling_and_smoothing_in_time_leave_the_map_alone(change, tmp_path):
     source = series(tmp_path, ["aaaabbbb"] * 2)
-    assert_allclose(t_map_of(source.but(cleaning=change)).values, t_map_of(source).values, atol=0.1)
+    assert_allclose(t_map_of(source.replace(cleaning=change)).values, t_map_of(source).values, atol=0.1)
 
 
 @pytest.mark.parametrize("lag", [None, 4, 6])
 def test_labels_give_what_their_events_give(lag, tmp_path):
     """Labels that have no lag mark the response. With one, they mark the stimulus."""
     source = series(tmp_path, ["aaaabbbb"] * 2)
-    samples = open_data(source.but(lag=0 if lag else 4)).samples
+    samples = open_data(source.replace(lag=0 if lag else 4)).samples
     labels = save_table(tmp_path / "labels.tsv", label=samples["label"], run=samples["run"])
-    found = t_map_of(source.but(events=(), labels=labels, lag=lag))
+    found = t_map_of(source.replace(events=(), labels=labels, lag=lag))
     assert_allclose(found.values, t_map_of(source).values, atol=1e-3)
 
 
@@ -245,9 +245,8 @@ def test_a_t_map_of_format_1_is_not_called_a_glm(tmp_path):
 
 
 def test_nilearn_is_not_imported():
-    code = (
-        "import sys, voxelsieve.analysis.evaluation.t_map, voxelsieve.analysis.data.glm; exit('nilearn' in sys.modules)"
-    )
+    modules = "voxelsieve.analysis.evaluation.t_map, voxelsieve.analysis.importing.glm"
+    code = f"import sys, {modules}; exit('nilearn' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from making import SHAPE, event_runs, labelled_runs, save_image, save_table
 
 from voxelsieve.analysis.core.errors import InputError
-from voxelsieve.analysis.data.events import label_volumes
-from voxelsieve.analysis.data.plan import make_plan
 from voxelsieve.analysis.data.source import Source
-from voxelsieve.analysis.data.sources.confounds import read_confounds
-from voxelsieve.analysis.data.sources.onsets import read_events, read_three_columns
-from voxelsieve.analysis.data.sources.tables import read_labels
+from voxelsieve.analysis.importing.events import label_volumes
+from voxelsieve.analysis.importing.plan import make_plan
+from voxelsieve.analysis.importing.sources.confounds import read_confounds
+from voxelsieve.analysis.importing.sources.onsets import read_events, read_three_columns
+from voxelsieve.analysis.importing.sources.tables import read_labels
 from voxelsieve.analysis.run import open_data
 from voxelsieve.analysis.space.region_names import read_region_names
 
@@ -123,7 +123,7 @@ def test_onsets_past_the_end_are_refused(factor, cause, tmp_path):
 
 def test_warm_up_volumes_and_start_time_keep_the_original_clock(tmp_path):
     source = event_runs(tmp_path, 2)
-    whole, cut = open_data(source), open_data(source.but(cleaning={"drop_volumes": 4}))
+    whole, cut = open_data(source), open_data(source.replace(cleaning={"drop_volumes": 4}))
     kept = (whole.samples["volume"] > 4).to_numpy()
     assert cut.labels.tolist() == whole.labels[kept].tolist()
     np.testing.assert_allclose(cut.traces(slice(50)), whole.traces(slice(50))[kept], rtol=1e-6)
@@ -134,11 +134,11 @@ def test_warm_up_volumes_and_start_time_keep_the_original_clock(tmp_path):
 def test_confounds(tmp_path):
     source, motion = labelled_runs(tmp_path, 1), np.random.default_rng(0).standard_normal(60)
     table = save_table(tmp_path / "confounds.tsv", jerk=["n/a", *motion[1:]], drift=np.arange(60) ** 2)
-    values = open_data(source.but(confounds=[table])).values
+    values = open_data(source.replace(confounds=[table])).values
     assert np.abs(np.r_[motion[1], motion[1:]] @ values).max() < 1e-2
     save_table(table, jerk=motion[:59])
     with pytest.raises(InputError, match="59 rows for the 60 volumes"):
-        open_data(source.but(confounds=[table]))
+        open_data(source.replace(confounds=[table]))
 
 
 @pytest.mark.parametrize(
@@ -167,7 +167,7 @@ def test_atlas_names_go_by_value(name, text, tmp_path):
     probabilities = np.zeros((*SHAPE, 7))
     probabilities[..., 2], probabilities[5:, ..., 6] = 40, 60
     for volume in (atlas, probabilities):
-        source = labelled_runs(tmp_path, 1).but(
+        source = labelled_runs(tmp_path, 1).replace(
             atlas=str(save_image(tmp_path / "atlas.nii", volume)), atlas_labels=tmp_path / name
         )
         assert open_data(source).regions.names_at(np.array([[0, 0, 0], [9, 0, 0]])).tolist() == ["Near one", "Far"]

@@ -7,8 +7,8 @@ from nibabel.affines import from_matvec
 from nilearn.datasets import load_mni152_brain_mask
 
 from voxelsieve.analysis.core.errors import InputError
-from voxelsieve.analysis.data.load import with_atlas
 from voxelsieve.analysis.data.source import Source
+from voxelsieve.analysis.importing.load import with_atlas
 from voxelsieve.analysis.run import open_data
 
 
@@ -45,9 +45,9 @@ def test_a_head_that_is_elsewhere_or_smaller_gets_no_names_whoever_says_mni(fill
     assert dataset.regions is None
     assert any("do not fit the template" in notice for notice in dataset.notices)
     with pytest.raises(InputError, match="do not fit the MNI template"):
-        open_data(source.but(space="mni"))
+        open_data(source.replace(space="mni"))
     with pytest.raises(InputError, match="do not fit the MNI template"):
-        with_atlas(dataset, source.but(space="mni"))
+        with_atlas(dataset, source.replace(space="mni"))
 
 
 def test_real_normalised_maps_fit(real):
@@ -59,4 +59,4 @@ def test_real_scans_in_their_own_space_do_not(real):
     head = Source(images=[real / "objects-whole-head/run-1_first-16.nii.gz"])
     for source in (head, whole_brain(real), haxby_slice(real)):
         with pytest.raises(InputError, match="do not fit the MNI template"):
-            open_data(source.but(space="mni"))
+            open_data(source.replace(space="mni"))

@@ -14,7 +14,7 @@ from voxelsieve.analysis import run as engine
 from voxelsieve.analysis.core.errors import InputError
 from voxelsieve.analysis.core.folders import home
 from voxelsieve.analysis.files import safe_writing
-from voxelsieve.analysis.results import folder as saving
+from voxelsieve.analysis.store import folder as saving
 from voxelsieve.app import lab_command
 from voxelsieve.app.cli import main
 

@@ -14,7 +14,7 @@ from scipy import ndimage
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from making import analyse, haxby_slice, whole_brain
 
-from voxelsieve.analysis.core.parallel import spread
+from voxelsieve.analysis.core.parallel import parallel_map
 from voxelsieve.analysis.run import open_data
 from voxelsieve.analysis.selectors import create
 
@@ -58,7 +58,7 @@ def on_real(name, data, pairs, counts):
         line(f"{name}, k = {k}", [np.mean([scores[selector, k] for scores in found]) for selector in names])
 
 
-errors = np.array([np.mean(spread(lambda seed: on_model(model, seed), SEEDS), axis=0) for model in SIXTEEN])
+errors = np.array([np.mean(parallel_map(lambda seed: on_model(model, seed), SEEDS), axis=0) for model in SIXTEEN])
 line("Pujara's model: Sieve, Bayes rule, largest gap", [*errors.mean(axis=0), (errors[:, 0] - errors[:, 1]).max()])
 print("| Phantom | True FDR | Sieve | ANOVA | Smoothed ANOVA | Best of the papers | FREM |")
 for how in [
@@ -68,7 +68,7 @@ for how in [
     {"radius": 2, "smoothness": 0.7, "active": False},
     {"radius": 0, "smoothness": 0, "active": False},
 ]:
-    means = np.mean(spread(lambda seed: on_phantom(seed, **how), SEEDS), axis=0)
+    means = np.mean(parallel_map(lambda seed: on_phantom(seed, **how), SEEDS), axis=0)
     line(", ".join(f"{key} {value}" for key, value in how.items()), [*means[:4], means[4:].min(), frem(**how)])
 if len(sys.argv) > 1:
     print(f"| Data | sieve | anova | {' | '.join(RIVALS)} |")

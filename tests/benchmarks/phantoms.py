@@ -8,7 +8,7 @@ from voxelsieve.analysis.simulation.model import SECTION_4_5
 
 SHAPE = (24, 24, 20)
 SIXTEEN = [
-    SECTION_4_5.but(**change, n_rest=rest, n_task1=task, n_task2=task)
+    SECTION_4_5.replace(**change, n_rest=rest, n_task1=task, n_task2=task)
     for change in ({}, {"sigma": 5}, {"n_active": 500}, {"mean_task1": 2.0})
     for rest, task in ((300, 500), (100, 100), (60, 100), (30, 50))
 ]

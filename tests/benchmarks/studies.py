@@ -14,7 +14,7 @@ from making import save_table
 from scipy import ndimage
 from timing import one_pass
 
-from voxelsieve.analysis.core.parallel import spread
+from voxelsieve.analysis.core.parallel import parallel_map
 from voxelsieve.analysis.data.source import Source
 from voxelsieve.analysis.results.description import Analysis
 from voxelsieve.analysis.run import make_study, open_data
@@ -61,7 +61,7 @@ def runs_on_disk(n_runs, n_volumes, shape, n_voxels, n_classes=2, smooth=False, 
     if not source.labels.exists():
         head, block = _Head(folder, shape, n_voxels, n_classes, smooth), np.arange(n_volumes) // BLOCK
         codes = np.where(block % 3 == 2, n_classes, (block - block // 3) % n_classes)
-        spread(lambda run: head.write(images[run], codes, run), range(n_runs))
+        parallel_map(lambda run: head.write(images[run], codes, run), range(n_runs))
         save_table(source.labels, label=np.tile(head.names[codes], n_runs), run=np.repeat(range(n_runs), n_volumes))
     return source
 
@@ -74,7 +74,7 @@ def maps_on_disk(n_subjects, shape, n_voxels, n_classes=2, smooth=False):
         head = _Head(folder, shape, n_voxels, n_classes, smooth)
         subjects, codes = np.divmod(np.arange(n_subjects * (n_classes + 1)), n_classes + 1)
         names = [f"{name}/sub-{subject:02}.nii" for name, subject in zip(head.names[codes], subjects, strict=True)]
-        spread(lambda row: head.write(folder / names[row], codes[[row]], row), range(len(names)))
+        parallel_map(lambda row: head.write(folder / names[row], codes[[row]], row), range(len(names)))
         save_table(source.labels, image=names, label=head.names[codes], subject=subjects)
     return source
 

@@ -14,7 +14,7 @@ from studies import runs_on_disk
 from timing import Row, case, wanted
 
 from voxelsieve.analysis.core.parallel import CORES
-from voxelsieve.analysis.data.plan import make_plan
+from voxelsieve.analysis.importing.plan import make_plan
 from voxelsieve.analysis.results.description import Analysis
 from voxelsieve.analysis.selectors import SELECTORS
 from voxelsieve.app.options import command_line
@@ -59,7 +59,7 @@ def _script(study, folder):
         "images": [str(image.path) for image in make_plan(study.source).images],
         "mask": str(folder / "mask.nii.gz"),
         "labels": study.data.labels.tolist(),
-        "folds": np.argmin([fold.seen for fold in fresh.folds], axis=0).tolist(),
+        "folds": np.argmin([fold.train_mask for fold in fresh.folds], axis=0).tolist(),
         "counts": COUNTS,
         "series": fresh.design.series,
     }

@@ -69,7 +69,7 @@ def _peer_folds(study, folds, predict, voxels):
     design, values = study.design, study.dataset.values
 
     def one(fold):
-        train = design.class_rows[fold.seen[design.class_rows]]
+        train = design.class_rows[fold.train_mask[design.class_rows]]
         X, test = (values[rows, voxels] if isinstance(voxels, slice) else values[rows] for rows in (train, fold.test))
         if callable(voxels):
             if not design.series:  # On raw values, float32 `f_classif` picks other voxels.
@@ -88,7 +88,7 @@ def _scored(data):
     task, codes = data.labels != "rest", np.unique(data.labels, return_inverse=True)[1]
     target = codes + np.random.default_rng(0).normal(0, 0.3, len(codes))
     samples = data.samples.assign(label=np.where(task, SCORED, "rest"), target=target)
-    return replace(data, samples=samples, source=data.source.but(continuous=True))
+    return replace(data, samples=samples, source=data.source.replace(continuous=True))
 
 
 def _classify(study, name, n_voxels):

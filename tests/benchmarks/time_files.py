@@ -17,13 +17,13 @@ from studies import BLOCK, TR
 from timing import Row, case, on_every_core, timed, wanted
 
 from voxelsieve.analysis.core.parallel import CORES
-from voxelsieve.analysis.data.plan import make_plan
 from voxelsieve.analysis.files.images import ImageFile
+from voxelsieve.analysis.importing.plan import make_plan
 from voxelsieve.analysis.report.html import report
 from voxelsieve.analysis.results import tables
 from voxelsieve.analysis.results.description import Analysis
-from voxelsieve.analysis.results.folder import export
 from voxelsieve.analysis.run import open_data, open_results, run, save
+from voxelsieve.analysis.store.folder import export
 
 
 def _cells(items):
@@ -39,7 +39,7 @@ def _events(source):
 
 
 def _series_routes(source):
-    folder, events, plain = source.labels.parent, _events(source), source.but(labels=None, lag=0)
+    folder, events, plain = source.labels.parent, _events(source), source.replace(labels=None, lag=0)
     by_name, tsvs, mats, onsets = dict(list(events.groupby("trial_type"))), [], [], []
     for run_number, image in enumerate(source.images, 1):
         tsvs.append(save_table(image.with_name(image.name.split("_bold")[0] + "_events.tsv"), **events))
@@ -50,11 +50,11 @@ def _series_routes(source):
             onsets.append(folder / f"{name}_run{run_number}.txt")
             onsets[-1].write_text("".join(f"{onset} {BLOCK * TR} 1\n" for onset in own["onset"]))
     return {
-        "BIDS events": plain.but(events=tsvs),
-        "BIDS folder": plain.but(images=(), bids=folder),
-        "FSL onsets": plain.but(onsets=onsets),
-        "SPM conditions": plain.but(events=mats, onset_units="seconds"),
-        "Events, as trial betas": plain.but(events=tsvs, samples="trial-betas"),
+        "BIDS events": plain.replace(events=tsvs),
+        "BIDS folder": plain.replace(images=(), bids=folder),
+        "FSL onsets": plain.replace(onsets=onsets),
+        "SPM conditions": plain.replace(events=mats, onset_units="seconds"),
+        "Events, as trial betas": plain.replace(events=tsvs, samples="trial-betas"),
     }
 
 
@@ -70,8 +70,8 @@ def _map_routes(source):
     betas = _cells([{"fname": link.name} for link in links])
     savemat(folder / "spm/SPM.mat", {"SPM": {"xX": {"name": _cells(names)}, "Vbeta": betas, "Sess": sessions}})
     return {
-        "Folders of groups": source.but(labels=None, groups=[folder / name for name in table["label"].unique()]),
-        "SPM betas": source.but(labels=None, spm=folder / "spm/SPM.mat"),
+        "Folders of groups": source.replace(labels=None, groups=[folder / name for name in table["label"].unique()]),
+        "SPM betas": source.replace(labels=None, spm=folder / "spm/SPM.mat"),
     }
 
 
@@ -105,8 +105,11 @@ def _decompress(path):
 @case
 def imports(study):
     """Reading, masking and cleaning. The peer reads as many runs as there are cores. The floor only decompresses."""
-    source, series = study.source.but(space="native"), bool(study.data.fits)
-    routes = {"BIDS events" if source.events else "Label table": source, "Smoothed by 6 mm": source.but(smoothing=6)}
+    source, series = study.source.replace(space="native"), bool(study.data.fits)
+    routes = {
+        "BIDS events" if source.events else "Label table": source,
+        "Smoothed by 6 mm": source.replace(smoothing=6),
+    }
     routes |= (_series_routes if series else _map_routes)(source) if study.simulated else {}
     paths, peers = [image.path for image in make_plan(source).images], {}
     some = paths[:CORES] if series else paths

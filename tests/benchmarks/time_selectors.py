@@ -134,7 +134,7 @@ def _searchlight_peer(name, study, ours):
     """The spheres lie among the first voxels, so that nilearn need not hold an image of everything."""
     data, fresh = study.narrowed(min(study.data.n_voxels, 2000)), study.fresh()
     rows, grid = fresh.design.class_rows, data.grid
-    folds = [(np.flatnonzero(f.seen[rows]), np.flatnonzero(np.isin(rows, f.test))) for f in fresh.folds]
+    folds = [(np.flatnonzero(f.train_mask[rows]), np.flatnonzero(np.isin(rows, f.test))) for f in fresh.folds]
     box = tuple(slice(high + 1) for high in grid.ijk.max(axis=0))
     volumes = np.stack([grid.volume(row)[box] for row in data.values[rows]], axis=3)
 

@@ -25,7 +25,7 @@ def _lines(x: list[float], errors: dict[str, np.ndarray]) -> list[Series]:
 
 def theory_sheet(model: VoxelModel, sweep: Sweep) -> Sheet:
     values, title = sweep.values(model, _POINTS), parameters_of(VoxelModel)[sweep.vary].title
-    errors = curves([model.but(**{sweep.vary: value}) for value in values], sweep.k, sweep.one_sided_null)
+    errors = curves([model.replace(**{sweep.vary: value}) for value in values], sweep.k, sweep.one_sided_null)
     here = ", ".join(f"{test} {error[0]:.4f}" for test, error in curves([model], sweep.k, sweep.one_sided_null).items())
     chart = Chart("Selection error", title, _WRONG, _lines(values, errors), y_range=(-0.02, 1.02))
     note = "Neither test overtakes the other in this range."

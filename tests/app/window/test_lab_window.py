@@ -26,7 +26,7 @@ def test_the_lab_from_sliders_to_a_phantom_and_a_plan(analyst):
     assert table.loc["Sieve", "Precision"] == truth[chosen].mean()
 
     session = analyst.window.bench.session
-    session.settings.set(session.settings.value.but(classes=analyst.results.design.classes[:2]))
+    session.settings.set(session.settings.value.replace(classes=analyst.results.design.classes[:2]))
     lab.show()
     lab.pages.setCurrentIndex(2)
     analyst.press_button(lab, "Estimate the model from the open data")

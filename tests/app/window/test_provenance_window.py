@@ -9,7 +9,7 @@ def test_an_exported_mask_opens_on_its_own_data_but_gives_no_accuracy(analyst, t
     analyst.open(source, k=20, selectors=["anova"])
     analyst.run()
     mask = analyst.export("ANOVA mask", tmp_path / "mask.nii.gz")
-    analyst.open(source.but(mask=str(mask)), k=5)
+    analyst.open(source.replace(mask=str(mask)), k=5)
     assert analyst.session.dataset.value.n_voxels == 20
     analyst.press("run")
     assert "circular" in analyst.window.problem.text()

@@ -6,7 +6,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from voxelsieve.analysis.data.source import Source
-from voxelsieve.analysis.results.methods import spelt_out
+from voxelsieve.analysis.results.methods import with_defaults
 from voxelsieve.analysis.run import open_results
 from voxelsieve.app.cli import main
 from voxelsieve.app.dialogs.applied import AppliedDialog
@@ -15,7 +15,7 @@ from voxelsieve.app.dialogs.import_dialog import ImportDialog
 
 @pytest.mark.parametrize("rest", ["rest", ""])
 def test_the_copied_command_line_runs_the_same_analysis(rest, analyst, tmp_path, monkeypatch):
-    source = event_runs(tmp_path / "my data").but(cleaning={"detrend": False}, smoothing=8)
+    source = event_runs(tmp_path / "my data").replace(cleaning={"detrend": False}, smoothing=8)
     analyst.open(
         source, k=7, rest=rest, selectors=["fisher"], parameters={"svm": {"C": 0.5}}, protocol={"permutations": 3}
     )
@@ -23,7 +23,7 @@ def test_the_copied_command_line_runs_the_same_analysis(rest, analyst, tmp_path,
     analyst.press("command")
     monkeypatch.chdir(tmp_path)
     assert main(shlex.split(QApplication.clipboard().text())[1:]) == 0
-    assert open_results("results").analysis == spelt_out(analyst.session.description())
+    assert open_results("results").analysis == with_defaults(analyst.session.description())
     assert "Methods" in analyst.export("Report", tmp_path / "report.html").read_text(encoding="utf-8")
 
 
@@ -68,9 +68,9 @@ def test_results_are_applied_to_new_images(analyst, tmp_path):
 
 
 def test_a_score_is_predicted_in_the_window(analyst, real):
-    from voxelsieve.analysis.data.sources.recognise import recognise
+    from voxelsieve.analysis.importing.sources.recognise import recognise
 
-    analyst.open(recognise([real / "wager2008-emoreg"]).but(label_column="Y_Reappraisal_Success", continuous=True))
+    analyst.open(recognise([real / "wager2008-emoreg"]).replace(label_column="Y_Reappraisal_Success", continuous=True))
     assert not analyst.bench.selectors.ticks["activity"].isEnabled()
     analyst.run()
     assert "R²" in analyst.sheet("Classification").sheet.headline

@@ -16,8 +16,8 @@ from scipy.sparse.csgraph import connected_components
 from ..core.arrays import Array
 from ..core.errors import Question
 from ..core.parallel import spans
+from ..data.source import Source
 from ..files.images import image_stem
-from .source import Source
 
 _OCCASION = re.compile(
     r"""(?<![a-z])(

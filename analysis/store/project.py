@@ -13,16 +13,16 @@ from pydantic import Field, TypeAdapter
 from ..core.errors import InputError, reading
 from ..core.parameters import Settings
 from ..data.covariates import covariate_names
-from ..data.runs import RUN_CONFOUND
+from ..data.dataset import RUN_CONFOUND
 from ..data.unused import kind_as_read
 from ..files.safe_writing import finish_interrupted
 from ..files.tables import column_key
-from .cohort import Cohort, folder_name
-from .description import Analysis
+from ..results.cohort import Cohort, folder_name
+from ..results.description import Analysis
+from ..results.resolved import common_settings, resolved_settings, with_fixed_defaults
+from ..results.results import Results, Selection
+from ..results.voxel_means import mean_columns, voxel_means
 from .description_file import FILE_NAME, InputFile, description_text, read_description, with_paths
-from .resolved import common_settings, resolved_settings, with_fixed_defaults
-from .results import Results, Selection
-from .voxel_means import mean_columns, voxel_means
 
 SUMMARY, COHORT = "summary.json", "project/subjects.json"
 RESULTS, ARRAYS, VIEW = "project/results.json", "project/arrays.npz", "project/view.json"
@@ -159,7 +159,7 @@ def _with_whole_paths(results: Results, described: Analysis) -> Results:
     whole = with_paths(described, lambda path: name(path) if PureWindowsPath(path) in used else path)
     if (own.data, own.reporting) != (whole.data, whole.reporting):
         return results
-    analysis = results.analysis.but(data=described.data, reporting=described.reporting)
+    analysis = results.analysis.replace(data=described.data, reporting=described.reporting)
     return replace(results, analysis=analysis, dataset=replace(results.dataset, source=described.data))
 
 

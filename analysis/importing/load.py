@@ -10,22 +10,23 @@ import numpy as np
 from ..core import progress
 from ..core.arrays import Array
 from ..core.errors import InputError
-from ..core.parallel import kernel, spread
+from ..core.parallel import kernel, parallel_map
+from ..data.dataset import Dataset
+from ..data.derived import DerivedInput, derived_inputs
+from ..data.run_fit import RunFit
+from ..data.source import Source
 from ..files.checksums import checksums
 from ..files.images import ALIGNED_CODE, MNI_CODE
+from ..preprocessing.cleaning import clean_run, nuisance_basis, smooth_in_time
 from ..space.atlas import MNI_ATLASES, Regions, atlas_files, load_regions, mni_atlas_name
 from ..space.fit import template_misfit
 from ..space.grid import Grid
-from .cleaning import RunFit, clean_run, nuisance_basis, smooth_in_time
-from .dataset import Dataset
-from .derived import DerivedInput, derived_inputs
 from .glm import estimates, event_table
 from .masks import choose_mask, first_look
 from .plan import Plan
 from .reader import Reader, refuse_too_large
 from .repeats import settle_by_values
 from .runs import Run
-from .source import Source
 
 _WHICH_SPACE = "The header does not say whether this is MNI space. For region names, set Space to MNI (--space mni)."
 
@@ -127,7 +128,7 @@ def _scan(rows: Array) -> tuple[Array, Array, Array]:
 def _usable(plan: Plan, values: Array, notices: list[str]) -> Array:
     """The voxels that hold data in every sample. A value that is missing in one class could pass for a signal."""
     pieces = [run.rows for run in plan.runs] or [slice(None)]
-    finite, varies, zero = np.array(spread(lambda rows: _scan(values[rows]), pieces)).transpose(1, 0, 2)
+    finite, varies, zero = np.array(parallel_map(lambda rows: _scan(values[rows]), pieces)).transpose(1, 0, 2)
     reasons = {"are not finite in every sample": ~finite.all(axis=0)}
     if plan.kind == "series":
         reasons["do not vary in every run"] = ~varies.all(axis=0)
@@ -185,7 +186,7 @@ def _clean(plan: Plan, values: Array) -> list[RunFit]:
             smooth_in_time(values[run.rows])
         return clean_run(values, run.rows, nuisance_basis(len(run), run.tr, cleaning, run.confounds), labels, cleaning)
 
-    return spread(clean, plan.runs)
+    return parallel_map(clean, plan.runs)
 
 
 def plan_grid(plan: Plan, notices: list[str]) -> tuple[Grid, Regions | None, bool]:
@@ -210,7 +211,7 @@ def load(plan: Plan) -> Dataset:
     reader = Reader(plan, grid)
     with progress.part(0.8, "Reading"):
         tasks: list[Callable[[], Any]] = [reader.read_all, lambda: checksums([*plan.files, *_atlas_inputs(source)])]
-        mean_image, inputs = spread(lambda task: task(), tasks)
+        mean_image, inputs = parallel_map(lambda task: task(), tasks)
     if reader.resampled:
         notices.append(f"Images resampled onto the grid of {plan.images[0].path.name}: {len(reader.resampled)}.")
     values, samples, kind, fits = reader.values, plan.samples.drop(columns="file"), plan.kind, []

@@ -10,8 +10,8 @@ import pandas as pd
 from natsort import natsorted
 
 from ...core.errors import InputError
+from ...data.source import Source
 from ...files.tables import has_header, numbers, read_table
-from ..source import Source
 from .inputs import Inputs, Timing
 from .naming import entities, natural_order, pair_by_name, subject_in
 from .spm import read_conditions

@@ -9,9 +9,9 @@ import numpy as np
 from natsort import natsorted
 
 from ...core.errors import InputError
+from ...data.source import Source
 from ...files.images import is_image
 from ...files.tables import has_header, read_table, to_numbers, with_header
-from ..source import Source
 from . import bids
 from .naming import entities, visible
 from .subjects import is_mask, labels_in_names, maps_in
@@ -82,7 +82,7 @@ def recognise(paths: Sequence[Path], source: Source | None = None) -> Source:
     earlier = [folder for folder in {path.parent for path in source.images[:1]} - set(folders) if not source.origin]
     earlier = [folder for folder in earlier if set(source.images) <= set(maps_in(folder))]
     if folders and len({*earlier, *folders, *source.groups}) > 1 and all(p.keys() <= {"images", "mask"} for p in parts):
-        parts, source = [{"groups": [*earlier, *folders]}], source.but(images=())
+        parts, source = [{"groups": [*earlier, *folders]}], source.replace(images=())
     for part in parts:
         for role, files in part.items():
             found[role] = found.get(role, []) + files
@@ -102,8 +102,8 @@ def recognise(paths: Sequence[Path], source: Source | None = None) -> Source:
     changes = {role: value or Source.model_fields[role].default for role, value in changes.items()}
     if "bids" in found:
         changes["each_subject"] = bids.apart(bids.find_runs(found["bids"][-1]))
-    source = source.but(edits=(), repeated_scans=None, **changes)
-    return source if source.origin else source.but(edits=labels_in_names(source.images))
+    source = source.replace(edits=(), repeated_scans=None, **changes)
+    return source if source.origin else source.replace(edits=labels_in_names(source.images))
 
 
 def suggestions(source: Source) -> dict[str, list[str]]:

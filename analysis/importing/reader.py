@@ -7,7 +7,7 @@ from scipy import ndimage
 from ..core import progress
 from ..core.arrays import Array
 from ..core.errors import InputError
-from ..core.parallel import kernel, spread
+from ..core.parallel import kernel, parallel_map
 from ..files.images import Geometry, ImageFile
 from ..space.fingerprints import N_SUMS, Fingerprinter
 from ..space.grid import Grid, Sampler, same_geometry
@@ -100,7 +100,7 @@ class Reader:
                 )
                 self.fingerprints[row : row + len(block)] = fingerprint(block, scaling)
                 if smooth and len(block):
-                    block, scaling = np.array(spread(smooth, list(image.scaled(block)))), (1.0, 0.0)
+                    block, scaling = np.array(parallel_map(smooth, list(image.scaled(block)))), (1.0, 0.0)
                 rows, row = self.values[row : row + len(block)], row + len(block)
                 if sampler.same_grid:
                     _gather(block, sampler.places, *scaling, rows, total)
@@ -110,6 +110,6 @@ class Reader:
 
     def read_all(self) -> Array:
         """Read every image, and give the mean image."""
-        means = [mean for mean in spread(self.read, range(len(self.plan.images)), "file") if len(mean)]
+        means = [mean for mean in parallel_map(self.read, range(len(self.plan.images)), "file") if len(mean)]
         mean = np.nan_to_num(means, posinf=0, neginf=0).mean(axis=0)
         return np.ascontiguousarray(self.grid.turned(mean.reshape(self.grid.geometry.shape, order="F")))

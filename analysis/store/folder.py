@@ -13,15 +13,15 @@ import nibabel as nib
 import pandas as pd
 
 from ..core.errors import InputError, reading
-from ..core.parallel import spread
+from ..core.parallel import parallel_map
 from ..files.images import write_image
 from ..files.safe_writing import claim, finish_interrupted, new_file, new_folder, refuse_input
 from ..files.tables import write_table
-from . import tables
-from .cohort import Cohort
-from .images import made_from, map_of, mask_of
+from ..results import tables
+from ..results.cohort import Cohort
+from ..results.images import made_from, map_of, mask_of
+from ..results.results import Results
 from .project import SUMMARY
-from .results import Results
 
 Content: TypeAlias = nib.Nifti1Image | pd.DataFrame | str | bytes
 Files: TypeAlias = dict[str, Content | Callable[[], Content]]  # by name in the folder: the content, or how to make it
@@ -148,7 +148,7 @@ def _place(draft: Path, name: str | Path) -> Path:
 def write_folder(files: Files, folder: Path, carried_over: Collection[Path] = ()) -> None:
     """Replace a folder whole, or not at all, by `files` and those of its own files that are `carried_over`."""
     with new_folder(folder) as draft:
-        spread(lambda name: write_content(files[name], _place(draft, name)), list(files), "")
+        parallel_map(lambda name: write_content(files[name], _place(draft, name)), list(files), "")
         for path in carried_over:
             shutil.copy2(path, _place(draft, path.relative_to(folder)), follow_symlinks=False)
 

@@ -11,8 +11,8 @@ import pandas as pd
 from natsort import natsorted
 
 from ...core.errors import InputError, Question
+from ...data.source import Edit, Source
 from ...files.images import ImageFile, image_stem, is_image
-from ..source import Edit, Source
 from .inputs import Inputs
 from .naming import natural_order, subject_in, visible
 from .tables import read_labels

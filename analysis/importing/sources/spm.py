@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from ...core.errors import InputError, reading
+from ...data.source import Source
 from ...files.images import ImageFile
-from ..source import Source
 from .inputs import Inputs, Timing
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from ..core.errors import InputError, Question
+from ..data.source import Source
 from ..files.tables import numbers
-from .source import Source
 from .sources.naming import matches
 
 

@@ -1,39 +1,16 @@
 """Cleaning within one run. It works in place, and keeps what is needed to undo it."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import ndimage
 
 from ..core.arrays import Array
 from ..core.errors import InputError
-from ..core.parallel import kernel, spread
+from ..core.parallel import kernel, parallel_map
+from ..data.run_fit import RunFit
+from ..data.source import Cleaning
 from .residuals import cached_spans, remove_fit
-from .source import Cleaning
 
 TEMPORAL_KERNEL = np.array([0.1, 0.2, 0.4, 0.2, 0.1])
-
-
-@dataclass(frozen=True, eq=False)
-class RunFit:
-    """raw = cleaned x scale + basis @ weights, for the rows of one run."""
-
-    start: int
-    stop: int
-    basis: Array  # volumes x regressors; the first is constant
-    weights: Array  # regressors x voxels
-    scale: Array
-
-    @property
-    def rows(self) -> slice:
-        return slice(self.start, self.stop)
-
-    def in_units(self, cleaned: Array, voxels: Array | slice, units: str) -> Array:
-        change = cleaned * self.scale[voxels]
-        if units == "raw":
-            return change + self.basis @ self.weights[:, voxels]
-        size = np.abs(self.weights[0, voxels]) / 100 if units == "percent" else change.std(axis=0)
-        return change / np.where(size > 0, size, np.inf)
 
 
 def nuisance_basis(n_volumes: int, tr: float | None, cleaning: Cleaning, confounds: Array | None = None) -> Array:
@@ -58,10 +35,10 @@ def smooth_in_time(run: Array) -> None:
     def smooth(voxels: slice) -> None:
         run[:, voxels] = ndimage.convolve1d(run[:, voxels], TEMPORAL_KERNEL, axis=0, mode="nearest")
 
-    spread(smooth, cached_spans(*run.shape))
+    parallel_map(smooth, cached_spans(*run.shape))
 
 
-def least_volumes(basis: Array) -> int:
+def min_volumes(basis: Array) -> int:
     return basis.shape[1] + 2
 
 
@@ -100,7 +77,7 @@ def clean_run(
     """
     run, n_voxels = values[rows], values.shape[1]
     learnt = np.arange(len(run)) if seen is None else np.flatnonzero(seen[rows])
-    if len(learnt) < least_volumes(basis):
+    if len(learnt) < min_volumes(basis):
         raise InputError(
             f"A run has {len(learnt)} volumes to fit {basis.shape[1]} cleaning regressors, which is too few. "
             "If the files hold maps rather than time series, set the kind to maps (--kind maps)."
@@ -125,7 +102,7 @@ def clean_run(
             scale[voxels] = np.abs(weights[0, voxels]) / 100
         _multiply(run, voxels.start, 1 / np.where(scale[voxels] > 0, scale[voxels], np.inf))
 
-    spread(clean, cached_spans(*run.shape))
+    parallel_map(clean, cached_spans(*run.shape))
     return RunFit(rows.start, rows.stop, basis, weights, scale)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from ..core.arrays import Array
-from .design import UNUSED, Design
+from ..data.design import UNUSED, Design
 
 
 def _averager(members: Array, group: Array, n_groups: int, n_items: int, dtype: np.dtype) -> sparse.csr_array:

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ...core.errors import InputError
+from ...data.source import Source
 from ...files.images import ImageFile
 from ...files.tables import column_key, has_header, read_table, to_numbers, with_header
-from ..source import Source
 from .inputs import Inputs
 
 # A subject column that went unnoticed would put one person on both sides of a split, so usual names count too.

@@ -8,11 +8,11 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.cache import Cache
+from ..data.design import Design
+from ..data.moments import Moments, moments
+from ..data.run_fit import RunFit
 from ..space.grid import Grid
 from .averaging import block_design, block_means
-from .cleaning import RunFit
-from .design import Design
-from .moments import Moments, moments
 
 Shared = TypeVar("Shared")
 _LEAST_BLOCKS = 3  # of each class, for block means to be of any use

@@ -5,10 +5,10 @@ import pandas as pd
 
 from ..core.arrays import Array
 from ..core.errors import InputError
-from ..core.parallel import spread
-from .cleaning import RunFit
+from ..core.parallel import parallel_map
+from ..data.run_fit import RunFit
+from ..preprocessing.hrf import event_regressors
 from .events import merge_blocks
-from .hrf import event_regressors
 from .plan import Plan
 from .runs import Run
 from .sources.naming import matches
@@ -41,8 +41,8 @@ def _fit(plan: Plan, run: Run, fit: RunFit, values: Array) -> list[tuple[str, Ar
     if source.samples != "trial-betas":
         columns, labels = columns @ (np.array(labels)[:, None] == np.unique(labels)), np.unique(labels).tolist()
     design = np.hstack([columns, fit.basis])
-    freedom = len(design) - np.linalg.matrix_rank(design)
-    if freedom < 2 or len(design) - freedom < len(labels) + np.linalg.matrix_rank(fit.basis):
+    dof = len(design) - np.linalg.matrix_rank(design)
+    if dof < 2 or len(design) - dof < len(labels) + np.linalg.matrix_rank(fit.basis):
         raise InputError(f"{run.timing.name}: the {len(labels)} regressors cannot be told apart in {len(run)} volumes.")
     solver, contrasts = np.linalg.pinv(design), np.eye(len(labels), design.shape[1])
     if source.samples == "t-maps" and source.t_baseline:
@@ -52,10 +52,8 @@ def _fit(plan: Plan, run: Run, fit: RunFit, values: Array) -> list[tuple[str, Ar
     weights, data = contrasts @ solver, values[run.rows]
     noise = np.zeros(1)
     if source.samples == "t-maps":
-        explained = (
-            np.linalg.svd(design, full_matrices=False)[0][:, : len(design) - freedom].T.astype(np.float32) @ data
-        )
-        noise = (np.einsum("tv,tv->v", data, data) - np.einsum("rv,rv->v", explained, explained)).clip(1e-20) / freedom
+        explained = np.linalg.svd(design, full_matrices=False)[0][:, : len(design) - dof].T.astype(np.float32) @ data
+        noise = (np.einsum("tv,tv->v", data, data) - np.einsum("rv,rv->v", explained, explained)).clip(1e-20) / dof
     estimates = zip(labels, weights.astype(np.float32) @ data, weights, strict=True)
     return [(label, effect, (weight @ weight) * noise) for label, effect, weight in estimates if label and weight.any()]
 
@@ -66,7 +64,7 @@ def estimates(plan: Plan, values: Array, fits: list[RunFit]) -> tuple[Array, pd.
         raise InputError(
             "A GLM is fitted to a whole run, so its estimates can only be tested on another run. There is one."
         )
-    found = spread(lambda pair: _fit(plan, *pair, values), list(zip(plan.runs, fits, strict=True)))
+    found = parallel_map(lambda pair: _fit(plan, *pair, values), list(zip(plan.runs, fits, strict=True)))
     firsts = plan.samples.iloc[[run.rows.start for run in plan.runs]][["image", "subject", "run"]].to_dict("records")
     table = pd.DataFrame(
         [first | {"label": label} for first, run in zip(firsts, found, strict=True) for label, _, _ in run]

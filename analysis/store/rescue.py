@@ -7,10 +7,10 @@ from pathlib import Path
 
 from ..core.errors import InputError
 from ..core.folders import home
-from .cohort import Cohort
+from ..results.cohort import Cohort
+from ..results.results import Results
 from .folder import write_folder
 from .project import SavedView, project_files
-from .results import Results
 
 
 def recovery_root() -> Path:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..core import progress
 from ..core.errors import InputError
-from .source import Source
+from ..data.source import Source
 
 _BYTES = 300_000_000
 # nilearn can neither report progress nor be stopped, so it runs as a process, and the folder's size is watched.

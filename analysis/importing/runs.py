@@ -10,15 +10,15 @@ import pandas as pd
 
 from ..core.arrays import Array
 from ..core.errors import InputError, reading
+from ..data.dataset import RUN_CONFOUND
+from ..data.source import Source
 from ..files.images import ImageFile
 from .events import check_fit, label_volumes
 from .relabel import new_names
-from .source import Source
 from .sources.confounds import NONE, read_confounds
 from .sources.inputs import Inputs, Timing
 from .sources.naming import pair_by_name, sidecar
 
-RUN_CONFOUND = "confound:"  # what the names of the runs' confounds start with, in the table of samples
 _MAX_TR = 30
 
 

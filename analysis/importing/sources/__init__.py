@@ -1,7 +1,7 @@
 """The forms in which analysts have their data. Each becomes the same `Inputs`."""
 
 from ...core.errors import InputError
-from ..source import Source
+from ...data.source import Source
 from .bids import from_bids
 from .inputs import Inputs
 from .onsets import from_event_files

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import special
 
 from ..core.arrays import Array
-from ..core.parallel import spread
-from .design import UNUSED, Design
-from .order import rank_within
+from ..core.parallel import parallel_map
+from ..data.design import UNUSED, Design
+from ..data.order import rank_within
 from .residuals import cached_spans
 
 _TOLERANCE = 1.05  # of the ratio between two classes' variances
@@ -83,11 +83,11 @@ def equalise_noise(values: Array, train: Array, y: Array, scaled: Array, out: Ar
         variance = squares[train].mean(axis=0)
         return squares @ (1 / np.where(variance > 0, variance, np.inf))
 
-    distance = np.sqrt(np.sum(spread(squared_distances, spans), axis=0))
+    distance = np.sqrt(np.sum(parallel_map(squared_distances, spans), axis=0))
     factors = np.ones((len(values), 1), np.float32)
     factors[scaled, 0] = distance[train].mean() / np.where(distance[scaled] > 0, distance[scaled], np.inf)
 
     def scale(voxels: slice) -> None:
         out[:, voxels] = mean[voxels] + factors * (values[:, voxels] - mean[voxels])
 
-    spread(scale, spans)
+    parallel_map(scale, spans)

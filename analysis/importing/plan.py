@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ..core.errors import InputError, Question
+from ..data.source import GREY_MATTER, SCORED, Cleaning, Kind, Source
+from ..data.unused import unused_notices
 from ..files.images import MNI_CODE, SCANNER_CODE, ImageFile
 from ..files.tables import numbers
 from . import runs as timeline
@@ -16,12 +18,10 @@ from .events import DEFAULT_LAG
 from .relabel import apply_edits, new_names, split_at_median
 from .repeats import settle_by_names
 from .runs import Run
-from .source import GREY_MATTER, SCORED, Cleaning, Kind, Source
 from .sources import gather
 from .sources.inputs import Inputs
 from .sources.naming import entities, subject_in
 from .sources.subjects import ask_what_numbers_count
-from .unused import unused_notices
 
 SERIES_LENGTH = 50  # a run with this many volumes is taken for a time series
 MAX_SAMPLES = 20_000

@@ -6,12 +6,12 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import InputError
+from ..data.source import GREY_MATTER
 from ..files.images import ImageFile
 from ..space.atlas import Regions
 from ..space.grid import Grid, Sampler
 from ..space.template import template_on
 from .plan import Plan
-from .source import GREY_MATTER
 from .sources.naming import matches
 
 _PROBE_VOLUMES, _PROBE_VOXELS = 8, 5_000_000

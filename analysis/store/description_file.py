@@ -14,7 +14,7 @@ from ..core.parameters import Settings, parameters_of
 from ..data.source import Kind
 from ..data.unused import idle_defaults
 from ..files.tables import read_text
-from .description import Analysis
+from ..results.description import Analysis
 
 FILE_NAME = "analysis.toml"
 FORMAT_VERSION = 1
@@ -39,7 +39,7 @@ def with_paths(settings: Group, change: Callable[[Path], Path]) -> Group:
             changes[name] = tuple(map(change, value)) if declared[name].many else change(value)
         elif value and name in _NAME_OR_PATH and Path(value).suffix:
             changes[name] = str(change(Path(value)))
-    return settings.but(**changes)
+    return settings.replace(**changes)
 
 
 def paths_in(settings: Settings) -> list[Path]:

@@ -6,7 +6,7 @@ from typing import TypeVar
 from natsort import natsorted
 
 from ..core.errors import InputError
-from .source import Source
+from ..data.source import Source
 from .sources import bids
 from .sources.naming import subject_in
 from .sources.tables import read_labels
@@ -16,7 +16,7 @@ Outcome = TypeVar("Outcome")
 
 def subject_sources(source: Source) -> dict[str, Source]:
     """No image is opened here, so one that is broken cannot hide the other subjects."""
-    single = source.but(each_subject=False)
+    single = source.replace(each_subject=False)
     if source.bids:
         found = {f"sub-{name}": single for name in bids.options(bids.find_runs(source.bids))["subjects"]}
     elif source.labels and "subject" in (table := read_labels(source.labels, source)):
@@ -26,14 +26,16 @@ def subject_sources(source: Source) -> dict[str, Source]:
     else:
         lists = {field: getattr(source, field) for field in ("images", "events", "onsets", "confounds")}
         found = {
-            name: single.but(**{field: [p for p in paths if subject_in(p) == name] for field, paths in lists.items()})
+            name: single.replace(
+                **{field: [p for p in paths if subject_in(p) == name] for field, paths in lists.items()}
+            )
             for name in filter(None, map(subject_in, source.images))
         }
     wanted = {name.removeprefix("sub-") for name in source.subjects}
     names = natsorted(name for name in found if not wanted or name.removeprefix("sub-") in wanted)
     if not names:
         raise InputError(f"{source.origin}: no subjects were found, by a subject column or by sub- in the file names.")
-    return {name: found[name].but(subjects=[name]) for name in names}
+    return {name: found[name].replace(subjects=[name]) for name in names}
 
 
 def first_good(source: Source, attempt: Callable[[Source], Outcome]) -> Outcome:

@@ -6,8 +6,8 @@ from pathlib import Path
 from natsort import natsorted
 
 from ...core.errors import InputError
+from ...data.source import Source
 from ...files.images import ImageFile, is_image
-from ..source import Source
 from .inputs import Inputs, Timing
 from .naming import applies_to, entities, inherited, visible
 from .onsets import timing_of

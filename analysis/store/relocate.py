@@ -5,9 +5,9 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from ..core import progress
 from ..core.errors import InputError
-from ..core.parallel import spread
+from ..core.parallel import parallel_map
 from ..files.checksums import checksum
-from .description import Analysis
+from ..results.description import Analysis
 from .description_file import InputFile, with_paths
 
 
@@ -40,7 +40,7 @@ def locate(analysis: Analysis, inputs: list[InputFile], folder: Path, search: Pa
     def find(file: InputFile) -> Path | None:
         return next((path for path in places(file) if path.stat().st_size and checksum(path) == file.sha256), None)
 
-    found = spread(find, inputs, "")
+    found = parallel_map(find, inputs, "")
     lost = [file for file, path in zip(inputs, found, strict=True) if path is None]
     if changed := next((places(file)[0] for file in lost if places(file)), None):
         raise InputError(f"{changed}: the file has changed since the analysis was saved.")

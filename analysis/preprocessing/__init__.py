@@ -1,0 +1,1 @@
+"""Steps that prepare the data for selectors and classifiers, fitted on training samples alone."""

@@ -1,0 +1,1 @@
+"""The results folder: what is saved, and how it opens again."""
