@@ -9,10 +9,10 @@ from PySide6.QtCore import QEvent, QEventLoop, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
-from . import theme
 from .jobs import Jobs
-from .panels.welcome import Welcome
+from .pages.welcome import Welcome
 from .state.preferences import Preferences
+from .widgets import theme
 from .widgets.basics import Banner, column
 from .widgets.job_status import JobStatus
 
@@ -44,7 +44,12 @@ class Window(QMainWindow):
         self.jobs.failed.connect(self.problem.say)
         self.welcome.command_chosen.connect(lambda name: self.when_ready(lambda bench: bench.commands[name].trigger()))
         self.welcome.path_chosen.connect(lambda path: self.when_ready(lambda bench: bench.opening.open_paths([path])))
-        self.jobs.start("start", lambda: importlib.import_module("..engine", __name__), self._furnish, title="Starting")
+        self.jobs.start(
+            "start",
+            lambda: importlib.import_module("..controllers.slow_imports", __name__),
+            self._furnish,
+            title="Starting",
+        )
 
     def _furnish(self, _: object) -> None:
         from .workbench import Workbench

@@ -19,27 +19,27 @@ from ..analysis.report.sheets.subjects import subjects_sheet
 from ..analysis.report.sheets.voxel import voxel_sheet
 from ..analysis.results.methods import title_of
 from ..analysis.store.project import SavedView
-from . import theme
-from .commands import Commands
+from .controllers.choosing import Opening
+from .controllers.exporting import Exports
+from .controllers.running import Workflow
+from .controllers.saving import Projects
 from .dialogs import files
 from .dialogs.mask_builder import MaskBuilder
-from .docks import Docks
-from .exports import Exports
-from .opening import Opening
+from .menus import Commands
 from .options import command_line
-from .panels.data_panel import DataPanel
-from .panels.evaluation_panel import EvaluationPanel
-from .panels.layers_panel import LayersPanel
-from .panels.methods_panel import MethodsPanel
-from .panels.sheet_panel import SheetPanel
-from .panels.top_voxels import TopVoxelsPanel
-from .projects import Projects
+from .pages.data_panel import DataPanel
+from .pages.docks import Docks
+from .pages.evaluation_panel import EvaluationPanel
+from .pages.layers_panel import LayersPanel
+from .pages.methods_panel import MethodsPanel
+from .pages.sheet_panel import SheetPanel
+from .pages.toolbar import Toolbar
+from .pages.top_voxels import TopVoxelsPanel
 from .state.cell import on_change
 from .state.session import Session
-from .toolbar import Toolbar
 from .viewer.viewer import Viewer
+from .widgets import theme
 from .widgets.basics import icon_button, label
-from .workflow import Workflow
 
 if TYPE_CHECKING:
     from .window import Window

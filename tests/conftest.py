@@ -5,7 +5,7 @@ import pytest
 from hypothesis import settings
 
 from voxelsieve.analysis.core.errors import InputError
-from voxelsieve.app.launch import check_qt
+from voxelsieve.app.cli.gui import check_qt
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 os.environ["PYTEST_QT_API"] = "pyside6"

@@ -10,7 +10,7 @@ from ...analysis.results.mask_building import mask_image, mask_voxels
 from ...analysis.results.mask_recipe import MaskRecipe
 from ...analysis.results.results import Results
 from ...analysis.store.description_file import paths_in
-from ..exports import NIFTI, Exports
+from ..controllers.exporting import NIFTI, Exports
 from ..widgets.basics import drop_down, label, offer, row
 from ..widgets.form import Form
 from . import files

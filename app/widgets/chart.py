@@ -9,7 +9,7 @@ from PySide6.QtGui import QFont, QFontMetrics, QPainter, QTextDocument
 from PySide6.QtWidgets import QLabel, QSizePolicy, QWidget
 
 from ...analysis.report.charts import Chart
-from .. import theme
+from . import theme
 from .basics import column
 from .chart_marks import Marks
 

@@ -13,7 +13,7 @@ from PySide6.QtGui import QBrush, QColor, QPainter, QPen, QTransform
 
 from ...analysis.core.arrays import Array
 from ...analysis.report.charts import Cells, Chart, Level, Series, Target
-from .. import theme
+from . import theme
 
 _MANY_POINTS = 450
 _REACH = 9  # pixels within which a click finds a point

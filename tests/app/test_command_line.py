@@ -107,7 +107,7 @@ def test_methods_lists_parameters(capsys):
 
 
 def test_the_demo_without_a_display_prints_its_summary(monkeypatch, capsys):
-    monkeypatch.setattr("voxelsieve.app.launch.has_display", lambda: False)
+    monkeypatch.setattr("voxelsieve.app.cli.gui.has_display", lambda: False)
     assert main(["demo"]) == 0
     assert "simulated" in capsys.readouterr().out
 

@@ -15,8 +15,7 @@ from voxelsieve.analysis.core.errors import InputError
 from voxelsieve.analysis.core.folders import home
 from voxelsieve.analysis.files import safe_writing
 from voxelsieve.analysis.store import folder as saving
-from voxelsieve.app import lab_command
-from voxelsieve.app.cli import main
+from voxelsieve.app.cli import lab, main
 
 needs_links = pytest.mark.skipif(sys.platform == "win32", reason="needs symbolic links")
 
@@ -64,7 +63,7 @@ def test_a_folder_that_holds_an_input_is_refused_before_the_work(run, mask, tmp_
 
 def test_a_target_that_cannot_be_written_is_refused_before_the_work(run, monkeypatch, capsys):
     monkeypatch.setattr(engine, "open_data", pytest.fail)
-    monkeypatch.setattr(lab_command, "_show", pytest.fail)
+    monkeypatch.setattr(lab, "_show", pytest.fail)
     for out in ("data/labels.tsv/out", "x" * 250):
         assert command(*run, "--out", out) == 1
         assert command("lab", "theory", "--out", f"{out}.tsv") == 1

@@ -13,7 +13,7 @@ import numpy as np
 from studies import STUDIES, runs_on_disk
 from timing import Row, case, once, timed
 
-from voxelsieve.app import launch
+from voxelsieve.app.cli import gui
 
 _SHOWN = """
 import os, sys
@@ -25,10 +25,10 @@ cli.main([])
 
 @cache
 def the_window():
-    if not launch.has_display():
+    if not gui.has_display():
         os.environ["QT_QPA_PLATFORM"] = "offscreen"
     os.environ["VOXELSIEVE_HOME"] = tempfile.mkdtemp()
-    launch.make_application()
+    gui.make_application()
     from voxelsieve.app.window import Window
 
     window = Window(remember=False)

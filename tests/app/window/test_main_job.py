@@ -16,7 +16,7 @@ from voxelsieve.analysis.core.errors import InputError
 from voxelsieve.analysis.report.charts import Chart
 from voxelsieve.analysis.selectors.anova import Anova
 from voxelsieve.analysis.selectors.scors import Scors
-from voxelsieve.app import launch
+from voxelsieve.app.cli import gui
 from voxelsieve.app.dialogs.import_dialog import ImportDialog
 
 
@@ -150,9 +150,9 @@ def test_a_missing_system_library_gives_the_install_line(monkeypatch):
         raise OSError("libxcb-cursor.so.0: cannot open shared object file")
 
     monkeypatch.setenv("QT_QPA_PLATFORM", "xcb")
-    monkeypatch.setattr(launch.ctypes, "CDLL", missing)
+    monkeypatch.setattr(gui.ctypes, "CDLL", missing)
     with pytest.raises(InputError, match=r"(?s)libxcb-cursor\.so\.0.*apt-get install"):
-        launch.check_qt()
+        gui.check_qt()
 
 
 def test_the_papers_methods_in_the_window(analyst, tmp_path, monkeypatch):

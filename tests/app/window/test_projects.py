@@ -6,8 +6,8 @@ from PySide6.QtWidgets import QMessageBox
 
 from voxelsieve.analysis import run as engine
 from voxelsieve.analysis.report import html
-from voxelsieve.app import recovery
 from voxelsieve.app.dialogs.import_dialog import ImportDialog
+from voxelsieve.app.state import recovery
 
 Button = QMessageBox.StandardButton
 

@@ -7,7 +7,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMessageBox
 
 from voxelsieve.analysis.run import run
-from voxelsieve.app.launch import collect_when_due
+from voxelsieve.app.cli.gui import collect_when_due
 
 SELECTORS = ["anova", "sieve", "fisher", "discriminability", "relief-f", "searchlight"]
 

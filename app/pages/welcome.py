@@ -8,9 +8,9 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QLabel, QWidget
 
-from .. import theme
-from ..recovery import abandoned
 from ..state.preferences import Preferences
+from ..state.recovery import abandoned
+from ..widgets import theme
 from ..widgets.basics import button, column, label, refill, row
 
 _WAYS_IN = {

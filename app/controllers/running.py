@@ -6,14 +6,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..analysis import run as engine
-from ..analysis.core.cluster import on_cluster
-from ..analysis.core.errors import Question
-from ..analysis.data.dataset import Dataset
-from ..analysis.data.source import GREY_MATTER, Source
-from ..analysis.importing.download import download_haxby
-from ..analysis.importing.load import with_atlas
-from ..analysis.report.layers import (
+from ...analysis import run as engine
+from ...analysis.core.cluster import on_cluster
+from ...analysis.core.errors import Question
+from ...analysis.data.dataset import Dataset
+from ...analysis.data.source import GREY_MATTER, Source
+from ...analysis.importing.download import download_haxby
+from ...analysis.importing.load import with_atlas
+from ...analysis.report.layers import (
     Layer,
     Style,
     cohort_layers,
@@ -24,15 +24,15 @@ from ..analysis.report.layers import (
     viewing_box,
     volume_layer,
 )
-from ..analysis.report.sheets.methods import GRID_CELL, grid_cell
-from ..analysis.report.sheets.subjects import SUBJECT
-from ..analysis.results.description import EXAMPLE, Analysis
-from ..analysis.results.results import Results
-from ..analysis.space.grid import same_geometry
-from ..analysis.steps.work import Memory
-from .jobs import Jobs
-from .state.cell import on_change
-from .state.session import Session
+from ...analysis.report.sheets.methods import GRID_CELL, grid_cell
+from ...analysis.report.sheets.subjects import SUBJECT
+from ...analysis.results.description import EXAMPLE, Analysis
+from ...analysis.results.results import Results
+from ...analysis.space.grid import same_geometry
+from ...analysis.steps.work import Memory
+from ..jobs import Jobs
+from ..state.cell import on_change
+from ..state.session import Session
 
 _WITHOUT_REST = Analysis().selectors
 

@@ -7,18 +7,18 @@ from pathlib import Path
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QMenu, QWidget
 
-from ..analysis.core.errors import InputError
-from ..analysis.report.charts import Chart, Listing
-from ..analysis.report.html import report
-from ..analysis.results import tables
-from ..analysis.results.images import map_of, mask_of
-from ..analysis.results.methods import title_of
-from ..analysis.store.folder import Content, export
-from .dialogs.files import FileChooser
-from .jobs import Jobs
-from .pictures import picture
-from .state.session import Session
-from .widgets.basics import literal
+from ...analysis.core.errors import InputError
+from ...analysis.report.charts import Chart, Listing
+from ...analysis.report.html import report
+from ...analysis.results import tables
+from ...analysis.results.images import map_of, mask_of
+from ...analysis.results.methods import title_of
+from ...analysis.store.folder import Content, export
+from ..dialogs.files import FileChooser
+from ..jobs import Jobs
+from ..state.session import Session
+from ..widgets.basics import literal
+from ..widgets.pictures import picture
 
 NIFTI, TSV, PICTURES = (".nii.gz", ".nii"), (".tsv",), (".png", ".pdf")
 

@@ -9,8 +9,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
 
-from .. import resources
-from .widgets.wheel import WheelGuardStyle
+from ... import resources
+from .wheel import WheelGuardStyle
 
 RESOURCES = Path(resources.__file__).parent
 STRETCH = Qt.AspectRatioMode.IgnoreAspectRatio

@@ -2,13 +2,13 @@
 
 import argparse
 
-from ..analysis.core.errors import InputError
-from ..analysis.core.parameters import parameters_of
-from ..analysis.data.dataset import Dataset
-from ..analysis.data.source import Cleaning
-from ..analysis.data.unused import kind_as_read
-from ..analysis.results.description import Analysis
-from ..analysis.results.methods import with_defaults
+from ...analysis.core.errors import InputError
+from ...analysis.core.parameters import parameters_of
+from ...analysis.data.dataset import Dataset
+from ...analysis.data.source import Cleaning
+from ...analysis.data.unused import kind_as_read
+from ...analysis.results.description import Analysis
+from ...analysis.results.methods import with_defaults
 
 
 def refuse_unused_parameters(analysis: Analysis, arguments: argparse.Namespace) -> None:

@@ -4,8 +4,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QCursor
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QWidget
 
-from .state.preferences import Preferences
-from .widgets.basics import having, row
+from ..state.preferences import Preferences
+from ..widgets.basics import having, row
 
 _AREAS = {
     "Data": Qt.DockWidgetArea.LeftDockWidgetArea,

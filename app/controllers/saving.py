@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QMessageBox
 
-from ..analysis import run as engine
-from ..analysis.data.dataset import Dataset
-from ..analysis.report.layers import Layer, data_layers, result_layers
-from ..analysis.results.cohort import Cohort
-from ..analysis.results.results import Results
-from ..analysis.store.description_file import InputFile
-from ..analysis.store.project import SUMMARY, SavedView, is_project, read_project
-from ..analysis.store.relocate import locate
-from .recovery import Recovery, is_recovery
-from .state.cell import on_change
+from ...analysis import run as engine
+from ...analysis.data.dataset import Dataset
+from ...analysis.report.layers import Layer, data_layers, result_layers
+from ...analysis.results.cohort import Cohort
+from ...analysis.results.results import Results
+from ...analysis.store.description_file import InputFile
+from ...analysis.store.project import SUMMARY, SavedView, is_project, read_project
+from ...analysis.store.relocate import locate
+from ..state.cell import on_change
+from ..state.recovery import Recovery, is_recovery
 
 if TYPE_CHECKING:
-    from .workbench import Workbench
+    from ..workbench import Workbench
 
 Button = QMessageBox.StandardButton
 _SECONDS_BETWEEN_COPIES = 30

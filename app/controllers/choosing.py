@@ -6,21 +6,21 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QMenu
 
-from ..analysis.core.errors import Question
-from ..analysis.data.source import Source
-from ..analysis.files.images import is_image
-from ..analysis.importing.sources.recognise import recognise
-from ..analysis.steps.applying import apply
-from ..analysis.store.description_file import FILE_NAME
-from ..analysis.store.project import is_project
-from .dialogs import files
-from .dialogs.applied import AppliedDialog
-from .dialogs.import_dialog import ImportDialog
-from .dialogs.regions import RegionsDialog
-from .widgets.basics import literal
+from ...analysis.core.errors import Question
+from ...analysis.data.source import Source
+from ...analysis.files.images import is_image
+from ...analysis.importing.sources.recognise import recognise
+from ...analysis.steps.applying import apply
+from ...analysis.store.description_file import FILE_NAME
+from ...analysis.store.project import is_project
+from ..dialogs import files
+from ..dialogs.applied import AppliedDialog
+from ..dialogs.import_dialog import ImportDialog
+from ..dialogs.regions import RegionsDialog
+from ..widgets.basics import literal
 
 if TYPE_CHECKING:
-    from .workbench import Workbench
+    from ..workbench import Workbench
 
 
 class Opening:

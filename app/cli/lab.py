@@ -6,19 +6,19 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..analysis import run as engine
-from ..analysis.core.parameters import Settings
-from ..analysis.data.source import Simulation, Source
-from ..analysis.report.charts import Chart, Sheet
-from ..analysis.report.sheets.lab import planning_sheet, simulation_sheet, theory_sheet
-from ..analysis.results.description import Analysis
-from ..analysis.results.tables import truth_table
-from ..analysis.simulation import Goal, Sweep, Trials, VoxelModel, estimate_model
-from ..analysis.store.description_file import read_description
-from ..analysis.store.folder import export
-from ..analysis.store.relocate import locate
-from .options import add_options, settings_from
-from .terminal import print_table, progress_bar, unused_name
+from ...analysis import run as engine
+from ...analysis.core.parameters import Settings
+from ...analysis.data.source import Simulation, Source
+from ...analysis.report.charts import Chart, Sheet
+from ...analysis.report.sheets.lab import planning_sheet, simulation_sheet, theory_sheet
+from ...analysis.results.description import Analysis
+from ...analysis.results.tables import truth_table
+from ...analysis.simulation import Goal, Sweep, Trials, VoxelModel, estimate_model
+from ...analysis.store.description_file import read_description
+from ...analysis.store.folder import export
+from ...analysis.store.relocate import locate
+from ..options import add_options, settings_from
+from .commands import print_table, progress_bar, unused_name
 
 # The pages about the model: their help, their sheet, and the settings that it takes after the model.
 _MODEL_PAGES: dict[str, tuple[str, Callable[..., Sheet], list[type[Settings]]]] = {

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QMenu, QSizePolicy, QToolBar, QToolButton, QWidget
 
-from .panels.own_cuts import OwnCuts
-from .panels.voxel_count import VoxelCount
-from .widgets.basics import having, icon
+from ..widgets.basics import having, icon
+from .own_cuts import OwnCuts
+from .voxel_count import VoxelCount
 
 if TYPE_CHECKING:
-    from .workbench import Workbench
+    from ..workbench import Workbench
 
 
 class Toolbar(QToolBar):

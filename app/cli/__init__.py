@@ -8,10 +8,10 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..analysis.core.errors import InputError
-from ..analysis.data.source import Source
-from ..analysis.results.mask_recipe import MaskRecipe
-from .options import add_analysis_options, add_options
+from ...analysis.core.errors import InputError
+from ...analysis.data.source import Source
+from ...analysis.results.mask_recipe import MaskRecipe
+from ..options import add_analysis_options, add_options
 
 COMMANDS = ("open", "demo", "run", "apply", "save", "mask", "download", "methods", "lab", "launcher")
 
@@ -58,25 +58,23 @@ def make_parser() -> argparse.ArgumentParser:
 
 def _dispatch(arguments: argparse.Namespace) -> int:
     if arguments.command in ("open", "demo"):
-        from . import launch
+        from . import gui
 
-        if arguments.command == "open" or arguments.screenshot or launch.has_display():
-            return launch.open_window(
-                getattr(arguments, "paths", []), arguments.command == "demo", arguments.screenshot
-            )
+        if arguments.command == "open" or arguments.screenshot or gui.has_display():
+            return gui.open_window(getattr(arguments, "paths", []), arguments.command == "demo", arguments.screenshot)
     if arguments.command == "lab":
-        from . import lab_command
+        from . import lab
 
-        lab_command.main(arguments.words)
+        lab.main(arguments.words)
         return 0
     # Left alone, the collector would scan the libraries' objects again and again, and once more at the exit.
     gc.disable()
-    from . import terminal
+    from . import commands
 
     gc.freeze()
     gc.enable()
     atexit.register(gc.freeze)
-    getattr(terminal, arguments.command)(arguments)
+    getattr(commands, arguments.command)(arguments)
     return 0
 
 

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from ..analysis.core.errors import InputError
+from ...analysis.core.errors import InputError
 
 _INSTALL = (
     "On Debian or Ubuntu, install what it needs with:\n"
@@ -67,7 +67,7 @@ def open_window(paths: list[Path], example: bool, screenshot: Path | None) -> in
     elif not has_display():
         raise InputError("There is no display to open the window on. `voxelsieve run` and --screenshot need none.")
     check_qt()
-    from .window import Window
+    from ..window import Window
 
     application = make_application()
     window = Window(remember=screenshot is None)

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from PySide6.QtCore import QLockFile
 
-from ..analysis.results.cohort import Cohort
-from ..analysis.results.results import Results
-from ..analysis.store.project import SavedView
-from ..analysis.store.rescue import keep_copy, recovery_root
+from ...analysis.results.cohort import Cohort
+from ...analysis.results.results import Results
+from ...analysis.store.project import SavedView
+from ...analysis.store.rescue import keep_copy, recovery_root
 
 
 def _lock(folder: Path) -> QLockFile:

@@ -10,35 +10,35 @@ from typing import Any
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from ..analysis import run as engine
-from ..analysis.classifiers import CLASSIFIERS
-from ..analysis.core.cluster import on_cluster
-from ..analysis.core.errors import InputError
-from ..analysis.core.journal import until_done
-from ..analysis.core.parameters import parameters_of
-from ..analysis.core.progress import Monitor, duration_text
-from ..analysis.data.source import Source
-from ..analysis.files.safe_writing import claim, refuse_input
-from ..analysis.importing.download import download_haxby
-from ..analysis.report.sheets.methods import scors_text
-from ..analysis.results.cohort import Cohort
-from ..analysis.results.completeness import permutations_text
-from ..analysis.results.description import EXAMPLE, Analysis
-from ..analysis.results.mask_building import mask_image
-from ..analysis.results.mask_recipe import MaskRecipe
-from ..analysis.results.methods import with_defaults
-from ..analysis.results.results import Results
-from ..analysis.results.tables import accuracy_table, least_p, scors_facts
-from ..analysis.results.versions import installed_versions
-from ..analysis.selectors import SELECTORS
-from ..analysis.steps.applying import apply as apply_results
-from ..analysis.store.description_file import FILE_NAME, paths_in, read_description
-from ..analysis.store.folder import Files, export, reserve, save_files
-from ..analysis.store.project import read_project
-from ..analysis.store.relocate import locate
-from ..analysis.store.rescue import rescue
-from .launcher import add_launcher
-from .options import apply_options, command_line, settings_from
+from ...analysis import run as engine
+from ...analysis.classifiers import CLASSIFIERS
+from ...analysis.core.cluster import on_cluster
+from ...analysis.core.errors import InputError
+from ...analysis.core.journal import until_done
+from ...analysis.core.parameters import parameters_of
+from ...analysis.core.progress import Monitor, duration_text
+from ...analysis.data.source import Source
+from ...analysis.files.safe_writing import claim, refuse_input
+from ...analysis.importing.download import download_haxby
+from ...analysis.report.sheets.methods import scors_text
+from ...analysis.results.cohort import Cohort
+from ...analysis.results.completeness import permutations_text
+from ...analysis.results.description import EXAMPLE, Analysis
+from ...analysis.results.mask_building import mask_image
+from ...analysis.results.mask_recipe import MaskRecipe
+from ...analysis.results.methods import with_defaults
+from ...analysis.results.results import Results
+from ...analysis.results.tables import accuracy_table, least_p, scors_facts
+from ...analysis.results.versions import installed_versions
+from ...analysis.selectors import SELECTORS
+from ...analysis.steps.applying import apply as apply_results
+from ...analysis.store.description_file import FILE_NAME, paths_in, read_description
+from ...analysis.store.folder import Files, export, reserve, save_files
+from ...analysis.store.project import read_project
+from ...analysis.store.relocate import locate
+from ...analysis.store.rescue import rescue
+from ..options import apply_options, command_line, settings_from
+from .desktop_entry import add_launcher
 from .unused_options import refuse_cleaning_of_maps, refuse_unused_parameters
 
 
