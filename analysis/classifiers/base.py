@@ -9,7 +9,7 @@ from propcache import cached_property
 from scipy import linalg
 
 from ..core.arrays import Array
-from ..core.parallel import kernel, ordered_sum, spans
+from ..core.parallel import batch_slices, kernel, ordered_sum
 from ..core.parameters import Method
 from ..data.moments import Moments
 from ..preprocessing.averaging import column_means
@@ -70,7 +70,7 @@ class Features:
 
     @property
     def pieces(self) -> list[slice]:
-        return spans(self.n_features, _PIECE)
+        return batch_slices(self.n_features, _PIECE)
 
     def piece(self, columns: slice) -> Array:
         """Some columns, centred, and scaled if asked, by the training samples alone."""

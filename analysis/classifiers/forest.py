@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.parallel import parallel_map, spans
+from ..core.parallel import batch_slices, parallel_map
 from ..core.parameters import Seed, about
 from .base import Classifier, Features, Prediction, balanced_weights
 
@@ -37,5 +37,5 @@ class Forest(Classifier):
             return forest.fit(train, features.y, weights).predict_proba(test) * len(forest)
 
         return Prediction.highest(
-            np.sum(parallel_map(grow, spans(self.n_trees, _TREES_AT_A_TIME)), axis=0) / self.n_trees
+            np.sum(parallel_map(grow, batch_slices(self.n_trees, _TREES_AT_A_TIME)), axis=0) / self.n_trees
         )

@@ -159,17 +159,17 @@ def wait_for(event: threading.Event) -> None:
 def ordered_sum(work: Callable[[Item], Any], items: Sequence[Item]) -> Any:
     """The float64 sum of large arrays, made a few at a time and added in order, whatever the number of cores."""
     total = None
-    for batch in spans(len(items), 2 * CORES):
+    for batch in batch_slices(len(items), 2 * CORES):
         for part in parallel_map(work, items[batch]):
             total = part.astype(float) if total is None else np.add(total, part, out=total)
     return total
 
 
-def spans(count: int, size: int) -> list[slice]:
+def batch_slices(count: int, size: int) -> list[slice]:
     """Consecutive slices of at most `size` that cover `count` items."""
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
-def voxel_spans(n_rows: int, n_voxels: int, *, cells: int = 2_000_000) -> list[slice]:
+def voxel_batches(n_rows: int, n_voxels: int, *, cells: int = 2_000_000) -> list[slice]:
     """Slices of voxels with about `cells` values each. They depend on the shape alone, never on the cores."""
-    return spans(n_voxels, max(256, cells // max(n_rows, 1) // 256 * 256))
+    return batch_slices(n_voxels, max(256, cells // max(n_rows, 1) // 256 * 256))

@@ -117,7 +117,7 @@ def listening(listener: Callable[[Any], None] | None) -> Iterator[None]:
         _listener.reset(token)
 
 
-def found_so_far(value: Any) -> None:
+def report_partial(value: Any) -> None:
     if listener := _listener.get():
         listener(value)
 

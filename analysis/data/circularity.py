@@ -36,7 +36,7 @@ def image_checksums(dataset: Dataset) -> dict[Path, str]:
     return {path: value for path, value in files.items() if holds_voxels(path) and image_stem(path) in stems}
 
 
-def own_provenance(dataset: Dataset, used: Array) -> Provenance:
+def dataset_provenance(dataset: Dataset, used: Array) -> Provenance:
     """The samples that are flagged as used."""
     if dataset.fingerprints is None:
         return Provenance(_fingerprints(dataset, used), tuple(image_checksums(dataset).values()))

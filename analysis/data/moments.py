@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.parallel import kernel, parallel_map, spans
+from ..core.parallel import batch_slices, kernel, parallel_map
 
 _TILE = 4096  # voxels whose running sums stay in the cache
 
@@ -15,10 +15,10 @@ class Moments:
     count: Array  # conditions
     mean: Array  # conditions x voxels, float64
     variance: Array  # the sample variance; 0 for a single sample
-    any_flat: bool  # whether some variance is 0, or not finite
+    any_constant: bool  # whether some variance is 0, or not finite
 
     def of(self, conditions: slice) -> "Moments":
-        return Moments(self.count[conditions], self.mean[conditions], self.variance[conditions], self.any_flat)
+        return Moments(self.count[conditions], self.mean[conditions], self.variance[conditions], self.any_constant)
 
 
 @kernel
@@ -125,5 +125,5 @@ def moments(values: Array, codes: Array, n_conditions: int, whole: tuple[Moments
         )
 
     n_rows = sum(len(job[1]) for job in jobs)
-    flat = parallel_map(fill, spans(values.shape[1], _TILE * max(1, 1000 // (n_rows + 8 * len(jobs) + 1))))
+    flat = parallel_map(fill, batch_slices(values.shape[1], _TILE * max(1, 1000 // (n_rows + 8 * len(jobs) + 1))))
     return Moments(count, mean, variance, any(flat))

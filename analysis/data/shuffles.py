@@ -54,7 +54,7 @@ class Shuffler:
         return replace(self.design, target=truth)
 
     @cached_property
-    def least_p(self) -> float:
+    def min_p(self) -> float:
         """The least p of endless permutations: how often a shuffle gives the real labels back.
 
         It is counted by drawing, so it is exact down to about 0.01, and 0 for designs with very many shuffles.

@@ -23,7 +23,7 @@ class Fold:
     cuts_run: bool = False
 
 
-def presence(design: Design, unit: Array) -> Array:
+def class_presence(design: Design, unit: Array) -> Array:
     """Units x classes: whether the unit holds the class."""
     held = np.zeros((unit.max() + 1, design.n_classes), bool)
     held[unit[design.class_rows], design.codes[design.class_rows]] = True
@@ -37,7 +37,7 @@ def split_unit(design: Design) -> str:
 
 
 def _units_per_class(design: Design, unit: str) -> Array:
-    counts = presence(design, getattr(design, unit)).sum(axis=0)
+    counts = class_presence(design, getattr(design, unit)).sum(axis=0)
     if counts.min() < 2:
         raise InputError(
             f"'{design.classes[counts.argmin()]}' occurs in only {counts.min()} {unit}, so it cannot be both learnt "
@@ -52,7 +52,7 @@ def _leave_out(design: Design, name: str, held_out: Array) -> Fold:
 
 def assign_folds(design: Design, unit: Array, n_folds: int, seed: int) -> Array:
     """Each sample's fold, when units are dealt out so that every fold gets its share of each class."""
-    held = presence(design, unit)
+    held = class_presence(design, unit)
     order = np.random.default_rng(seed).permutation(np.flatnonzero(held.any(axis=1)))
     order = order[np.lexsort(held[order].T)]
     fold_of_unit = np.full(len(held), -1)
@@ -74,7 +74,7 @@ def subject_per_group_folds(design: Design, seed: int) -> list[Fold]:
 
 def one_run(design: Design, name: str | None) -> list[Fold]:
     """Pujara's first protocol. By default the last run is held out."""
-    folds = one_by_one(design, "run")
+    folds = leave_one_out(design, "run")
     chosen = [fold for fold in folds if fold.name == f"Run {name}"] if name else folds[-1:]
     if not chosen:
         raise InputError(f"There is no run '{name}' to hold out. The runs are: {', '.join(design.run_names)}.")
@@ -86,7 +86,7 @@ def one_run(design: Design, name: str | None) -> list[Fold]:
 def block_per_class_folds(design: Design, seed: int, extra_gap: float) -> list[Fold]:
     """Pujara's second protocol: one block of each class, in every combination or in a seeded sample of them."""
     _units_per_class(design, "block")
-    blocks = [np.flatnonzero(held).tolist() for held in presence(design, design.block).T]
+    blocks = [np.flatnonzero(held).tolist() for held in class_presence(design, design.block).T]
     if math.prod(map(len, blocks)) <= MAX_COMBINATIONS:
         combinations = set(itertools.product(*blocks))
     else:
@@ -94,7 +94,7 @@ def block_per_class_folds(design: Design, seed: int, extra_gap: float) -> list[F
         while len(combinations) < MAX_COMBINATIONS:
             combinations.add(tuple(own[rng.integers(len(own))] for own in blocks))
     return [
-        cut_out(design, f"Combination {number}", np.isin(design.block, held_out), extra_gap)
+        hold_out_within_run(design, f"Combination {number}", np.isin(design.block, held_out), extra_gap)
         for number, held_out in enumerate(sorted(combinations), 1)
     ]
 
@@ -102,14 +102,14 @@ def block_per_class_folds(design: Design, seed: int, extra_gap: float) -> list[F
 def voting_folds(design: Design, n_folds: int, seed: int) -> list[Array]:
     """For each of Jin's folds, the samples that it keeps. They only perturb a selection, and measure nothing."""
     units = (design.subject, design.run, design.block, np.arange(len(design.codes)))
-    enough = (unit for unit in units if presence(design, unit).sum(axis=0).min() >= min(n_folds, 4))
+    enough = (unit for unit in units if class_presence(design, unit).sum(axis=0).min() >= min(n_folds, 4))
     fold = assign_folds(design, next(enough, units[-1]), n_folds, seed)
     # Where there are few units, the folds come round again, so that there are always `n_folds` sets.
     used = np.unique(fold[design.class_rows])
     return [fold != used[number % len(used)] for number in range(n_folds)]
 
 
-def one_by_one(design: Design, unit: str) -> list[Fold]:
+def leave_one_out(design: Design, unit: str) -> list[Fold]:
     _units_per_class(design, unit)
     numbers, names = getattr(design, unit), getattr(design, f"{unit}_names")
     return [
@@ -118,7 +118,7 @@ def one_by_one(design: Design, unit: str) -> list[Fold]:
     ]
 
 
-def cut_out(design: Design, name: str, held_out: Array, extra_gap: float) -> Fold:
+def hold_out_within_run(design: Design, name: str, held_out: Array, extra_gap: float) -> Fold:
     """Hold out part of a run, and keep what lies near it in time away from training too."""
     # Maps have no clock. Estimates of neighbouring trials overlap, so one map on each side goes.
     clock, gap = (design.time, GAP_SECONDS + extra_gap) if design.series else (np.arange(len(held_out)), 0.5)
@@ -141,7 +141,7 @@ def stretch_folds(design: Design, extra_gap: float) -> list[Fold]:
     folds = []
     for number, stretch in enumerate(np.array_split(blocks, n_folds)):
         held_out = (design.block >= stretch[0]) & (design.block <= stretch[-1])
-        folds.append(cut_out(design, f"Stretch {number + 1}", held_out, extra_gap))
+        folds.append(hold_out_within_run(design, f"Stretch {number + 1}", held_out, extra_gap))
     return folds
 
 
@@ -156,7 +156,7 @@ def refuse_erased_effect(design: Design, labels: Array) -> None:
         )
 
 
-def refuse_unlearnable(design: Design, folds: list[Fold]) -> None:
+def refuse_untrainable(design: Design, folds: list[Fold]) -> None:
     for fold in folds:
         learnt = design.class_rows[fold.train_mask[design.class_rows]]
         counts = np.bincount(design.codes[learnt], minlength=design.n_classes)
@@ -171,11 +171,11 @@ def make_folds(
     schemes: dict[str, dict[str, Callable[[], list[Fold]]]] = {
         "subject": {
             "auto": lambda: subject_folds(design, seed),
-            "each-subject": lambda: one_by_one(design, "subject"),
+            "each-subject": lambda: leave_one_out(design, "subject"),
             "subject-per-group": lambda: subject_per_group_folds(design, seed),
         },
         "run": {
-            "auto": lambda: one_by_one(design, "run"),
+            "auto": lambda: leave_one_out(design, "run"),
             "one-run": lambda: one_run(design, test_run),
             "block-per-class": lambda: block_per_class_folds(design, seed, extra_gap),
         },
@@ -189,5 +189,5 @@ def make_folds(
         data = {"subject": "several subjects", "run": "one subject", "block": "a single run"}[unit]
         raise InputError(f"The split '{scheme}' does not suit data of {data}. Choose from: {', '.join(schemes[unit])}.")
     folds = schemes[unit][scheme]()
-    refuse_unlearnable(design, folds)
+    refuse_untrainable(design, folds)
     return folds

@@ -1,5 +1,6 @@
 """Which settings of a source have no effect on its files. The window hides them, and analysis.toml leaves them out."""
 
+from ..core.notices import Notice
 from .source import Kind, Source
 
 _FOR_SERIES = ("cleaning", "confounds", "lag", "samples", "tr", "t_baseline")
@@ -37,18 +38,22 @@ def _is_set(source: Source, name: str) -> bool:
     return getattr(source, name) != Source.model_fields[name].default
 
 
-def idle_defaults(source: Source, kind: Kind | None) -> set[str]:
+def unused_defaults(source: Source, kind: Kind | None) -> set[str]:
     """The settings that have no effect and were not given. One that was given stays in view, to be cleared."""
     return {name for name in unused_settings(source, kind) if not _is_set(source, name)}
 
 
 def unused_notices(source: Source, kind: Kind) -> list[str]:
     """A notice for each setting that was given, and has no effect."""
-    return [
-        f"--{name.replace('_', '-')} has no effect here: it is for {purpose}."
-        for name, purpose in unused_settings(source, kind).items()
-        if _is_set(source, name)
-    ]
+    notices = []
+    for name, purpose in unused_settings(source, kind).items():
+        if not _is_set(source, name):
+            continue
+        notice = f"--{name.replace('_', '-')} has no effect here: it is for {purpose}."
+        if name == "atlas_labels":
+            notice = Notice(notice, "atlas")
+        notices.append(notice)
+    return notices
 
 
 def kind_as_read(source: Source, kind: Kind) -> Kind:

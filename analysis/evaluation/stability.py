@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..data.design import Design
-from ..data.splits import Fold, assign_folds, cut_out, split_unit
+from ..data.splits import Fold, assign_folds, hold_out_within_run, split_unit
 
 HALVED = {"subject": "the subjects", "run": "the runs", "block": "the run"}  # by the unit of the split
 _LEAST_SAMPLES = 2  # of each class in a half, for it to have a variance
@@ -59,7 +59,7 @@ def _halves_of_run(design: Design) -> tuple[Fold, Fold]:
     """The early and the late blocks. Each keeps the usual gap from the other, and is cleaned by itself."""
     blocks = np.unique(design.block[design.class_rows])
     late = design.block >= blocks[len(blocks) // 2]
-    return cut_out(design, "half", late, 0.0), cut_out(design, "half", ~late, 0.0)
+    return hold_out_within_run(design, "half", late, 0.0), hold_out_within_run(design, "half", ~late, 0.0)
 
 
 def _is_usable(design: Design, half: Fold, averaged: bool) -> bool:

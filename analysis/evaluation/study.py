@@ -11,7 +11,7 @@ from propcache import cached_property
 from ..classifiers.base import Features, submatrix, sum_of_products
 from ..core.arrays import Array
 from ..core.errors import InputError
-from ..core.parallel import spans
+from ..core.parallel import batch_slices
 from ..data.circularity import refuse_circular
 from ..data.covariates import Covariates, read_covariates
 from ..data.dataset import Dataset
@@ -19,7 +19,7 @@ from ..data.design import Design
 from ..data.order import design_of_events, fixed_classes, refuse_time_order
 from ..data.run_fit import RunFit
 from ..data.shuffles import Shuffler
-from ..data.splits import Fold, make_folds, refuse_erased_effect, refuse_unlearnable
+from ..data.splits import Fold, make_folds, refuse_erased_effect, refuse_untrainable
 from ..preprocessing.averaging import block_means
 from ..preprocessing.cleaning import TEMPORAL_KERNEL, clean_run, min_volumes
 from ..preprocessing.covariate_removal import remove_covariates
@@ -36,7 +36,7 @@ class FoldData(NamedTuple):
 def _gram(whole: Training, rows: Array) -> Array:
     """Inner products over all voxels. A cleaned series is not scaled again, so one matrix serves every fold."""
     used, values = whole.rows, whole.values
-    pieces = spans(whole.n_voxels, 2048 if len(used) < 1000 else 4096)  # Each piece costs an addition of n x n.
+    pieces = batch_slices(whole.n_voxels, 2048 if len(used) < 1000 else 4096)  # Each piece costs an addition of n x n.
     gram = whole.shared("gram", lambda: sum_of_products(lambda part: values[used, part], pieces))
     return submatrix(gram, np.searchsorted(used, rows))
 
@@ -145,7 +145,7 @@ class Study:
             labels = self.dataset.labels[fit.rows][seen[fit.rows]]
             if len(labels) < min_volumes(fit.basis) or (baseline and baseline not in labels):
                 seen[fit.rows] = False
-        refuse_unlearnable(self.design, [fold := replace(fold, train_mask=seen)])
+        refuse_untrainable(self.design, [fold := replace(fold, train_mask=seen)])
         return fold
 
     @cached_property

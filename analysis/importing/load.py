@@ -10,6 +10,7 @@ import numpy as np
 from ..core import progress
 from ..core.arrays import Array
 from ..core.errors import InputError
+from ..core.notices import Notice, kind_of
 from ..core.parallel import kernel, parallel_map
 from ..data.dataset import Dataset
 from ..data.derived import DerivedInput, derived_inputs
@@ -19,8 +20,8 @@ from ..files.checksums import checksums
 from ..files.images import ALIGNED_CODE, MNI_CODE
 from ..preprocessing.cleaning import clean_run, nuisance_basis, smooth_in_time
 from ..space.atlas import MNI_ATLASES, Regions, atlas_files, load_regions, mni_atlas_name
-from ..space.fit import template_misfit
 from ..space.grid import Grid
+from ..space.template_fit import template_misfit
 from .glm import estimates, event_table
 from .masks import choose_mask, first_look
 from .plan import Plan
@@ -72,11 +73,10 @@ def with_atlas(dataset: Dataset, source: Source) -> Dataset:
     earlier = {str(path.absolute()) for path in _atlas_inputs(dataset.source)}
     inputs = {path: value for path, value in dataset.checksums.items() if path not in earlier}
     inputs |= checksums(_atlas_inputs(source))
-    kept = [
-        notice
-        for notice in dataset.notices
-        if "atlas" not in notice and ("--space mni" not in notice or not source.space)
-    ]
+    outdated = {"atlas"}
+    if source.space:
+        outdated.add("space")
+    kept = [notice for notice in dataset.notices if kind_of(notice) not in outdated]
     masks = tuple(derived for derived in dataset.derived_inputs if derived.role == "mask")
     return replace(
         dataset,
@@ -105,7 +105,7 @@ def _space_notices(plan: Plan) -> list[str]:
     if doubtful := next((image for image in plan.images if not image.geometry.sides_certain), None):
         notices.append(f"Left and right are uncertain: the header of {doubtful.path.name} does not settle them.")
     if not plan.mni and not plan.source.space and plan.images[0].geometry.sform_code in (ALIGNED_CODE, MNI_CODE):
-        notices.append(_WHICH_SPACE)
+        notices.append(Notice(_WHICH_SPACE, "space"))
     return notices
 
 

@@ -9,7 +9,7 @@ from ..core.errors import InputError
 from ..data.source import GREY_MATTER
 from ..files.images import ImageFile
 from ..space.atlas import Regions
-from ..space.grid import Grid, Sampler
+from ..space.grid import Grid, Resampler
 from ..space.template import template_on
 from .plan import Plan
 from .sources.naming import matches
@@ -20,10 +20,10 @@ _BACKGROUND_SHARE = 0.1  # of the robust maximum: FSL's rule for telling a head 
 
 
 def first_look(image: ImageFile) -> Array:
-    """The first few volumes, turned, as x, y, z, time."""
+    """The first few volumes, in RAS order, as x, y, z, time."""
     count = int(np.clip(_PROBE_VOXELS // np.prod(image.geometry.shape), 1, _PROBE_VOLUMES))
     block = image.scaled(next(image.blocks(count))[:count])
-    return Grid.empty(image.geometry).turned(block.T.reshape(*image.geometry.shape, -1, order="F"))
+    return Grid.empty(image.geometry).to_ras(block.T.reshape(*image.geometry.shape, -1, order="F"))
 
 
 def computed_mask(volumes: Array, series: bool, notices: list[str]) -> Array:
@@ -57,7 +57,7 @@ def mask_from_file(path: Path, grid: Grid, threshold: float, notices: list[str])
         inside = volume >= threshold * levels[-1]
     else:
         inside = np.abs(volume) > 1e-3 * min(1, np.abs(levels).max())
-    sampler = Sampler(whole, image.geometry)
+    sampler = Resampler(whole, image.geometry)
     mask = whole.volume(sampler.nearest(inside).astype(bool))
     if not sampler.same_grid:
         own_size = inside.sum() * abs(np.linalg.det(image.geometry.affine))

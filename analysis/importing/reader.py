@@ -10,7 +10,7 @@ from ..core.errors import InputError
 from ..core.parallel import kernel, parallel_map
 from ..files.images import Geometry, ImageFile
 from ..space.fingerprints import N_SUMS, Fingerprinter
-from ..space.grid import Grid, Sampler, same_geometry
+from ..space.grid import Grid, Resampler, same_geometry
 from .plan import Plan
 
 _HEADROOM = 1.3  # ranking and cross-validation need this many times the matrix
@@ -67,15 +67,15 @@ class Reader:
         self.values = np.empty((len(plan.samples), grid.n_voxels), np.float32)
         self.fingerprints = np.empty((len(plan.samples), N_SUMS), np.float32)
         self.resampled: list[ImageFile] = []
-        self._usual = Sampler(grid, grid.geometry)
+        self._usual = Resampler(grid, grid.geometry)
         self._rows_of = plan.samples.groupby("file").indices
         self._volumes = plan.samples["volume"].to_numpy() - 1
         self._background = range(0, len(plan.images), max(1, len(plan.images) // 8))
 
-    def _sampler(self, image: ImageFile) -> Sampler:
+    def _sampler(self, image: ImageFile) -> Resampler:
         if same_geometry(image.geometry, self.grid.geometry):
             return self._usual
-        sampler = Sampler(self.grid, image.geometry)
+        sampler = Resampler(self.grid, image.geometry)
         if not sampler.same_grid:
             if sampler.inside.mean() < 0.5:
                 raise InputError(f"{image.path}: it barely overlaps {self.plan.images[0].path.name}.")
@@ -112,4 +112,4 @@ class Reader:
         """Read every image, and give the mean image."""
         means = [mean for mean in parallel_map(self.read, range(len(self.plan.images)), "file") if len(mean)]
         mean = np.nan_to_num(means, posinf=0, neginf=0).mean(axis=0)
-        return np.ascontiguousarray(self.grid.turned(mean.reshape(self.grid.geometry.shape, order="F")))
+        return np.ascontiguousarray(self.grid.to_ras(mean.reshape(self.grid.geometry.shape, order="F")))

@@ -15,7 +15,7 @@ from scipy.sparse.csgraph import connected_components
 
 from ..core.arrays import Array
 from ..core.errors import Question
-from ..core.parallel import spans
+from ..core.parallel import batch_slices
 from ..data.source import Source
 from ..files.images import image_stem
 
@@ -164,7 +164,7 @@ def _near_pairs(maps: Array, labels: Array) -> list[tuple[int, int]]:
     maps -= maps.mean(axis=1, keepdims=True)
     maps /= np.maximum(np.linalg.norm(maps, axis=1, keepdims=True), np.finfo(float).tiny)
     usual, pairs = np.zeros(len(maps)), []
-    for batch in spans(len(maps), 512):
+    for batch in batch_slices(len(maps), 512):
         for row, distances in enumerate(1 - maps[batch] @ maps.T, batch.start):
             peers = labels == labels[row]
             peers[row] = False

@@ -8,7 +8,7 @@ from ..core.errors import InputError
 from ..core.parallel import kernel, parallel_map
 from ..data.run_fit import RunFit
 from ..data.source import Cleaning
-from .residuals import cached_spans, remove_fit
+from .residuals import cache_sized_batches, remove_fit
 
 TEMPORAL_KERNEL = np.array([0.1, 0.2, 0.4, 0.2, 0.1])
 
@@ -35,7 +35,7 @@ def smooth_in_time(run: Array) -> None:
     def smooth(voxels: slice) -> None:
         run[:, voxels] = ndimage.convolve1d(run[:, voxels], TEMPORAL_KERNEL, axis=0, mode="nearest")
 
-    parallel_map(smooth, cached_spans(*run.shape))
+    parallel_map(smooth, cache_sized_batches(*run.shape))
 
 
 def min_volumes(basis: Array) -> int:
@@ -102,7 +102,7 @@ def clean_run(
             scale[voxels] = np.abs(weights[0, voxels]) / 100
         _multiply(run, voxels.start, 1 / np.where(scale[voxels] > 0, scale[voxels], np.inf))
 
-    parallel_map(clean, cached_spans(*run.shape))
+    parallel_map(clean, cache_sized_batches(*run.shape))
     return RunFit(rows.start, rows.stop, basis, weights, scale)
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.parallel import parallel_map
 from ..data.covariates import Covariates
-from .residuals import cached_spans, remove_fit
+from .residuals import cache_sized_batches, remove_fit
 
 
 def remove_covariates(values: Array, covariates: Covariates, train: Array, out: Array) -> None:
@@ -21,7 +21,7 @@ def remove_covariates(values: Array, covariates: Covariates, train: Array, out: 
         weights, _ = remove_fit(values, out, voxels.start, voxels.stop, basis, solver, train)
         mean[voxels] = weights[0]
 
-    parallel_map(remove, cached_spans(*values.shape))
+    parallel_map(remove, cache_sized_batches(*values.shape))
     for level in covariates.levels.T:
         _equalise_variance(out, level, train)
     out += mean
@@ -46,8 +46,8 @@ def _equalise_variance(residuals: Array, level: Array, train: Array) -> None:
         return
     in_train = np.isin(np.arange(len(level)), train)
     members = ((level == fitted[:, None]) & in_train).astype(np.float32)
-    spans, dof = cached_spans(*residuals.shape), counts[fitted] - 1
-    squares = np.hstack(parallel_map(lambda voxels: members @ residuals[:, voxels] ** 2, spans))
+    batches, dof = cache_sized_batches(*residuals.shape), counts[fitted] - 1
+    squares = np.hstack(parallel_map(lambda voxels: members @ residuals[:, voxels] ** 2, batches))
     pooled = squares.sum(axis=0) / dof.sum()
     varies = pooled > 0
     if not varies.any():
@@ -63,4 +63,4 @@ def _equalise_variance(residuals: Array, level: Array, train: Array) -> None:
     def scale(voxels: slice) -> None:
         residuals[:, voxels] *= factors[level, voxels] * row_factors[:, None]
 
-    parallel_map(scale, spans)
+    parallel_map(scale, batches)

@@ -9,7 +9,7 @@ from ..core.arrays import Array
 from ..core.parallel import parallel_map
 from ..data.design import UNUSED, Design
 from ..data.order import rank_within
-from .residuals import cached_spans
+from .residuals import cache_sized_batches
 
 _TOLERANCE = 1.05  # of the ratio between two classes' variances
 _N_VOXELS = 2000  # enough to measure a map's noise
@@ -75,7 +75,7 @@ def equalise_noise(values: Array, train: Array, y: Array, scaled: Array, out: Ar
     # Weighted so, the error of the mean is unrelated to that of the difference between the classes.
     weights = 1 / class_variance[y]
     weights /= weights.sum()
-    mean, spans = np.empty(values.shape[1], np.float32), cached_spans(*values.shape)
+    mean, batches = np.empty(values.shape[1], np.float32), cache_sized_batches(*values.shape)
 
     def squared_distances(voxels: slice) -> Array:
         mean[voxels] = weights @ values[train, voxels]
@@ -83,11 +83,11 @@ def equalise_noise(values: Array, train: Array, y: Array, scaled: Array, out: Ar
         variance = squares[train].mean(axis=0)
         return squares @ (1 / np.where(variance > 0, variance, np.inf))
 
-    distance = np.sqrt(np.sum(parallel_map(squared_distances, spans), axis=0))
+    distance = np.sqrt(np.sum(parallel_map(squared_distances, batches), axis=0))
     factors = np.ones((len(values), 1), np.float32)
     factors[scaled, 0] = distance[train].mean() / np.where(distance[scaled] > 0, distance[scaled], np.inf)
 
     def scale(voxels: slice) -> None:
         out[:, voxels] = mean[voxels] + factors * (values[:, voxels] - mean[voxels])
 
-    parallel_map(scale, spans)
+    parallel_map(scale, batches)

@@ -3,12 +3,12 @@
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.parallel import kernel, voxel_spans
+from ..core.parallel import kernel, voxel_batches
 
 
-def cached_spans(n_rows: int, n_voxels: int) -> list[slice]:
+def cache_sized_batches(n_rows: int, n_voxels: int) -> list[slice]:
     """`remove_fit` passes over its voxels twice, so they should stay in the cache."""
-    return voxel_spans(n_rows, n_voxels, cells=400_000)
+    return voxel_batches(n_rows, n_voxels, cells=400_000)
 
 
 @kernel

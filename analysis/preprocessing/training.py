@@ -78,7 +78,7 @@ class Training:
 
         def compute() -> Array:
             classes = self.class_moments
-            if not classes.any_flat:
+            if not classes.any_constant:
                 return np.empty(0, np.intp)
             return np.flatnonzero(~classes.variance.any(axis=0) & (classes.mean == classes.mean[0]).all(axis=0))
 

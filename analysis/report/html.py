@@ -18,7 +18,7 @@ from ..results.completeness import unfinished_text
 from ..results.methods import title_of
 from ..results.results import Results
 from ..results.versions import UNRECORDED
-from ..space.placed import Placed
+from ..space.display import DisplayVolume
 from .charts import Chart, Listing, Sheet, cell_text
 from .layers import Layer, background_layer, busiest_slices, map_layer, selection_layer, viewing_box
 from .methods_text import methods_text
@@ -174,7 +174,7 @@ def _each_subject(page: _Page, cohort: Cohort) -> str:
             f"dark red (1) to yellow ({len(cohort.members)})."
         )
         with page.attempt(f"the slices of {title_of(name)}"):
-            counts = Placed(cohort.count_volume(name, k, first.dataset.grid))
+            counts = DisplayVolume(cohort.count_volume(name, k, first.dataset.grid))
             layer = map_layer(name, counts, True, (0.5, len(cohort.members)))
             page.brains.append(_brain(first, [layer], k, caption))
     page.add_sheet("Subjects", subjects_sheet, View(first.dataset, first, k, cohort=cohort))

@@ -14,8 +14,8 @@ from ..files.images import ImageFile
 from ..results.cohort import Cohort
 from ..results.methods import title_of
 from ..results.results import Results, Selection
+from ..space.display import DisplayVolume, display_volume
 from ..space.grid import Grid, Index
-from ..space.placed import Placed, place
 from ..space.template import mni_template
 from .colours import ACCENT, COLOUR_MAPS, TWO_SIDED, colour_table, rgb, selector_colour
 
@@ -47,7 +47,7 @@ class Layer:
 
     name: str
     kind: Literal["anatomy", "map", "mask", "atlas"]
-    volume: Placed
+    volume: DisplayVolume
     style: Style  # the default; the analyst's changes are kept apart from the layer
     colour: str = ACCENT
     selection: Selection | None = None
@@ -132,14 +132,16 @@ def _percentiles(data: Array, *shares: float) -> list[float]:
     return [float(value) for value in np.percentile(sample if len(sample) else [1.0], shares)]
 
 
-def anatomy_layer(name: str, volume: Placed, visible: bool = True, dimmed: bool = True) -> Layer:
+def anatomy_layer(name: str, volume: DisplayVolume, visible: bool = True, dimmed: bool = True) -> Layer:
     low, high = _percentiles(volume.data, 1, 99.5)
     # The top of the range is above the data, so that tissue stays darker than the colours drawn over it.
     style = Style(visible, low=min(low, 0), high=high + 0.5 * dimmed * (high - min(low, 0)))
     return Layer(name, "anatomy", volume, style).ready()
 
 
-def map_layer(name: str, volume: Placed, visible: bool = False, limits: tuple[float, float] | None = None) -> Layer:
+def map_layer(
+    name: str, volume: DisplayVolume, visible: bool = False, limits: tuple[float, float] | None = None
+) -> Layer:
     (lowest,) = _percentiles(volume.data, 1)
     low, high = limits or _percentiles(np.abs(volume.data), 95, 99.95)
     style = Style(visible, 0.9, low if low < high else 0, high, TWO_SIDED if lowest < 0 else "hot")
@@ -149,18 +151,18 @@ def map_layer(name: str, volume: Placed, visible: bool = False, limits: tuple[fl
 def mask_layer(name: str, grid: Grid, voxels: Array, colour: str, style: Style) -> Layer:
     ranks = np.full(grid.n_voxels, _UNRANKED, np.int32)
     ranks[voxels] = 1
-    return Layer(name, "mask", Placed(grid.volume(ranks, _UNRANKED)), style, colour).ready()
+    return Layer(name, "mask", DisplayVolume(grid.volume(ranks, _UNRANKED)), style, colour).ready()
 
 
 def background_layer(dataset: Dataset) -> Layer:
     if dataset.mni:
-        return anatomy_layer("MNI template", place(*mni_template("t1"), dataset.grid))
-    return anatomy_layer("Mean image", Placed(dataset.mean_image))
+        return anatomy_layer("MNI template", display_volume(*mni_template("t1"), dataset.grid))
+    return anatomy_layer("Mean image", DisplayVolume(dataset.mean_image))
 
 
 def data_layers(dataset: Dataset) -> list[Layer]:
     """The data's own image first, and then the template, the mask and the atlas."""
-    grid, image = dataset.grid, Placed(dataset.mean_image)
+    grid, image = dataset.grid, DisplayVolume(dataset.mean_image)
     if dataset.conditions:
         layers = [
             anatomy_layer("Mean image", image, not dataset.mni),
@@ -173,7 +175,7 @@ def data_layers(dataset: Dataset) -> list[Layer]:
         layers = [anatomy_layer("Image", image, dimmed=False)]
     if dataset.regions:
         style = Style(False, 0.5, outline=True)
-        layers.append(Layer("Atlas outlines", "atlas", Placed(dataset.regions.volume), style, "#ffffff").ready())
+        layers.append(Layer("Atlas outlines", "atlas", DisplayVolume(dataset.regions.volume), style, "#ffffff").ready())
     if dataset.truth is not None:
         truth = np.flatnonzero(dataset.truth)
         layers.append(mask_layer("Truly discriminative", grid, truth, "#ff5566", Style(False, outline=True)))
@@ -181,7 +183,7 @@ def data_layers(dataset: Dataset) -> list[Layer]:
 
 
 def selection_layer(name: str, selection: Selection, grid: Grid) -> Layer:
-    ranks = Placed(grid.volume(selection.ranking.ranks, _UNRANKED))
+    ranks = DisplayVolume(grid.volume(selection.ranking.ranks, _UNRANKED))
     return Layer(title_of(name), "mask", ranks, Style(), selector_colour(name), selection).ready()
 
 
@@ -200,7 +202,7 @@ def result_layers(results: Results, made: Sequence[Layer] = ()) -> list[Layer]:
     for stem, title, make in results.maps():
         if title not in earlier and sum(layer.volume.data.size for layer in layers) < _MOST_MAP_VOXELS:
             values = make().astype(np.float32)
-            earlier[title] = map_layer(title, Placed(grid.volume(values)), limits=_limits(results, stem, values))
+            earlier[title] = map_layer(title, DisplayVolume(grid.volume(values)), limits=_limits(results, stem, values))
         layers += [earlier[title]] if title in earlier else []
     for name, selection in results.shown.items():
         layer = earlier.get(title_of(name)) or selection_layer(name, selection, grid)
@@ -212,7 +214,7 @@ def cohort_layers(cohort: Cohort, grid: Grid) -> list[Layer]:
     k, limits = cohort.analysis.k[0], (0.5, float(len(cohort.members)))
     names = cohort.first.at(k) if cohort.common_space else ()
     return [
-        map_layer(f"{title_of(name)}: subjects", Placed(cohort.count_volume(name, k, grid)), limits=limits)
+        map_layer(f"{title_of(name)}: subjects", DisplayVolume(cohort.count_volume(name, k, grid)), limits=limits)
         for name in names
     ]
 
@@ -220,7 +222,7 @@ def cohort_layers(cohort: Cohort, grid: Grid) -> list[Layer]:
 def file_layer(path: Path, grid: Grid) -> Layer:
     """The analyst's own anatomy, statistical map or mask, from any grid."""
     image = ImageFile(path)
-    volume = place(next(image.volumes()), image.geometry, grid)
+    volume = display_volume(next(image.volumes()), image.geometry, grid)
     box, data = volume.filled_box, np.nan_to_num(volume.data)
     if not data.any() or (box[:, 1] < -0.5).any() or (box[:, 0] > np.array(grid.shape) - 0.5).any():
         raise InputError(f"{path}: the image is empty where the data lies. Are they in the same space?")
@@ -266,4 +268,4 @@ def volume_layer(dataset: Dataset, number: int, like: Layer) -> Layer:
     for fit in dataset.fits:
         if fit.start <= number < fit.stop:
             values = values * fit.scale + fit.basis[number - fit.start] @ fit.weights
-    return replace(like, volume=Placed(dataset.grid.volume(values))).ready()
+    return replace(like, volume=DisplayVolume(dataset.grid.volume(values))).ready()

@@ -13,8 +13,8 @@ from ..importing.masks import first_look
 from ..importing.one_by_one import first_good
 from ..importing.plan import Plan, make_plan
 from ..importing.sources.recognise import suggestions
+from ..space.display import DisplayVolume
 from ..space.grid import Grid
-from ..space.placed import Placed
 from .charts import Chart, Listing
 from .colours import label_colours
 from .layers import Layer, Style, anatomy_layer, mask_layer
@@ -55,7 +55,9 @@ def preview(source: Source) -> Preview:
     plan = make_plan(source)
     samples, series, notices = plan.samples, plan.kind == "series", list(plan.inputs.notices)
     grid, _, _ = plan_grid(plan, notices)
-    mean = anatomy_layer("Mean of the first volumes", Placed(np.nan_to_num(first_look(plan.images[0])).mean(axis=3)))
+    mean = anatomy_layer(
+        "Mean of the first volumes", DisplayVolume(np.nan_to_num(first_look(plan.images[0])).mean(axis=3))
+    )
     mask = mask_layer(
         f"Mask: up to {grid.n_voxels:,} voxels", grid, np.arange(grid.n_voxels), "#ffb020", Style(outline=True)
     )

@@ -9,8 +9,8 @@ import numpy as np
 from PIL import Image
 
 from ..core.arrays import Array
+from ..space.display import PLANE_AXES
 from ..space.grid import Grid
-from ..space.placed import PLANE_AXES
 from .charts import Chart, Limits, Series, round_step
 from .colours import SHARED
 from .layers import Layer, coloured, filled, shared_cells, striped

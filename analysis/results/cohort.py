@@ -9,7 +9,7 @@ import pandas as pd
 from propcache import cached_property
 
 from ..core.arrays import Array
-from ..space.grid import Grid, Sampler
+from ..space.grid import Grid, Resampler
 from . import tables
 from .description import Analysis
 from .methods import selectors_of
@@ -78,7 +78,7 @@ class Cohort:
         for results in self.members.values():
             own = results.dataset.grid
             mask = np.asarray(own.mask_image(results.at(k)[selector].voxels(k)).dataobj)
-            total += whole.volume(Sampler(whole, own.geometry).nearest(mask))
+            total += whole.volume(Resampler(whole, own.geometry).nearest(mask))
         return total
 
     def region_counts(self, k: int) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import nibabel as nib
 
 from ..core.arrays import Array
-from ..data.circularity import own_provenance
+from ..data.circularity import dataset_provenance
 from ..files.provenance import Provenance
 from .results import Results
 
@@ -14,7 +14,7 @@ def made_from(*analyses: Results) -> Provenance:
     """The samples that the analyses used, and those that their masks and atlases were made from."""
     parts = []
     for results in analyses:
-        parts.append(own_provenance(results.dataset, results.design.codes >= 0))
+        parts.append(dataset_provenance(results.dataset, results.design.codes >= 0))
         parts += [derived.made_from for derived in results.dataset.derived_inputs]
     return Provenance.union(parts)
 

@@ -12,7 +12,7 @@ from ..core.parameters import look_up
 from ..files.images import ImageFile
 from ..importing.masks import region_mask
 from ..space.clusters import in_clusters
-from ..space.grid import Grid, Sampler
+from ..space.grid import Grid, Resampler
 from .images import made_from, mask_of
 from .mask_recipe import MaskRecipe
 from .results import Results
@@ -42,7 +42,7 @@ def mask_image(results: Results, recipe: MaskRecipe) -> nib.Nifti1Image:
     if recipe.grid is None:
         return own
     other = Grid.empty(ImageFile(recipe.grid).geometry).whole()
-    inside = Sampler(other, grid.geometry).nearest(np.asarray(own.dataobj)).astype(np.uint8)
+    inside = Resampler(other, grid.geometry).nearest(np.asarray(own.dataobj)).astype(np.uint8)
     # On a coarser grid a voxel may hold no new voxel's centre. It marks the one that it lies in.
     centres = other.from_mm(grid.to_mm(grid.ijk[voxels]))
     centres = centres[((centres >= 0) & (centres < other.shape)).all(axis=1)]

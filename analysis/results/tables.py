@@ -191,7 +191,7 @@ def _scors_summary(results: Results) -> dict[str, Any]:
     return {"scors": scors_facts(found, max(results.analysis.k))} if found else {}
 
 
-def least_p(results: Results) -> float:
+def min_p(results: Results) -> float:
     """The least p that this design and this many permutations can be expected to give."""
     assert results.significance
     return max(results.significance.least_p, 1 / (results.n_permutations + 1))
@@ -205,7 +205,7 @@ def _permutation_summary(results: Results) -> dict[str, Any] | None:
         "meaning": results.significance.meaning or None,
         "done": results.n_permutations,
         "asked": results.analysis.protocol.permutations,
-        "least_p": least_p(results),
+        "least_p": min_p(results),
     }
 
 

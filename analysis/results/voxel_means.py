@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Array
-from ..core.parallel import spans
+from ..core.parallel import batch_slices
 from .results import Results
 
 
@@ -20,7 +20,7 @@ def voxel_means(results: Results, voxels: Array) -> pd.DataFrame:
     rows = np.arange(len(voxels))
     if dataset.held is not None:
         rows = rows[np.isin(voxels, dataset.held)]
-    for part in spans(len(rows), 2048):
+    for part in batch_slices(len(rows), 2048):
         traces = dataset.traces(voxels[rows[part]])
         for code in range(len(design.conditions)):
             own = traces[design.codes == code]

@@ -97,7 +97,9 @@ class Estimator(Selector, SelectorMixin, BaseEstimator):
             if size not in (None, X.shape[1]):
                 raise InputError(f"{name} has {size} voxels for the {X.shape[1]} columns of X.")
         training = Training(np.ascontiguousarray(X), design, grid, regions)
-        if training.moments.any_flat and not np.isfinite(training.moments.variance).all():  # saves a pass over the data
+        if (
+            training.moments.any_constant and not np.isfinite(training.moments.variance).all()
+        ):  # saves a pass over the data
             raise InputError("X contains NaN or infinity. Leave those voxels out.")
         return training
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core import progress
 from ..core.arrays import Array
-from ..core.parallel import kernel, parallel_map, spans
+from ..core.parallel import batch_slices, kernel, parallel_map
 from ..core.parameters import Seed, about
 from ..preprocessing.training import Training
 from .anova import Anova
@@ -45,10 +45,10 @@ def _cross(couples: Array, chances: Array, pool_size: int) -> Array:
     return differences
 
 
-def _mate(parents: Array, pool_size: int, least_difference: int, rng: np.random.Generator) -> Array:
+def _mate(parents: Array, pool_size: int, min_difference: int, rng: np.random.Generator) -> Array:
     """Children keep the voxels that their parents share, and split the rest. Near twins do not mate."""
     couples = parents[rng.permutation(len(parents))[: len(parents) // 2 * 2]].reshape(2, -1, parents.shape[1])
-    mating = _cross(couples, rng.random(couples.shape), pool_size) > max(least_difference, 1)
+    mating = _cross(couples, rng.random(couples.shape), pool_size) > max(min_difference, 1)
     return couples[:, mating].reshape(-1, parents.shape[1])
 
 
@@ -65,7 +65,7 @@ def search(bounds: Bounds, pool_size: int, k: int, size: int, generations: int, 
     rng = np.random.default_rng(seed)
     population, fitness = np.empty((0, k), np.intp), np.empty((0, 2))
     newcomers = np.array([np.arange(k), *(rng.choice(pool_size, k, replace=False) for _ in range(size - 1))])
-    least_difference, history = k // 2, []
+    min_difference, history = k // 2, []
     for generation in range(generations):
         with progress.part(1 / generations, f"generation {generation + 1}"):
             n_old = len(population)
@@ -74,13 +74,13 @@ def search(bounds: Bounds, pool_size: int, k: int, size: int, generations: int, 
             survivors = np.lexsort((fitness[:, 1], fitness[:, 0].round(12)))[:size]
             population, fitness = population[survivors], fitness[survivors]
             history.append(fitness[0, 0])
-            progress.found_so_far(np.array(history))
+            progress.report_partial(np.array(history))
             if (survivors < n_old).all():
-                least_difference -= max(1, k // 10)
-            if least_difference >= 0 or generation == generations - 1:
-                newcomers = _mate(population, pool_size, least_difference, rng)
+                min_difference -= max(1, k // 10)
+            if min_difference >= 0 or generation == generations - 1:
+                newcomers = _mate(population, pool_size, min_difference, rng)
             else:
-                population, fitness, least_difference = population[:1], fitness[:1], k // 4
+                population, fitness, min_difference = population[:1], fitness[:1], k // 4
                 newcomers = _around(population[0], pool_size, size - 1, _RESTART_CHANGE, rng)
     return population, np.array(history)
 
@@ -144,7 +144,7 @@ class RadiusMarginSearch(Selector):
             return np.sum([bounds_of(voxels, sign, subsets, *how) for voxels, sign in pairs], axis=0)
 
         return lambda subsets: np.concatenate(
-            parallel_map(of_some, [subsets[part] for part in spans(max(len(subsets), 1), batch)])
+            parallel_map(of_some, [subsets[part] for part in batch_slices(max(len(subsets), 1), batch)])
         )
 
     def rank(self, training: Training, count: int) -> Ranking:

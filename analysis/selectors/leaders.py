@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.parallel import kernel, parallel_map, voxel_spans
+from ..core.parallel import kernel, parallel_map, voxel_batches
 from ..data.moments import add_rows
 from ..preprocessing.training import Training
 from .ranking import tie_breakers
@@ -108,7 +108,7 @@ def leaders(whole: Training, seen: Array, count: int) -> tuple[Array, Array]:
         lambda part: _leaders(
             whole.values, rows, edges, unseen, counts, lots, np.array([part.start, part.stop]), count
         ),
-        voxel_spans(len(rows), whole.n_voxels, cells=16_000_000),
+        voxel_batches(len(rows), whole.n_voxels, cells=16_000_000),
     )
     voxels, scores = (np.hstack(parts) for parts in zip(*found, strict=True))
     best = np.lexsort((lots[voxels], -scores))[:, :count]

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core import progress
 from ..core.arrays import Array
-from ..core.parallel import parallel_map, spans
+from ..core.parallel import batch_slices, parallel_map
 from .evidence import Surroundings
 
 _SIZES = (1.3, 2.0, 2.9, 4.2, 6.0, 8.5, 12.0, 18.0, 28.0)  # true effects, in standard errors
@@ -70,14 +70,14 @@ class Mixture:
         voxels = np.concatenate([order[:_EXTREME], order[_EXTREME + step // 2 :: step]])
         return voxels, np.where(np.arange(len(voxels)) < _EXTREME, 1, step).astype(np.float32)
 
-    def learn(self, groups: Array, doubt: float = 0.0, least_size: float = 0.0) -> Array:
+    def learn(self, groups: Array, doubt: float = 0.0, min_size: float = 0.0) -> Array:
         """Groups x components: the prior of each group, by EM. `groups` gives each voxel's chance of being in each.
 
         `doubt` is a number of voxels in each group whose effects are put down to chance.
         """
         voxels, stands_for = self.sample(groups)
         likelihood, member = self.likelihood(voxels), groups[voxels]
-        real, allowed = self.size != 0, (self.size == 0) | (np.abs(self.size) >= least_size)
+        real, allowed = self.size != 0, (self.size == 0) | (np.abs(self.size) >= min_size)
         # A trace of every component remains, so that one voxel with overwhelming evidence is always believed.
         trace = np.float32(0.05) * allowed / allowed.sum()
         prior = np.tile(np.where(np.arange(len(real)) == 0, 1, trace), (groups.shape[1], 1)).astype(np.float32)
@@ -104,4 +104,6 @@ class Mixture:
                 for each, value in zip(weights, values, strict=True)
             ]
 
-        return [np.concatenate(parts) for parts in zip(*parallel_map(some, spans(len(groups), 2048)), strict=True)]
+        return [
+            np.concatenate(parts) for parts in zip(*parallel_map(some, batch_slices(len(groups), 2048)), strict=True)
+        ]

@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.parallel import kernel, ordered_sum, parallel_map, spans
+from ..core.parallel import batch_slices, kernel, ordered_sum, parallel_map
 from ..core.parameters import about
 from ..preprocessing.training import Training
 from .base import Selector
@@ -114,7 +114,7 @@ class ReliefF(Selector):
 
     def statistics(self, training: Training) -> Array:
         values, rows, n = training.values, training.rows, len(training.rows)
-        pieces = spans(training.n_voxels, _TILE * int(np.clip(_DIFFERENCES_A_JOB // (n * n * _TILE), 1, 8)))
+        pieces = batch_slices(training.n_voxels, _TILE * int(np.clip(_DIFFERENCES_A_JOB // (n * n * _TILE), 1, 8)))
         lower = np.tril(ordered_sum(lambda part: _distances(values, rows, part.start, part.stop), pieces)[:n, :n], -1)
         distances = lower + lower.T
         np.fill_diagonal(distances, np.inf)

@@ -10,7 +10,7 @@ from ..classifiers.regression import support_vector_regression
 from ..classifiers.svm import pair_machines
 from ..core import progress
 from ..core.arrays import Array
-from ..core.parallel import kernel, parallel_map, serial_blas, spans
+from ..core.parallel import batch_slices, kernel, parallel_map, serial_blas
 from ..core.parameters import about
 from ..preprocessing.training import Training
 from .base import Selector
@@ -46,7 +46,7 @@ class _Remaining:
         def piece(part: slice) -> Array:
             return centred_columns(self._values, self._rows, columns[part], self._mean)
 
-        return sum_of_products(piece, spans(max(len(columns), 1), _PIECE))
+        return sum_of_products(piece, batch_slices(max(len(columns), 1), _PIECE))
 
     def _refresh(self) -> None:
         self.gram, self._size_at_refresh = self._gram_of(self._columns), len(self.voxels)
@@ -70,7 +70,7 @@ class _Remaining:
         rows, signed = self._rows[used], np.ascontiguousarray(betas[:, used].T, self._values.dtype)
         parts = parallel_map(
             lambda part: _squared_weights(self._values, rows, first, signed, part.start, part.stop),
-            spans(self._values.shape[1], 4 * _PIECE),
+            batch_slices(self._values.shape[1], 4 * _PIECE),
         )
         return np.concatenate(parts)[self._columns]
 

@@ -193,7 +193,7 @@ class Scors(Selector):
             pairs = [(_for(samples, a), _for(samples, b)) for a, b in resampling.halvings(design, _HALVINGS)]
             return self._agreement(samples, pairs + [(b, a) for a, b in pairs], counts)
 
-        testable = resampling.halvings(shuffler.design, 1) and shuffler.least_p <= LEVEL
+        testable = resampling.halvings(shuffler.design, 1) and shuffler.min_p <= LEVEL
         rows = parallel_map(under, range(self._n_shuffles + 1), "shuffle") if testable else []
         return {"agreement": np.reshape(rows, (-1, len(counts))), "agreement_counts": counts}
 

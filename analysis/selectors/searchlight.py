@@ -12,7 +12,7 @@ from ..classifiers.svm import vote
 from ..core import progress
 from ..core.arrays import Array
 from ..core.errors import InputError
-from ..core.parallel import kernel, parallel_map, spans
+from ..core.parallel import batch_slices, kernel, parallel_map
 from ..core.parameters import about
 from ..data.splits import Fold, assign_folds, make_folds, split_unit
 from ..preprocessing.training import Training
@@ -142,7 +142,7 @@ class Searchlight(Selector):
             variance = classes.variance * ((classes.count - 1) / classes.count)[:, None]
             variance += 1e-9 * (variance.max() or 1)
             logs = np.zeros((training.n_voxels + 1, len(variance) * _SAMPLES_AT_A_TIME), np.float32)
-            for rows in (fold.test[part] for part in spans(len(fold.test), _SAMPLES_AT_A_TIME)):
+            for rows in (fold.test[part] for part in batch_slices(len(fold.test), _SAMPLES_AT_A_TIME)):
                 progress.checkpoint()
                 _log_likelihoods(training.values, rows, classes.mean, variance, logs)
                 _add_bayes_hits(logs, members, training.design.codes[rows], worth[rows], scores)
@@ -165,7 +165,7 @@ class Searchlight(Selector):
         return np.concatenate(
             parallel_map(
                 lambda part: _svm_scores(voxels, members[part], y, worth[rows], tested, bounds),
-                spans(len(members), batch),
+                batch_slices(len(members), batch),
                 "",
             )
         )

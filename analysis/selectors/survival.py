@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.parallel import kernel, parallel_map, spans
+from ..core.parallel import batch_slices, kernel, parallel_map
 from .lasso import correlations, survivors_of_all
 
 _WORK_A_JOB = 30_000_000
@@ -35,7 +35,7 @@ def _fill_unit_rows(matrix: Array, start: int, stop: int, rows: Array) -> None:
 def unit_rows(matrix: Array) -> Array:
     """The columns of `matrix` as rows in the form that `lasso` takes."""
     rows, matrix = np.zeros((matrix.shape[1], (len(matrix) + 3) // 4 * 4), matrix.dtype), np.ascontiguousarray(matrix)
-    parallel_map(lambda part: _fill_unit_rows(matrix, part.start, part.stop, rows), spans(len(rows), 16384))
+    parallel_map(lambda part: _fill_unit_rows(matrix, part.start, part.stop, rows), batch_slices(len(rows), 16384))
     return rows
 
 
@@ -107,10 +107,10 @@ def count_survivals(
                     _tally(survived[number], stage[part], found)
                     sizes[found[found >= 0]] += (np.minimum(size[found >= 0], 1e3) * _SIZE_UNIT).astype(np.int64)
 
-        parallel_map(solve, spans(len(draws), batch), "")
+        parallel_map(solve, batch_slices(len(draws), batch), "")
         with lock:
             _tally(drawn, stage, draws)
 
-    parallel_map(deal, spans(stages[-1], per_deal), "")
+    parallel_map(deal, batch_slices(stages[-1], per_deal), "")
     drawn = np.maximum(drawn.cumsum(axis=0), 1)
     return Survival(survived.cumsum(axis=1).max(axis=0) / drawn, sizes / _SIZE_UNIT / drawn[-1])

@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.parallel import kernel, parallel_map, voxel_spans
+from ..core.parallel import kernel, parallel_map, voxel_batches
 from ..core.parameters import about
 from ..data.moments import Moments
 from ..preprocessing.training import Training
@@ -82,9 +82,9 @@ class ThreeWay(Selector):
             return _score(training.values, codes, weights, conditions.mean, deviation, voxels.start, voxels.stop)
 
         # Rounding makes equal scores equal, whichever conditions their hits came from.
-        return np.concatenate(parallel_map(score, voxel_spans(count.sum(), training.n_voxels, cells=8_000_000))).round(
-            12
-        )
+        return np.concatenate(
+            parallel_map(score, voxel_batches(count.sum(), training.n_voxels, cells=8_000_000))
+        ).round(12)
 
 
 @dataclass(repr=False, eq=False)

@@ -13,7 +13,7 @@ from ..selectors.sieve import posterior
 from .model import VoxelModel
 from .theory import TESTS, Test, wrong_share
 
-MOST_SAMPLES = 100_000
+MAX_SAMPLES = 100_000
 
 
 class Goal(Settings):
@@ -60,7 +60,7 @@ def samples_needed(model: VoxelModel, goal: Goal, k: int | None = None) -> pd.Da
         def enough(n: int) -> bool:
             return wrong_share(resized(model, n), test, model.to_select(k)) <= goal.error
 
-        n_task = bisect_left(range(MOST_SAMPLES), True, lo=2, key=enough)
-        return (test, None, None) if n_task == MOST_SAMPLES else (test, n_task, resized(model, n_task).n_rest)
+        n_task = bisect_left(range(MAX_SAMPLES), True, lo=2, key=enough)
+        return (test, None, None) if n_task == MAX_SAMPLES else (test, n_task, resized(model, n_task).n_rest)
 
     return pd.DataFrame(map(row, TESTS), columns=["test", "each_task", "rest"], dtype=object)

@@ -12,7 +12,7 @@ from ..selectors import SELECTORS, create
 from .model import VoxelModel
 
 _MOST_VALUES = 200_000_000  # in one simulated data set: 800 MB on each core
-PLACELESS = tuple(name for name, s in SELECTORS.items() if not (s.baseline or s.uses_atlas or s.needs_grid))
+NON_SPATIAL_SELECTORS = tuple(name for name, s in SELECTORS.items() if not (s.baseline or s.uses_atlas or s.needs_grid))
 _AS_IN_THEORY = {"activity": {"only_class": "task1"}}
 
 Swept = Literal[
@@ -66,7 +66,7 @@ def simulate(model: VoxelModel, sweep: Sweep, trials: Trials) -> pd.DataFrame:
     if not trials.selectors:
         raise InputError("Choose at least one selector.")
     for name in trials.selectors:
-        look_up(dict.fromkeys(PLACELESS), name, "selector for voxels with no place")
+        look_up(dict.fromkeys(NON_SPATIAL_SELECTORS), name, "selector for voxels with no place")
     if (size := max(m.n_voxels * (m.n_rest + m.n_task1 + m.n_task2) for m in models)) > _MOST_VALUES:
         raise InputError(f"That is {size:,} values in each data set; the limit is {_MOST_VALUES:,}.")
 

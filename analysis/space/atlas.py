@@ -9,8 +9,9 @@ import pandas as pd
 
 from ..core.arrays import Array
 from ..core.errors import InputError
+from ..core.notices import Notice
 from ..files.images import ImageFile
-from .grid import Grid, Sampler
+from .grid import Grid, Resampler
 from .region_names import read_region_names, table_beside
 from .template import package_folder
 
@@ -48,7 +49,7 @@ def atlas_files(atlas: str, table: Path | None = None) -> tuple[Path, Path | Non
     return image, table or table_beside(image)
 
 
-def _label_values(image: ImageFile, sampler: Sampler) -> Array:
+def _label_values(image: ImageFile, sampler: Resampler) -> Array:
     if image.n_volumes == 1:
         (stored,) = image.blocks()
         if stored.dtype.kind != "f" and image.scaling == (1, 0):
@@ -86,18 +87,18 @@ def load_regions(atlas: str, grid: Grid, table: Path | None = None) -> tuple[Reg
     known = read_region_names(table) if table else {}
     if table and not mni_atlas_name(atlas):
         _refuse_misfit(image, known, table)
-    sampler = Sampler(whole, image.geometry)
+    sampler = Resampler(whole, image.geometry)
     volume = whole.volume(_label_values(image, sampler))
     relevant = grid if grid.n_voxels else whole
     if not relevant.values(volume).any() or relevant.values(whole.volume(sampler.inside)).mean() < 0.05:
         raise InputError(f"{path.name}: the atlas barely overlaps the images. Are they in the same space?")
     index, values = pd.factorize(np.r_[0, np.maximum(volume, 0).ravel()], sort=True)
     names = (UNLABELLED, *(known.get(int(value)) or f"Region {value}" for value in values[1:]))
-    notices = []
+    notices: list[str] = []
     if not sampler.same_grid and not mni_atlas_name(atlas):
-        notices.append(f"The atlas {path.name} was resampled onto the images' grid (nearest voxel).")
+        notices.append(Notice(f"The atlas {path.name} was resampled onto the images' grid (nearest voxel).", "atlas"))
     if table and (nameless := sum(int(value) not in known for value in values[1:])):
         if nameless > len(values) / 2:
             raise InputError(f"{table}: it names only {len(values) - 1 - nameless} of the labels in {path.name}.")
-        notices.append(f"{nameless} labels of the atlas {path.name} have no name in {table.name}.")
+        notices.append(Notice(f"{nameless} labels of the atlas {path.name} have no name in {table.name}.", "atlas"))
     return Regions(mni_atlas_name(atlas) or path.name, index[1:].astype(np.int32).reshape(grid.shape), names), notices

@@ -17,6 +17,6 @@ def cluster_numbers(grid: Grid, voxels: Array) -> Array:
     return ndimage.label(box, ndimage.generate_binary_structure(3, 2))[0][places] - 1
 
 
-def in_clusters(grid: Grid, voxels: Array, least_size: int) -> Array:
+def in_clusters(grid: Grid, voxels: Array, min_size: int) -> Array:
     numbers = cluster_numbers(grid, voxels)
-    return voxels[np.bincount(numbers)[numbers] >= least_size]
+    return voxels[np.bincount(numbers)[numbers] >= min_size]

@@ -1,7 +1,7 @@
 """The voxel grid, turned so that its axes run to the right, the front and the top.
 
 Everything inside the product uses these turned indices, so a file's storage order never changes a result.
-Only reading (`Sampler`) and exporting (`Grid.image`) know the stored order.
+Only reading (`Resampler`) and exporting (`Grid.image`) know the stored order.
 """
 
 from dataclasses import dataclass
@@ -111,7 +111,7 @@ class Grid:
         inside = (first >= 0) & (second >= 0)
         return first[inside], second[inside]
 
-    def turned(self, stored: Array) -> Array:
+    def to_ras(self, stored: Array) -> Array:
         return apply_orientation(stored, self._turn)
 
     def to_stored(self, ijk: Array | Index) -> Array:
@@ -177,7 +177,7 @@ def _locate(ijk: Array, to_source: Array, shape: Array, to_place: Array) -> tupl
     return places, inside, furthest
 
 
-class Sampler:
+class Resampler:
     """Reads volumes of another geometry at a grid's voxels, matched by position in millimetres."""
 
     def __init__(self, grid: Grid, source: Geometry) -> None:
@@ -199,7 +199,7 @@ class Sampler:
         """Interpolated values, NaN outside the source."""
         if self.lossless:
             return self.nearest(volume, np.nan)
-        values = ndimage.map_coordinates(self._source.turned(volume), self._exact, order=1, mode="nearest")
+        values = ndimage.map_coordinates(self._source.to_ras(volume), self._exact, order=1, mode="nearest")
         return np.where(self.inside, values, np.nan)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..files.images import Geometry, ImageFile
-from .grid import Grid, Sampler
+from .grid import Grid, Resampler
 
 
 def package_folder(name: str) -> Path:
@@ -31,4 +31,4 @@ def mni_template(tissue: Literal["t1", "gm"]) -> tuple[Array, Geometry]:
 def template_on(grid: Grid, tissue: Literal["t1", "gm"]) -> Array:
     """From 0 to 1."""
     volume, geometry = mni_template(tissue)
-    return grid.volume(Sampler(grid, geometry).nearest(volume) / np.float32(volume.max()))
+    return grid.volume(Resampler(grid, geometry).nearest(volume) / np.float32(volume.max()))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..core.arrays import Array
 from ..core.errors import InputError
-from ..data.circularity import image_checksums, own_provenance, refuse_circular, shared_samples
+from ..data.circularity import dataset_provenance, image_checksums, refuse_circular, shared_samples
 from ..data.dataset import Dataset
 from ..data.derived import provenance_of_files
 from ..data.design import make_design
@@ -21,7 +21,7 @@ from ..importing.plan import make_plan
 from ..results.methods import classifiers_of, selector_of
 from ..results.results import Results
 from ..space.fingerprints import matrix_fingerprints, recognised
-from ..space.grid import Grid, Sampler
+from ..space.grid import Grid, Resampler
 
 _PREPARED_ALIKE = ("cleaning", "smoothing", "samples", "t_baseline", "continuous")
 
@@ -59,7 +59,7 @@ def _refuse_seen(results: Results, new: Dataset) -> None:
     trained, tested = results.dataset, np.ones(len(new.samples), bool)
     if new.source.labelled:
         tested = np.isin(new.labels, results.design.classes)
-    training = own_provenance(trained, results.design.codes >= 0)
+    training = dataset_provenance(trained, results.design.codes >= 0)
     if trained.fingerprints is None and trained.checksums:  # Version 0.2.0 saved no fingerprints.
         training = provenance_of_files(image_checksums(trained))
     if shared := shared_samples(new, tested, training):
@@ -88,7 +88,7 @@ def apply(results: Results, source: Source) -> Applied:
     _refuse_seen(results, new)
     notices = list(new.notices)
     wanted = np.unique(np.concatenate([found.voxels(k) for found, k in cuts]))
-    sampler = Sampler(Grid(trained.grid.geometry, trained.grid.ijk[wanted]), new.grid.geometry)
+    sampler = Resampler(Grid(trained.grid.geometry, trained.grid.ijk[wanted]), new.grid.geometry)
     columns = sampler.nearest(np.asarray(new.grid.image(np.arange(1, new.n_voxels + 1, dtype=np.int32)).dataobj)) - 1
     if (columns >= 0).mean() < 0.5:
         raise InputError("The new images lack most of the selected voxels. Are they in the same space?")

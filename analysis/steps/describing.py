@@ -11,10 +11,9 @@ from ..core.arrays import Array
 from ..core.tasks import Tasks
 from ..data.design import Design
 from ..evaluation.cross_validation import fits_for
-from ..evaluation.second_level import NotEstimable
 from ..evaluation.stability import halvings
 from ..evaluation.study import Study
-from ..evaluation.t_map import computed_t_map, loaded_t_map
+from ..evaluation.t_map import NotEstimable, computed_t_map, loaded_t_map
 from ..files.checksums import checksums
 from ..files.images import ImageFile
 from ..preprocessing.training import Training

@@ -115,7 +115,7 @@ class _Test:
                 voxel_p[selector.name] = metrics.p_value(scores, highest).astype(np.float32)
         null_voxels = {name: np.array([each.voxels[name] for each in done if each.voxels]) for name in done[0].voxels}
         shuffler = self.shuffler
-        return Significance(shuffler.description, shuffler.least_p, voxel_p, shuffler.meaning, null_voxels)
+        return Significance(shuffler.description, shuffler.min_p, voxel_p, shuffler.meaning, null_voxels)
 
     def so_far(self, done: list[_Permutation]) -> Results:
         null = {key: np.array([each.scores[key] for each in done]) for key in done[0].scores}

@@ -9,7 +9,7 @@ import psutil
 from ..core import cluster, progress
 from ..core.errors import InputError
 from ..core.journal import until_done
-from ..core.parallel import CORES, parallel_map, spans
+from ..core.parallel import CORES, batch_slices, parallel_map
 from ..data.source import Source
 from ..importing.one_by_one import subject_sources
 from ..results.cohort import Cohort
@@ -63,6 +63,6 @@ def each_subject(
             # Here each subject only reads its images and waits, so more of them than cores can be under way.
             parallel_map(one, waiting, threads=min(fitting, max(remote.threads, CORES)))
         else:
-            for batch in spans(len(waiting), len(sources) if fitting >= CORES else fitting):
+            for batch in batch_slices(len(waiting), len(sources) if fitting >= CORES else fitting):
                 parallel_map(one, waiting[batch])
     return replace(_cohort(analysis, outcomes), complete=True)

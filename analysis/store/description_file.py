@@ -12,7 +12,7 @@ import tomli_w
 from ..core.errors import InputError, reading
 from ..core.parameters import Settings, parameters_of
 from ..data.source import Kind
-from ..data.unused import idle_defaults
+from ..data.unused import unused_defaults
 from ..files.tables import read_text
 from ..results.description import Analysis
 
@@ -64,7 +64,7 @@ def description_text(
 ) -> str:
     """`resolved` records what the automatic settings stood for. `kind` is that of the images as read."""
     inputs = [InputFile(path=path, sha256=value, relative=_relative(path, folder)) for path, value in checksums.items()]
-    unused = {"data": idle_defaults(analysis.data, kind)}
+    unused = {"data": unused_defaults(analysis.data, kind)}
     settings = with_paths(analysis, Path.absolute).model_dump(mode="json", exclude_none=True, exclude=unused)
     listed = [file.model_dump(exclude_none=True) for file in inputs]
     return tomli_w.dumps({"format_version": FORMAT_VERSION, **settings, "resolved": resolved, "inputs": listed})

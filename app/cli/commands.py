@@ -28,7 +28,7 @@ from ...analysis.results.mask_building import mask_image
 from ...analysis.results.mask_recipe import MaskRecipe
 from ...analysis.results.methods import with_defaults
 from ...analysis.results.results import Results
-from ...analysis.results.tables import accuracy_table, least_p, scors_facts
+from ...analysis.results.tables import accuracy_table, min_p, scors_facts
 from ...analysis.results.versions import installed_versions
 from ...analysis.selectors import SELECTORS
 from ...analysis.steps.applying import apply as apply_results
@@ -73,7 +73,7 @@ def _print_summary(results: Results) -> None:
     ]
     print_table(accuracy_table(results)[shown].dropna(axis=1, how="all"))
     if results.significance:
-        print(f"p comes from {permutations_text(results)}; the least possible p is {least_p(results):.3g}")
+        print(f"p comes from {permutations_text(results)}; the least possible p is {min_p(results):.3g}")
         print(results.significance.meaning)
     if scors := results.selections.get("scors"):
         print(f"SCoRS: {scors_text(scors_facts(scors, max(results.analysis.k)))}")

@@ -16,7 +16,7 @@ from ...analysis.results.description import EXAMPLE
 from ...analysis.run import make_study
 from ...analysis.simulation import Goal, Sweep, Trials, VoxelModel, estimate_model
 from ...analysis.simulation.model import SECTION_4_5
-from ...analysis.simulation.sweep import PLACELESS
+from ...analysis.simulation.sweep import NON_SPATIAL_SELECTORS
 from ..widgets.basics import Banner, button, column, label, row, silently, tip
 from ..widgets.chart import ChartView
 from ..widgets.form import Form, Number
@@ -69,7 +69,7 @@ class Lab(QDialog):
         self._bench, self._jobs, self.sheet = bench, bench.window.jobs, Sheet("")
         self.sweep, self.goal, self.phantom = (Form(parameters_of(kind).values()) for kind in (Sweep, Goal, Simulation))
         own = parameters_of(Trials)
-        self.trials = Form((own | {"selectors": replace(own["selectors"], choices=PLACELESS)}).values())
+        self.trials = Form((own | {"selectors": replace(own["selectors"], choices=NON_SPATIAL_SELECTORS)}).values())
         self.model, self.chart = ModelSliders(self.follow), ChartView()
         self.headline, self.note = label(role="headline", wrap=True), label(role="muted", wrap=True)
         self.problem, self.pages = Banner("error", closable=False), QTabWidget()

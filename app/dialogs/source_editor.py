@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QTabWidget, QWi
 
 from ...analysis.core.parameters import parameters_of
 from ...analysis.data.source import GREY_MATTER, Cleaning, Kind, Source
-from ...analysis.data.unused import idle_defaults
+from ...analysis.data.unused import unused_defaults
 from ..widgets.basics import column, icon_button, refill, row, scrolling, tip
 from ..widgets.form import Form
 from . import files
@@ -104,7 +104,7 @@ class SourceEditor(QWidget):
         self._source = source
         if kind is None and source.groups:
             kind = "maps"
-        hidden = idle_defaults(source, kind)
+        hidden = unused_defaults(source, kind)
         shown = _relevant_files(source) - hidden
         self.tabs.setTabVisible(self._cleaning_tab, "cleaning" not in hidden)
         for field, line in self.lines.items():

@@ -5,7 +5,7 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QWheelE
 from PySide6.QtWidgets import QWidget
 
 from ...analysis.report.layers import best_on_ray, busiest_slices
-from ...analysis.space.placed import PLANE_AXES
+from ...analysis.space.display import PLANE_AXES
 from ..state.preferences import Preferences
 from ..state.session import Session
 from . import painting

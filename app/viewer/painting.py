@@ -9,8 +9,8 @@ from PySide6.QtGui import QColor, QFontMetrics, QImage, QLinearGradient, QPainte
 from ...analysis.core.arrays import Array
 from ...analysis.report.colours import COLOUR_MAPS, SHARED, TWO_SIDED
 from ...analysis.report.layers import STRIPES, Layer, Style, coloured, filled, lone_cells, shared_cells, striped
+from ...analysis.space.display import PLANE_AXES, DisplayVolume, boundary_segments
 from ...analysis.space.grid import Grid, Index
-from ...analysis.space.placed import PLANE_AXES, Placed, boundary_segments
 from .panes import Pane
 
 BACKDROP, INK, FAINT = QColor("#000000"), QColor("#e8ebf0"), QColor("#98a2b0")
@@ -31,7 +31,7 @@ class Scene:
         return [(layer, self.k) for layer, _ in self.layers if layer.selection]
 
 
-def _cells_to_screen(pane: Pane, volume: Placed) -> QTransform:
+def _cells_to_screen(pane: Pane, volume: DisplayVolume) -> QTransform:
     across, up = PLANE_AXES[pane.axis]
     cells = QTransform(volume.step[across], 0, 0, volume.step[up], volume.edges(across)[0], volume.edges(up)[0])
     return cells * pane.to_screen

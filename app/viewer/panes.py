@@ -7,8 +7,8 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QTransform
 
 from ...analysis.core.arrays import Array
+from ...analysis.space.display import PLANE_AXES
 from ...analysis.space.grid import Grid, Index
-from ...analysis.space.placed import PLANE_AXES
 
 _MARGIN = 17  # pixels around a slice, for the letters of the sides
 _SIDES = ("LR", "PA", "IS")  # the low and the high end of each axis

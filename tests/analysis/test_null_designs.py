@@ -53,7 +53,7 @@ def test_an_effect_survives_labels_that_change_within_subjects(make, tmp_path):
 def test_a_subjects_classes_swap_names_as_wholes():
     shuffler, drawn = shuffles(label=list("aaabb") * 5, subject=np.arange(25) // 5)
     assert {tuple(own) for own in drawn.reshape(-1, 5)} == {(0, 0, 0, 1, 1), (1, 1, 1, 0, 0)}
-    assert shuffler.least_p == 2 / 2**5 and "class names within each subject" in shuffler.description
+    assert shuffler.min_p == 2 / 2**5 and "class names within each subject" in shuffler.description
 
 
 def test_groups_are_exchanged_within_sites_and_rest_stays():
@@ -61,7 +61,7 @@ def test_groups_are_exchanged_within_sites_and_rest_stays():
     site = np.repeat(["x", "y"], 8)
     shuffler, drawn = shuffles(covariates=["site"], label=labels, subject=np.arange(16) // 2, site=site)
     assert (drawn[:, 1::2] == 2).all() and (drawn[:, 0:8:2].sum(axis=1) == 1).all()
-    assert shuffler.least_p == 1 / 16 and shuffler.description == "whole subjects, within site"
+    assert shuffler.min_p == 1 / 16 and shuffler.description == "whole subjects, within site"
 
 
 def test_shuffles_keep_the_groups_difference_in_age_and_nothing_else():
@@ -81,11 +81,11 @@ def test_runs_that_share_an_order_get_one_relabelling():
     shuffler, drawn = shuffles(series=True, label=order * 3, run=np.arange(72) // 24, time=2.0 * (np.arange(72) % 24))
     by_run = drawn.reshape(-1, 3, 24)
     assert (by_run == by_run[:, :1]).all() and (by_run[..., 0::3] == by_run[..., 1::3]).all()
-    assert shuffler.least_p == 2 / 70
+    assert shuffler.min_p == 2 / 70
 
 
 def test_maps_that_are_listed_by_class_are_shuffled_run_by_run():
-    assert shuffles(label=list("ab") * 6, run=np.arange(12) // 2)[0].least_p == 2 / 2**6
+    assert shuffles(label=list("ab") * 6, run=np.arange(12) // 2)[0].min_p == 2 / 2**6
 
 
 def test_a_dropped_trial_does_not_free_the_runs_from_their_order():

@@ -17,7 +17,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from voxelsieve.analysis import selectors
 from voxelsieve.analysis.core.errors import InputError
-from voxelsieve.analysis.core.parallel import spans
+from voxelsieve.analysis.core.parallel import batch_slices
 from voxelsieve.analysis.data.design import make_design
 from voxelsieve.analysis.data.moments import moments
 from voxelsieve.analysis.preprocessing.training import Training
@@ -165,7 +165,7 @@ def test_all_folds_at_once_lead_with_the_voxels_of_each_alone(seed, n_classes, o
     whole = Training((X + 1000).astype(np.float32), make_design({"label": y}, (), "rest", False))
     seen = np.array([np.arange(48) // 8 != fold for fold in range(7)])
     seen[1:6] &= rng.random((5, 48)) > 0.15 * overlapping
-    with patch.object(leaders, "voxel_spans", lambda n, p, cells: spans(p, 700 if split else p)):
+    with patch.object(leaders, "voxel_batches", lambda n, p, cells: batch_slices(p, 700 if split else p)):
         voxels, scores = leaders.leaders(whole, seen, 20)
     for fold, own in enumerate(seen):
         expected = selectors.named("anova").rank(Training(whole.values, whole.design.within(own)), 20)

@@ -19,9 +19,8 @@ from scipy import signal, stats
 
 from voxelsieve.analysis.data.design import make_design
 from voxelsieve.analysis.data.source import Source
-from voxelsieve.analysis.evaluation.autoregression import ARModel
-from voxelsieve.analysis.evaluation.second_level import NotEstimable
-from voxelsieve.analysis.evaluation.t_map import computed_t_map
+from voxelsieve.analysis.evaluation.t_map import NotEstimable, computed_t_map
+from voxelsieve.analysis.evaluation.t_map.autoregression import ARModel
 from voxelsieve.analysis.report.layers import result_layers
 from voxelsieve.analysis.report.methods_text import methods_text
 from voxelsieve.analysis.run import open_data, open_results, save
@@ -69,7 +68,7 @@ def first_level(source, runs=slice(None), motion=None, tr=TR):
 
 
 def at_voxels(dataset, image):
-    return dataset.grid.values(dataset.grid.turned(image.get_fdata()))
+    return dataset.grid.values(dataset.grid.to_ras(image.get_fdata()))
 
 
 def assert_like_nilearn(ours, theirs):
@@ -245,7 +244,7 @@ def test_a_t_map_of_format_1_is_not_called_a_glm(tmp_path):
 
 
 def test_nilearn_is_not_imported():
-    modules = "voxelsieve.analysis.evaluation.t_map, voxelsieve.analysis.importing.glm"
+    modules = "voxelsieve.analysis.evaluation.t_map.contrast, voxelsieve.analysis.importing.glm"
     code = f"import sys, {modules}; exit('nilearn' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 

@@ -12,7 +12,7 @@ from sklearn.svm import SVC
 from timing import Row, case, flops, on_every_core, once, scaled_up, timed, wanted
 
 from voxelsieve.analysis.core.errors import InputError
-from voxelsieve.analysis.core.parallel import CORES, spans
+from voxelsieve.analysis.core.parallel import CORES, batch_slices
 from voxelsieve.analysis.selectors import SELECTORS, create
 
 K = 50
@@ -20,7 +20,7 @@ K = 50
 
 def _scores(statistic, X, y, **how):
     """In pieces that stay in the cache, on every core."""
-    pieces = spans(X.shape[1], max(256, 1_000_000 // len(X)))
+    pieces = batch_slices(X.shape[1], max(256, 1_000_000 // len(X)))
     return np.hstack(on_every_core(lambda part: np.atleast_2d(statistic(X[:, part], y, **how)), pieces))
 
 

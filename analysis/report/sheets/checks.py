@@ -25,7 +25,7 @@ def null_distribution(view: View, results: Results, chosen: Evaluation) -> Items
     tested, (axis, factor) = [found for found in results.evaluations if found.null is not None], axis_of(results)
     rows = [(name_of(results, found), found.p_value, found.p_corrected) for found in tested]
     table = pd.DataFrame(rows, columns=["Result", "p", "Corrected"])
-    title = f"With {permutation_count(results)} shuffles, the least possible p is {tables.least_p(results):.3g}"
+    title = f"With {permutation_count(results)} shuffles, the least possible p is {tables.min_p(results):.3g}"
     items: Items = [
         Listing(
             title,

@@ -7,7 +7,7 @@ from ...core.parameters import parameters_of
 from ...results.methods import title_of
 from ...results.tables import truth_table
 from ...simulation import Goal, Sweep, Trials, VoxelModel, crossing, samples_needed, simulate
-from ...simulation.planning import MOST_SAMPLES, resized
+from ...simulation.planning import MAX_SAMPLES, resized
 from ...simulation.theory import curves
 from ..charts import Chart, Level, Listing, Series, Sheet
 from ..colours import selector_colour
@@ -67,7 +67,7 @@ def planning_sheet(model: VoxelModel, goal: Goal, k: int | None = None) -> Sheet
         y_range=(-0.02, 1.02),
     )
     answers = [
-        f"{test}: {n_task:,} of each task and {n_rest:,} of rest" if n_task else f"{test}: not with {MOST_SAMPLES:,}"
+        f"{test}: {n_task:,} of each task and {n_rest:,} of rest" if n_task else f"{test}: not with {MAX_SAMPLES:,}"
         for test, n_task, n_rest in table.itertuples(index=False)
     ]
     note = "The model's voxels are independent and equally informative, so take these numbers as a lower limit."

@@ -8,14 +8,14 @@ import nibabel as nib
 import numpy as np
 from scipy import special
 
-from ..core.arrays import Array
-from ..core.errors import InputError
-from ..data.covariates import read_covariates
-from ..data.dataset import Dataset
-from ..data.design import Design
-from ..data.splits import presence
-from ..files.images import ImageFile
-from ..space.grid import Grid, Sampler
+from ...core.arrays import Array
+from ...core.errors import InputError
+from ...data.covariates import read_covariates
+from ...data.dataset import Dataset
+from ...data.design import Design
+from ...data.splits import class_presence
+from ...files.images import ImageFile
+from ...space.grid import Grid, Resampler
 from . import first_level, second_level
 from .second_level import Statistic, effect_columns, varies_within
 
@@ -126,7 +126,7 @@ def _of_series(dataset: Dataset, design: Design, covariates: Array) -> tuple[Sta
     rows = design.class_rows
     if not np.ptp(design.subject[rows]):
         return first_level.fixed_effects(runs, design.n_classes), _first_level_text(dataset)
-    held = presence(design, design.subject)
+    held = class_presence(design, design.subject)
     subjects, codes = np.nonzero(held)
     within = varies_within(effect_columns(codes), subjects)
     images = []
@@ -184,7 +184,7 @@ def computed_t_map(dataset: Dataset, design: Design, covariate_names: list[str],
 def loaded_t_map(path: Path, grid: Grid, threshold: float | None) -> TMap:
     """The analyst's own t-map, at the voxels of the grid."""
     image = ImageFile(path)
-    sampler = Sampler(grid, image.geometry)
+    sampler = Resampler(grid, image.geometry)
     if sampler.inside.mean() < 0.2:
         raise InputError(f"{path}: the t-map barely overlaps the images. Are they in the same space?")
     values = np.nan_to_num(sampler.nearest(image.volume("a t-map")))

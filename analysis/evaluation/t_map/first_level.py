@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 from scipy import ndimage
 
-from ..core.arrays import Array
-from ..core.parallel import parallel_map, voxel_spans
-from ..data.dataset import Dataset
-from ..data.design import Design
-from ..data.run_fit import RunFit
-from ..data.source import Cleaning
-from ..importing.events import DEFAULT_LAG
-from ..preprocessing.cleaning import TEMPORAL_KERNEL, nuisance_basis
-from ..preprocessing.hrf import event_regressors
+from ...core.arrays import Array
+from ...core.parallel import parallel_map, voxel_batches
+from ...data.dataset import Dataset
+from ...data.design import Design
+from ...data.run_fit import RunFit
+from ...data.source import Cleaning
+from ...importing.events import DEFAULT_LAG
+from ...preprocessing.cleaning import TEMPORAL_KERNEL, nuisance_basis
+from ...preprocessing.hrf import event_regressors
 from .autoregression import ARModel, Estimates
 from .second_level import NotEstimable, Statistic
 
@@ -146,7 +146,7 @@ def _run_contrasts(runs: Sequence[RunModel], pairs: Sequence[tuple[int, int | No
 
 def _voxel_chunks(runs: Sequence[RunModel], n_contrasts: int) -> list[slice]:
     longest = max(len(run.cleaning.basis) for run in runs)
-    return voxel_spans(max(longest, n_contrasts**2), runs[0].values.shape[1], cells=600_000)
+    return voxel_batches(max(longest, n_contrasts**2), runs[0].values.shape[1], cells=600_000)
 
 
 def mean_effects(runs: Sequence[RunModel], pairs: Sequence[tuple[int, int | None]]) -> Array:

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import linalg, sparse
 
-from ..core.arrays import Array
-from ..core.parallel import parallel_map, voxel_spans
+from ...core.arrays import Array
+from ...core.parallel import parallel_map, voxel_batches
 from .autoregression import RANK_TOLERANCE
 
 _WITHIN_SHARE = 1 / 3  # a paired design has all of its variance within subjects, and two visits' chance scores a half
@@ -100,7 +100,7 @@ def _test(values: Array, rows: Array, summary: sparse.csr_array, effects: Array,
         scores = coefficients[:n_contrasts] / np.sqrt(np.where(noise > 0, noise, np.inf))
         return scores[0] if n_contrasts == 1 else np.mean(scores**2, axis=0)
 
-    chunks = voxel_spans(len(rows), values.shape[1], cells=400_000)
+    chunks = voxel_batches(len(rows), values.shape[1], cells=400_000)
     return Statistic(np.concatenate(parallel_map(statistic, chunks)), n_contrasts, dof)
 
 

@@ -16,7 +16,7 @@ _MAX_REFINEMENT = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Placed:
+class DisplayVolume:
     """A turned volume whose voxel n has its centre at `origin + n * step` in the grid's indices."""
 
     data: Array
@@ -49,20 +49,20 @@ class Placed:
         return own * np.array(self.step)[:, None] + np.array(self.origin)[:, None]
 
 
-def place(volume: Array, geometry: Geometry, grid: Grid) -> Placed:
+def display_volume(volume: Array, geometry: Geometry, grid: Grid) -> DisplayVolume:
     """Lay a stored volume over `grid`. It is resampled only if its axes are not the grid's."""
     own = Grid.empty(geometry)
-    turned, to_grid = own.turned(volume), np.linalg.inv(grid.affine) @ own.affine
+    turned, to_grid = own.to_ras(volume), np.linalg.inv(grid.affine) @ own.affine
     step = np.diag(to_grid)[:3]
     skew = np.abs(to_grid[:3, :3] - np.diag(step)) @ np.array(own.shape)
     if (step > 0).all() and skew.max() < 0.05:
-        return Placed(np.ascontiguousarray(turned), tuple(to_grid[:3, 3]), tuple(step))
+        return DisplayVolume(np.ascontiguousarray(turned), tuple(to_grid[:3, 3]), tuple(step))
     finer = np.clip(np.rint(grid.voxel_size / own.voxel_size.min()), 1, _MAX_REFINEMENT).astype(int)
     fine_to_grid = np.diag([*(1 / finer), 1.0])
     fine_to_grid[:3, 3] = (1 / finer - 1) / 2
     matrix, shape = np.linalg.inv(to_grid) @ fine_to_grid, tuple(finer * grid.shape)
     data = ndimage.affine_transform(turned, matrix, output_shape=shape, order=0, mode="grid-constant")
-    return Placed(data, tuple(fine_to_grid[:3, 3]), tuple(1 / finer))
+    return DisplayVolume(data, tuple(fine_to_grid[:3, 3]), tuple(1 / finer))
 
 
 def boundary_segments(labels: Array) -> Array:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from ..core.arrays import Array
-from ..core.parallel import kernel
+from ...core.arrays import Array
+from ...core.parallel import kernel
 
 RANK_TOLERANCE = 1e-5  # regressors come in single precision
 _RHO_GRID = np.linspace(-0.6, 0.9, 31)
