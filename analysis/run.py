@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from .core import progress
+from .core import journal, progress
 from .core.errors import InputError
 from .core.parallel import CORES, serial_blas
 from .data.dataset import Dataset
@@ -24,14 +24,14 @@ from .results.methods import METHODS, with_defaults
 from .results.results import Results
 from .results.tables import summary
 from .results.versions import installed_versions
+from .running.describing import population_step, selection_steps
+from .running.evaluating import confound_steps, evaluation_step, nested_steps
+from .running.permuting import permutation_steps
+from .running.resolving import resolved_parameters
+from .running.resuming import resumable
+from .running.subjects import each_subject
+from .running.work import Memory, Step, Work
 from .simulation.phantom import simulate_study
-from .steps.describing import population_step, selection_steps
-from .steps.evaluating import confound_steps, evaluation_step, nested_steps
-from .steps.permuting import permutation_steps
-from .steps.resolving import resolved_parameters
-from .steps.resuming import resumable
-from .steps.subjects import each_subject
-from .steps.work import Memory, Step, Work
 from .store.description_file import paths_in, with_paths
 from .store.folder import Files, cohort_files, result_files, save_files, summary_text
 from .store.project import SUMMARY, SavedView, project_files, read_project
@@ -127,7 +127,7 @@ def _do(work: Work, n_subjects: int = 1) -> Results:
         progress.expect(n_subjects * total / CORES)
         with resumable(work, n_subjects * total):
             for step in steps:
-                with progress.part(step.seconds / total, step.title):
+                with progress.part(step.seconds / total, step.title), journal.section(step.name):
                     results = step.do(results)
                 work.publish(results)
     return replace(results, complete=True)

@@ -1,6 +1,5 @@
 """Independent tasks: on this machine's threads or on a cluster, and never done twice if a journal is open."""
 
-import contextvars
 from collections.abc import Callable
 from typing import Any
 
@@ -18,12 +17,15 @@ def at_once() -> int:
 
 
 class Tasks:
-    """`work` for many numbers. It may refer to the data matrix `values`."""
+    """`work` for many numbers. It may refer to the data matrix `values`.
 
-    def __init__(self, work: Callable[[int], Any], values: Array) -> None:
+    `name` says what the tasks are, such as "folds". The journal keeps them under it.
+    """
+
+    def __init__(self, name: str, work: Callable[[int], Any], values: Array) -> None:
         self._work, self._values = work, values
-        self._cluster, pages = cluster.current.get(), journal.pages.get()
-        self._page = next(pages) if pages else None
+        self._cluster = cluster.current.get()
+        self._page = journal.page(name)
 
     @cached_property
     def _sent(self) -> Any:
@@ -36,18 +38,24 @@ class Tasks:
         return outcome
 
     def _do_here(self, number: int) -> Any:
-        context = contextvars.copy_context()
-        context.run(journal.pages.set, None)  # Tasks within a task start in no fixed order.
-        return self._keep(number, context.run(self._work, number))
+        with journal.suspended():  # The outcome is kept whole, so the tasks within it need not be.
+            return self._keep(number, self._work(number))
+
+    def _finished(self, numbers: range) -> dict[int, Any]:
+        if self._page is None:
+            return {}
+        outcomes = {number: self._page.read(number) for number in numbers}
+        return {number: outcome for number, outcome in outcomes.items() if outcome is not None}
 
     def map(self, numbers: range, noun: str | None) -> list[Any]:
         """The outcomes in order. `noun` is as for `parallel_map`."""
-        found = {n: outcome for n in numbers if self._page and (outcome := self._page.read(n)) is not None}
-        missing = [number for number in numbers if number not in found]
-        if not (self._cluster and missing):
-            found.update(zip(missing, parallel_map(self._do_here, missing, noun), strict=True))
-        else:
+        outcomes = self._finished(numbers)
+        missing = [number for number in numbers if number not in outcomes]
+        if self._cluster and missing:
+            share = 0 if noun is None else 1 / len(missing)
             for number, outcome in self._cluster.do(self._sent, missing):
-                with progress.part(0 if noun is None else 1 / len(missing)):
-                    found[number] = self._keep(number, outcome)
-        return [found[number] for number in numbers]
+                with progress.part(share):
+                    outcomes[number] = self._keep(number, outcome)
+        else:
+            outcomes.update(zip(missing, parallel_map(self._do_here, missing, noun), strict=True))
+        return [outcomes[number] for number in numbers]

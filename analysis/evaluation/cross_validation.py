@@ -133,7 +133,7 @@ def cross_validate(
                 found[cut, index] = (predict(classifier, features), kept, len(voxels))
         return found
 
-    by_fold = Tasks(one_fold, study.dataset.values).map(range(len(folds)), noun)
+    by_fold = Tasks("folds", one_fold, study.dataset.values).map(range(len(folds)), noun)
     outcomes = {}
     for key in by_fold[0]:
         predictions, voxels, sizes = zip(*(fold[key] for fold in by_fold), strict=True)

@@ -1,8 +1,27 @@
 """Measures of held-out predictions. They pool the folds first: a mean over folds that lack a class misleads."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..core.arrays import Array
+
+
+class Metric(NamedTuple):
+    """What the score is called, and how it is written."""
+
+    name: str  # of its column, and in summary.json
+    title: str
+    percent: bool  # whether it is shown as a percentage
+
+
+BALANCED_ACCURACY = Metric("balanced_accuracy", "Balanced accuracy", percent=True)
+R_SQUARED = Metric("r2", "R²", percent=False)
+
+
+def metric_for(continuous: bool) -> Metric:
+    """The metric that `score` computes for labels that are numbers, or classes."""
+    return R_SQUARED if continuous else BALANCED_ACCURACY
 
 
 def confusion(truth: Array, predicted: Array, n_classes: int) -> Array:

@@ -69,7 +69,9 @@ class Candidates:
             (outcome,) = cross_validate(study, choose, [self.classifiers[pick.classifier]], None, [fold]).values()
             return outcome, pick
 
-        outcomes, picks = zip(*Tasks(one_fold, study.dataset.values).map(range(len(study.folds)), noun), strict=True)
+        outcomes, picks = zip(
+            *Tasks("nested folds", one_fold, study.dataset.values).map(range(len(study.folds)), noun), strict=True
+        )
         predicted, scores, voxels, sizes = zip(*outcomes, strict=True)
         joined = Outcome(
             np.concatenate(predicted), np.concatenate(scores), [v for (v,) in voxels], [n for (n,) in sizes]

@@ -64,7 +64,7 @@ def split_half_indices(
                 continue
         return chosen
 
-    by_half = Tasks(select, study.dataset.values).map(range(len(halves)), noun)
+    by_half = Tasks("halves", select, study.dataset.values).map(range(len(halves)), noun)
     indices: dict[Cut, list[float]] = {}
     for first, second in zip(by_half[::2], by_half[1::2], strict=True):
         for cut in first.keys() & second.keys():

@@ -149,16 +149,18 @@ def _one_analysis(page: _Page, results: Results) -> str:
     page.add_sheet("Stability", stability_sheet, view)
     page.add_sheet("Regions", regions_sheet, view)
     for name, selection in results.shown.items():
-        page.add_sheet(f"{title_of(name)}: clusters", regions_sheet, view, View="Clusters", Selector=title_of(name))
+        page.add_sheet(
+            f"{results.title_of(name)}: clusters", regions_sheet, view, View="Clusters", Selector=results.title_of(name)
+        )
         if selection.count(k):
             best = replace(view, cursor=grid.nearest_inside(grid.ijk[selection.ranking.order[0]]))
-            page.add_sheet(f"{title_of(name)}: the best voxel", voxel_sheet, best)
+            page.add_sheet(f"{results.title_of(name)}: the best voxel", voxel_sheet, best)
     for method in method_pages(results):
         page.add_sheet(method, methods_sheet, view, Method=method)
     page.add_sheet("Samples", samples_sheet, view, note=False)
     caption = "Selected on all the data, so descriptive. Stripes mark voxels that several selectors chose."
     with page.attempt("the slices"):
-        if masks := [selection_layer(name, selection, grid) for name, selection in results.at(k).items()]:
+        if masks := [selection_layer(title_of(name), selection, grid) for name, selection in results.at(k).items()]:
             page.brains.append(_brain(results, masks, k, caption))
     page.notices += results.notices
     if not results.complete:

@@ -182,9 +182,9 @@ def data_layers(dataset: Dataset) -> list[Layer]:
     return layers
 
 
-def selection_layer(name: str, selection: Selection, grid: Grid) -> Layer:
+def selection_layer(title: str, selection: Selection, grid: Grid) -> Layer:
     ranks = DisplayVolume(grid.volume(selection.ranking.ranks, _UNRANKED))
-    return Layer(title_of(name), "mask", ranks, Style(), selector_colour(name), selection).ready()
+    return Layer(title, "mask", ranks, Style(), selector_colour(selection.selector), selection).ready()
 
 
 def _limits(results: Results, stem: str, values: Array) -> tuple[float, float] | None:
@@ -205,7 +205,8 @@ def result_layers(results: Results, made: Sequence[Layer] = ()) -> list[Layer]:
             earlier[title] = map_layer(title, DisplayVolume(grid.volume(values)), limits=_limits(results, stem, values))
         layers += [earlier[title]] if title in earlier else []
     for name, selection in results.shown.items():
-        layer = earlier.get(title_of(name)) or selection_layer(name, selection, grid)
+        title = results.title_of(name)
+        layer = earlier.get(title) or selection_layer(title, selection, grid)
         layers.append(layer if layer.selection is selection else replace(layer, selection=selection))
     return layers
 

@@ -136,9 +136,7 @@ def _evaluation(results: Results) -> list[str]:
             f"At least {GAP_SECONDS:g} s on each side were left out of "
             "training, and cleaning was refitted in each fold."
         )
-    sentences.append(
-        f"{'R²' if results.continuous else 'Balanced accuracy'} was computed from the pooled held-out predictions."
-    )
+    sentences.append(f"{results.metric.title} was computed from the pooled held-out predictions.")
     if results.picks is not None:
         tuned = f" and {_listing(list(protocol.tune))}" * bool(protocol.tune)
         sentences.append(

@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 
 from ..data.dataset import Dataset
 from ..results.cohort import Cohort
-from ..results.methods import title_of
 from ..results.results import Results, Selection
 from ..space.grid import Index
 
@@ -48,5 +47,6 @@ class View:
         return self.results
 
     def selection(self, name: str = "Selector", default: int = 0) -> Selection:
-        options = {title_of(key): selection for key, selection in self.need_selections().shown.items()}
+        results = self.need_selections()
+        options = {results.title_of(key): selection for key, selection in results.shown.items()}
         return self.choose(name, options, list(options)[default % len(options)])

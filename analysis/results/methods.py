@@ -19,11 +19,10 @@ _OTHER_TITLES = {NESTED: "Nested choice", CONFOUNDS: "Confounds alone"}
 
 
 def title_of(name: str) -> str:
-    """Also for the name of one of several searches, such as ga-jh_k20."""
+    """The title of a selector or classifier. `Results.title_of` has those of selections."""
     if name in _OTHER_TITLES:
         return _OTHER_TITLES[name]
-    method, _, count = name.partition("_k")
-    return METHODS[method].title + f" ({count})" * bool(count) if method in METHODS else name
+    return METHODS[name].title if name in METHODS else name
 
 
 def cut_parameters(analysis: Analysis) -> dict[str, str]:

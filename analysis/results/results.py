@@ -13,11 +13,12 @@ from ..core.errors import InputError
 from ..data.dataset import Dataset
 from ..data.design import Design
 from ..evaluation.cross_validation import HeldOut
-from ..evaluation.metrics import p_value
+from ..evaluation.metrics import Metric, metric_for, p_value
 from ..evaluation.stability import Stability
 from ..evaluation.t_map import TMap
 from ..evaluation.weights import Weights
 from ..selectors import SELECTORS
+from ..selectors.base import Selector
 from ..selectors.ranking import Ranking
 from .description import NESTED, Analysis
 from .methods import cut_parameters, selector_of, title_of
@@ -30,6 +31,15 @@ class Selection:
     selector: str
     ranking: Ranking
     own_count: int | None = None  # set if the selector cuts by a rule of its own, or searched for one count
+
+    @property
+    def method(self) -> type[Selector]:
+        """The selector's class."""
+        return SELECTORS[self.selector]
+
+    def facts(self, k: int) -> dict[str, Any]:
+        """What the method has to say of its best k voxels."""
+        return self.method.facts(self.ranking, self.voxels(k))
 
     def count(self, k: int) -> int:
         return min(k, len(self.ranking.order)) if self.own_count is None else self.own_count
@@ -65,6 +75,11 @@ class Evaluation:
     @property
     def key(self) -> tuple[str, int, str]:
         return self.selector, self.k, self.classifier
+
+    @property
+    def name(self) -> str:
+        """Such as anova_k50_svm: its column in the tables, and the start of its maps' names."""
+        return f"{self.selector}_k{self.k}_{self.classifier}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,6 +155,18 @@ class Results:
     def continuous(self) -> bool:
         return self.design.target is not None
 
+    @property
+    def metric(self) -> Metric:
+        """What the evaluations' scores are."""
+        return metric_for(self.continuous)
+
+    def title_of(self, name: str) -> str:
+        """The title of one of `selections`. A selector that searched once for each count has several."""
+        selection = self.selections[name]
+        if name == selection.selector:
+            return title_of(name)
+        return f"{title_of(selection.selector)} ({selection.own_count})"
+
     @cached_property
     def shown(self) -> dict[str, Selection]:
         """The selections that have a map: all but the baselines."""
@@ -192,6 +219,11 @@ class Results:
             for count in dict.fromkeys(selection.count(k) for k in self.analysis.k)
         ]
 
+    def method_facts(self) -> dict[str, dict[str, Any]]:
+        """By selection, for the methods that have any: their own facts, at the largest count."""
+        facts = {name: selection.facts(max(self.analysis.k)) for name, selection in self.selections.items()}
+        return {name: values for name, values in facts.items() if values}
+
     def frequencies(self) -> dict[tuple[str, int], Stability]:
         """By selector and count. Classifiers share their selections."""
         return {(found.selector, found.k): found.stability for found in self.evaluations if found.stability}
@@ -205,7 +237,9 @@ class Results:
             return everywhere
 
         for name, selection in self.shown.items():
-            yield f"{name}_scores", f"{title_of(name)}: score", selection.ranking.finite_scores.copy
+            yield f"{name}_scores", f"{self.title_of(name)}: score", selection.ranking.finite_scores.copy
+            for key, values in selection.method.maps(selection.ranking).items():
+                yield f"{name}_{key}", f"{self.title_of(name)}: {key}", values.copy
         for (name, k), stability in self.frequencies().items():
             title = f"{title_of(name)} {k:,}: share of folds"
             yield f"{name}_k{k}_frequency", title, partial(at, stability.voxels, stability.frequency)

@@ -9,7 +9,6 @@ import pandas as pd
 
 from ..core.arrays import Array
 from ..evaluation import metrics
-from ..selectors.agreement import agreement_p_value
 from ..space.atlas import UNLABELLED
 from ..space.clusters import cluster_numbers
 from . import chance
@@ -136,9 +135,7 @@ def _headline(results: Results, evaluation: Evaluation) -> dict[str, Any]:
 
 
 def null_table(results: Results) -> pd.DataFrame:
-    return pd.DataFrame(
-        {"{}_k{}_{}".format(*found.key): found.null for found in results.evaluations if found.null is not None}
-    )
+    return pd.DataFrame({found.name: found.null for found in results.evaluations if found.null is not None})
 
 
 def accuracy_table(results: Results) -> pd.DataFrame:
@@ -148,47 +145,11 @@ def accuracy_table(results: Results) -> pd.DataFrame:
 def prediction_table(results: Results) -> pd.DataFrame:
     classes = np.array(results.design.classes)
     held_out = results.held_out.table(results.dataset.samples)
-    columns = {
-        "{}_k{}_{}".format(*e.key): e.predicted if results.continuous else classes[e.predicted]
-        for e in results.evaluations
-    }
+    columns = {e.name: e.predicted if results.continuous else classes[e.predicted] for e in results.evaluations}
     return pd.concat(
         [held_out.assign(label=results.held_out.truth) if results.continuous else held_out, pd.DataFrame(columns)],
         axis=1,
     )
-
-
-def survival_table(selection: Selection) -> pd.DataFrame:
-    """For SCoRS: how many voxels pass each threshold, and how many do when the labels are shuffled."""
-    thresholds, ranking = np.arange(1, 21) / 20, selection.ranking
-    real, chance = ((rates >= thresholds[:, None]).sum(axis=1) for rates in (ranking.scores, ranking.details["chance"]))
-    return pd.DataFrame({"threshold": thresholds, "voxels": real, "by_chance": chance})
-
-
-def scors_facts(selection: Selection, k: int) -> dict[str, Any]:
-    """The lowest survival rate that is selected, how many voxels reach it, and the outcome of both tests."""
-    details, voxels = selection.ranking.details, selection.voxels(k)
-    least = float(selection.ranking.finite_scores[voxels].min(initial=1))
-    facts: dict[str, Any] = {
-        "voxels": len(voxels),
-        "least_rate": least,
-        "reaching": int((selection.ranking.finite_scores >= least).sum()),  # more than are selected, if some tie
-        "by_chance": int((details["chance"] >= least).sum()),
-    }
-    if "agreement" in details:  # Results of format 1 have no such test.
-        agreement = details["agreement"]
-        facts["agreement_p_value"] = agreement_p_value(agreement) if len(agreement) else None
-        facts["agreement_shuffles"] = max(len(agreement) - 1, 0)
-    if "false_positives" in details:
-        returned, shuffled, out_of = details["false_positives"].tolist()
-        rate = returned / shuffled if shuffled else None
-        facts |= {"false_positive_rate": rate, "shuffled_voxels": shuffled, "shuffled_out_of": out_of}
-    return facts
-
-
-def _scors_summary(results: Results) -> dict[str, Any]:
-    found = results.selections.get("scors")
-    return {"scors": scors_facts(found, max(results.analysis.k))} if found else {}
 
 
 def min_p(results: Results) -> float:
@@ -232,7 +193,7 @@ def summary(results: Results) -> dict[str, Any]:
         "simulated": results.analysis.data.simulation is not None,
         "complete": results.complete,
         "folds": list(results.held_out.fold_names),
-        **_scors_summary(results),
+        **results.method_facts(),
         "permutations": _permutation_summary(results),
         "notices": list(results.notices),
         "results": [entry(evaluation) for evaluation in results.evaluations],

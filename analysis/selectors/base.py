@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from ..core.arrays import Array
+from ..core.arrays import Array, Table
 from ..core.parameters import Method
 from ..data.source import REST
 from ..preprocessing.training import Training
@@ -98,6 +98,26 @@ class Selector(Method):
     def describe(self, training: Training, ranking: Ranking, resampling: Resampling) -> dict[str, Array]:
         """Details that are worth their cost once, on all the data, but not in every fold."""
         return {}
+
+    @classmethod
+    def tables(cls, ranking: Ranking) -> dict[str, Table]:
+        """Tables of its own, from its ranking of all the data. Each is saved as tables/<selector>_<key>.tsv."""
+        return {}
+
+    @classmethod
+    def maps(cls, ranking: Ranking) -> dict[str, Array]:
+        """Maps of its own, with a value for each voxel. Each is a layer, and saved as maps/<selector>_<key>.nii.gz."""
+        return {}
+
+    @classmethod
+    def facts(cls, ranking: Ranking, voxels: Array) -> dict[str, Any]:
+        """What summary.json holds under the selector's name, given the selected `voxels`."""
+        return {}
+
+    @classmethod
+    def verdict(cls, facts: dict[str, Any]) -> str:
+        """Its `facts` in a sentence or two, for the terminal and the report."""
+        return ""
 
     def fit_key(self) -> str:
         """Everything that `rank` depends on. Selectors that differ only in their cut share a fit."""

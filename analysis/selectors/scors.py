@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 import numpy as np
+import pandas as pd
 
 from ..core import progress
-from ..core.arrays import Array
+from ..core.arrays import Array, Table
 from ..core.errors import InputError
 from ..core.parallel import parallel_map
 from ..core.parameters import Seed, about
@@ -16,7 +17,7 @@ from ..data.design import Design
 from ..data.shuffles import Shuffler
 from ..preprocessing.averaging import block_design
 from ..preprocessing.training import Training, take
-from .agreement import LEVEL, Resampling, agreement, voxel_counts
+from .agreement import LEVEL, Resampling, agreement, agreement_p_value, voxel_counts
 from .base import Selector
 from .ranking import Ranking, by_score
 from .survival import Survival, count_survivals
@@ -220,3 +221,50 @@ class Scors(Selector):
             with progress.part(0.3):
                 details["false_positives"] = self._false_positives(ranking, resampling, rng)
         return details
+
+    @classmethod
+    def tables(cls, ranking: Ranking) -> dict[str, Table]:
+        """How many voxels pass each threshold, and how many do when the labels are shuffled."""
+        thresholds = np.arange(1, 21) / 20
+        real = (ranking.scores >= thresholds[:, None]).sum(axis=1)
+        shuffled = (ranking.details["chance"] >= thresholds[:, None]).sum(axis=1)
+        return {"survival": pd.DataFrame({"threshold": thresholds, "voxels": real, "by_chance": shuffled})}
+
+    @classmethod
+    def facts(cls, ranking: Ranking, voxels: Array) -> dict[str, Any]:
+        """The lowest survival rate that is selected, how many voxels reach it, and the outcome of both tests."""
+        details = ranking.details
+        min_rate = float(ranking.finite_scores[voxels].min(initial=1))
+        facts: dict[str, Any] = {
+            "voxels": len(voxels),
+            "least_rate": min_rate,
+            "reaching": int((ranking.finite_scores >= min_rate).sum()),  # more than are selected, if some tie
+            "by_chance": int((details["chance"] >= min_rate).sum()),
+        }
+        if "agreement" in details:  # Results of format 1 have no such test.
+            agreements = details["agreement"]
+            facts["agreement_p_value"] = agreement_p_value(agreements) if len(agreements) else None
+            facts["agreement_shuffles"] = max(len(agreements) - 1, 0)
+        if "false_positives" in details:
+            returned, shuffled, out_of = details["false_positives"].tolist()
+            rate = returned / shuffled if shuffled else None
+            facts |= {"false_positive_rate": rate, "shuffled_voxels": shuffled, "shuffled_out_of": out_of}
+        return facts
+
+    @classmethod
+    def verdict(cls, facts: dict[str, Any]) -> str:
+        """Whether the survivors hold up, and the outcome of the false-positive test."""
+        if "agreement_p_value" not in facts:
+            text = "These results have no test against chance. Run them again for one"
+        elif facts["agreement_p_value"] is None:
+            text = "The design has too few subjects, runs or blocks to test the survivors against chance"
+        else:
+            p, n_shuffles = facts["agreement_p_value"], facts["agreement_shuffles"]
+            outcome = "hold up" if p <= LEVEL else "are not shown to hold up"
+            text = f"One half's survivors {outcome} in the other half (p = {p:.3g}, {n_shuffles:,} shuffles)"
+        rate = facts.get("false_positive_rate")
+        if rate is not None:
+            n_shuffled = facts["shuffled_voxels"]
+            n_returned = round(rate * n_shuffled)
+            text += f". False-positive test: {n_returned} of {n_shuffled} shuffled voxels returned ({rate:.1%})"
+        return text

@@ -62,8 +62,9 @@ def result_files(results: Results) -> Files:
             files[f"tables/{stem}_voxels.tsv"] = partial(tables.voxel_table, results, selection, k)
             files[f"tables/{stem}_clusters.tsv"] = partial(tables.cluster_table, results, selection, k)
     files |= {f"tables/{name}_curves.tsv": curves for name, curves in results.curves.items()}
-    if "scors" in results.selections:
-        files["tables/scors_survival.tsv"] = partial(tables.survival_table, results.selections["scors"])
+    for name, selection in results.selections.items():
+        for key, table in selection.method.tables(selection.ranking).items():
+            files[f"tables/{name}_{key}.tsv"] = table
     if results.t_map:
         files["tables/t_map_overlap.tsv"] = partial(_for_each_count, partial(tables.t_overlap_table, results), counts)
     if results.picks is not None:

@@ -20,7 +20,6 @@ from ...analysis.core.progress import Monitor, duration_text
 from ...analysis.data.source import Source
 from ...analysis.files.safe_writing import claim, refuse_input
 from ...analysis.importing.download import download_haxby
-from ...analysis.report.sheets.methods import scors_text
 from ...analysis.results.cohort import Cohort
 from ...analysis.results.completeness import permutations_text
 from ...analysis.results.description import EXAMPLE, Analysis
@@ -28,10 +27,10 @@ from ...analysis.results.mask_building import mask_image
 from ...analysis.results.mask_recipe import MaskRecipe
 from ...analysis.results.methods import with_defaults
 from ...analysis.results.results import Results
-from ...analysis.results.tables import accuracy_table, min_p, scors_facts
+from ...analysis.results.tables import accuracy_table, min_p
 from ...analysis.results.versions import installed_versions
+from ...analysis.running.applying import apply as apply_results
 from ...analysis.selectors import SELECTORS
-from ...analysis.steps.applying import apply as apply_results
 from ...analysis.store.description_file import FILE_NAME, paths_in, read_description
 from ...analysis.store.folder import Files, export, reserve, save_files
 from ...analysis.store.project import read_project
@@ -67,7 +66,7 @@ def _print_summary(results: Results) -> None:
         "selector",
         "k",
         "classifier",
-        "r2" if results.continuous else "balanced_accuracy",
+        results.metric.name,
         "p_value",
         "p_corrected",
     ]
@@ -75,8 +74,8 @@ def _print_summary(results: Results) -> None:
     if results.significance:
         print(f"p comes from {permutations_text(results)}; the least possible p is {min_p(results):.3g}")
         print(results.significance.meaning)
-    if scors := results.selections.get("scors"):
-        print(f"SCoRS: {scors_text(scors_facts(scors, max(results.analysis.k)))}")
+    for name, facts in results.method_facts().items():
+        print(f"{results.title_of(name)}: {results.selections[name].method.verdict(facts)}")
 
 
 def _described(arguments: argparse.Namespace) -> Analysis:

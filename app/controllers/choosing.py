@@ -10,7 +10,7 @@ from ...analysis.core.errors import Question
 from ...analysis.data.source import Source
 from ...analysis.files.images import is_image
 from ...analysis.importing.sources.recognise import recognise
-from ...analysis.steps.applying import apply
+from ...analysis.running.applying import apply
 from ...analysis.store.description_file import FILE_NAME
 from ...analysis.store.project import is_project
 from ..dialogs import files

@@ -12,7 +12,6 @@ from ...analysis.report.charts import Chart, Listing
 from ...analysis.report.html import report
 from ...analysis.results import tables
 from ...analysis.results.images import map_of, mask_of
-from ...analysis.results.methods import title_of
 from ...analysis.store.folder import Content, export
 from ..dialogs.files import FileChooser
 from ..jobs import Jobs
@@ -67,13 +66,16 @@ class Exports:
             into.addAction(text, lambda: self.save(name, suffixes, make))
 
         for name, selection in results.shown.items():
-            stem, text = f"{name}_k{selection.count(k)}", f"{title_of(name)} mask, {selection.count(k):,} voxels…"
+            stem, text = (
+                f"{name}_k{selection.count(k)}",
+                f"{results.title_of(name)} mask, {selection.count(k):,} voxels…",
+            )
             add(menu, text, stem, NIFTI, partial(mask_of, results, selection.voxels(k)))
         maps, listings = menu.addMenu("Maps"), menu.addMenu("Tables")
         for stem, title, values in results.maps():
             add(maps, f"{literal(title)}…", stem, NIFTI, partial(map_of, results, values, stem))
         for name, selection in results.shown.items():
-            title, stem = title_of(name), f"{selection.selector}_k{selection.count(k)}"
+            title, stem = results.title_of(name), f"{selection.selector}_k{selection.count(k)}"
             add(listings, f"{title} voxels…", f"{stem}_voxels", TSV, partial(tables.voxel_table, results, selection, k))
             add(
                 listings,

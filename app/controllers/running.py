@@ -28,8 +28,8 @@ from ...analysis.report.sheets.methods import GRID_CELL, grid_cell
 from ...analysis.report.sheets.subjects import SUBJECT
 from ...analysis.results.description import EXAMPLE, Analysis
 from ...analysis.results.results import Results
+from ...analysis.running.work import Memory
 from ...analysis.space.grid import same_geometry
-from ...analysis.steps.work import Memory
 from ..jobs import Jobs
 from ..state.cell import on_change
 from ..state.session import Session

@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QWidget
 
 from ...analysis.report.charts import Listing
-from ...analysis.steps.applying import Applied
+from ...analysis.running.applying import Applied
 from ..controllers.exporting import TSV, Exports
 from ..widgets.basics import button, label
 from ..widgets.table import TableView

@@ -16,8 +16,8 @@ from voxelsieve.analysis.core.parallel import parallel_map
 from voxelsieve.analysis.data.source import Source
 from voxelsieve.analysis.results.description import Analysis
 from voxelsieve.analysis.run import run, run_each_subject
+from voxelsieve.analysis.running import resuming
 from voxelsieve.analysis.selectors.relief_f import ReliefF
-from voxelsieve.analysis.steps import resuming
 
 
 def numbers(results):
@@ -123,7 +123,9 @@ def test_a_journal_of_other_data_or_a_damaged_one_is_not_believed(analysis, fits
     changed = numbers(run(analysis))
     assert changed != before
     interrupted()
-    for path in home().glob("unfinished/*/*/*"):
+    kept = [path for path in home().glob("unfinished/**/*") if path.is_file()]
+    assert any(path.parent.name.startswith("permutations") for path in kept)
+    for path in kept:
         path.write_bytes(path.read_bytes()[:-5])
     assert numbers(run(analysis)) == changed
 

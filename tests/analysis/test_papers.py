@@ -15,7 +15,6 @@ from sklearn.svm import SVC
 
 from voxelsieve.analysis import selectors
 from voxelsieve.analysis.core.errors import InputError
-from voxelsieve.analysis.results.tables import scors_facts
 from voxelsieve.analysis.selectors import bounds
 from voxelsieve.analysis.selectors.lasso import survivors
 from voxelsieve.analysis.selectors.survival import unit_rows
@@ -92,7 +91,7 @@ def test_scors_grid_chance_and_false_positives():
     X, y = planted(20, 1600, effect=3)
     settings = {"threshold": 0.9, "grid": True, "grid_step": 40, "false_positive_test": True}
     results = analyse(maps_in_memory(X, y, range(20)), selectors=["scors"], parameters={"scors": settings})
-    curves, facts = results.curves["scors"], scors_facts(results.selections["scors"], 50)
+    curves, facts = results.curves["scors"], results.selections["scors"].facts(50)
     assert sorted(set(curves["subspace"])) == [20, 40, 80, 160, 320, 640, 1280]
     assert len(curves) == 7 * 81
     assert (curves.groupby(["subspace", "iterations"])["mean_voxels"].diff().dropna() <= 0).all()

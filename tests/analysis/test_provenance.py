@@ -22,8 +22,8 @@ from voxelsieve.analysis.results.images import mask_of
 from voxelsieve.analysis.results.mask_building import mask_image
 from voxelsieve.analysis.results.mask_recipe import MaskRecipe
 from voxelsieve.analysis.run import open_data, open_results, run_each_subject, save
+from voxelsieve.analysis.running.applying import apply
 from voxelsieve.analysis.space.fingerprints import file_fingerprints, recognised
-from voxelsieve.analysis.steps.applying import apply
 
 MAPS, FRESH, THIRD = np.random.default_rng(0).standard_normal((3, *SHAPE, 16))
 MASK = "masks/anova_k30.nii.gz"

@@ -17,8 +17,8 @@ from voxelsieve.analysis.report import html
 from voxelsieve.analysis.report.charts import Sheet
 from voxelsieve.analysis.results.description import Analysis
 from voxelsieve.analysis.run import open_data, open_results, run, run_each_subject, save
+from voxelsieve.analysis.running import resuming
 from voxelsieve.analysis.selectors import SELECTORS
-from voxelsieve.analysis.steps import resuming
 from voxelsieve.analysis.store.project import read_project
 from voxelsieve.analysis.store.rescue import rescue
 

@@ -6,18 +6,16 @@ from making import analyse, haxby_slice, maps_in_memory, planted
 from numpy.testing import assert_allclose
 from scipy import ndimage
 
-from voxelsieve.analysis.report.sheets.methods import scors_text
 from voxelsieve.analysis.results.description import Analysis
-from voxelsieve.analysis.results.tables import scors_facts
 from voxelsieve.analysis.run import make_study
+from voxelsieve.analysis.running.describing import resampling_of
 from voxelsieve.analysis.selectors.agreement import agreement, agreement_p_value
 from voxelsieve.analysis.selectors.scors import Scors
-from voxelsieve.analysis.steps.describing import resampling_of
 
 
 def facts_of(data, scors=None, **settings):
     results = analyse(data, selectors=["scors"], parameters={"scors": scors or {}}, **settings)
-    return scors_facts(results.selections["scors"], max(results.analysis.k))
+    return results.method_facts()["scors"]
 
 
 def test_agreement_is_the_signed_correlation_in_the_other_half():
@@ -42,12 +40,12 @@ def test_smooth_noise_is_seldom_called_an_effect():
 @pytest.mark.parametrize("classes", ["ab", "abc"])
 def test_a_planted_effect_holds_up(classes):
     facts = facts_of(maps_in_memory(*planted(36, 300, classes, effect=2), range(36)), k=[5])
-    assert scors_text(facts) == "One half's survivors hold up in the other half (p = 0.025, 39 shuffles)"
+    assert Scors.verdict(facts) == "One half's survivors hold up in the other half (p = 0.025, 39 shuffles)"
 
 
 def test_too_few_subjects_get_no_verdict():
     facts = facts_of(maps_in_memory(*planted(6, 100, effect=9), range(6)), k=[5])
-    assert facts["agreement_p_value"] is None and "too few" in scors_text(facts)
+    assert facts["agreement_p_value"] is None and "too few" in Scors.verdict(facts)
 
 
 def test_shuffled_voxels_do_not_return_for_the_sake_of_a_covariate():

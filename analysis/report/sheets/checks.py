@@ -80,9 +80,7 @@ def splits_picture(view: View, results: Results, chosen: Evaluation) -> Items:
 
 def predictions(view: View, results: Results, chosen: Evaluation) -> Items:
     table = tables.prediction_table(results)
-    own = table[["fold", "subject", "run", "image", "volume", "label"]].assign(
-        predicted=table["{}_k{}_{}".format(*chosen.key)]
-    )
+    own = table[["fold", "subject", "run", "image", "volume", "label"]].assign(predicted=table[chosen.name])
     if not results.continuous:
         own["right"] = np.where(own["label"] == own["predicted"], "✓", "✗")
     return [Listing("Every held-out prediction", own.rename(columns=str.capitalize))]

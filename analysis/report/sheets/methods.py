@@ -6,10 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ...core.arrays import Array
-from ...results import tables
 from ...results.methods import title_of
 from ...results.results import Results, Selection
-from ...selectors.agreement import LEVEL
 from ...selectors.ensemble import SHARED_SETS, Ensemble
 from ...selectors.scors import GRID_THRESHOLDS
 from ..charts import Cells, Chart, Level, Listing, Series, Sheet, ticks
@@ -70,7 +68,7 @@ def _vote(view: View, results: Results, selection: Selection) -> Sheet:
 
 
 def _survival(view: View, selection: Selection) -> Sheet:
-    table, facts = tables.survival_table(selection), tables.scors_facts(selection, view.k)
+    table, facts = selection.method.tables(selection.ranking)["survival"], selection.facts(view.k)
     series = [
         Series("line", "real labels", table["threshold"], table["voxels"], selector_colour("scors")),
         Series("dashes", "shuffled labels", table["threshold"], table["by_chance"], NEUTRAL),
@@ -89,7 +87,7 @@ def _survival(view: View, selection: Selection) -> Sheet:
     if facts.get("false_positive_rate") is not None:
         note += " The false-positive rate is that of a null voxel. It is not the false share of the selection."
         hint = ""
-    return Sheet(scors_text(facts), charts, note, hint)
+    return Sheet(selection.method.verdict(facts), charts, note, hint)
 
 
 def _agreement_chart(details: dict[str, Array]) -> Chart:
@@ -102,23 +100,6 @@ def _agreement_chart(details: dict[str, Array]) -> Chart:
     ]
     marks = ticks([f"{count:,}" for count in details["agreement_counts"]])
     return Chart("Agreement between halves", "Best voxels of one half", "Mean r in the other", series, x_ticks=marks)
-
-
-def scors_text(facts: dict[str, Any]) -> str:
-    """The verdict on a selection, from `tables.scors_facts`."""
-    if "agreement_p_value" not in facts:
-        text = "These results have no test against chance. Run them again for one"
-    elif (p := facts["agreement_p_value"]) is None:
-        text = "The design has too few subjects, runs or blocks to test the survivors against chance"
-    else:
-        verdict = "hold up" if p <= LEVEL else "are not shown to hold up"
-        text = (
-            f"One half's survivors {verdict} in the other half (p = {p:.3g}, {facts['agreement_shuffles']:,} shuffles)"
-        )
-    if (rate := facts.get("false_positive_rate")) is not None:
-        shuffled = facts["shuffled_voxels"]
-        text += f". False-positive test: {round(rate * shuffled)} of {shuffled} shuffled voxels returned ({rate:.1%})"
-    return text
 
 
 def grid_cell(view: View) -> tuple[str, Array] | None:
@@ -191,7 +172,9 @@ def _kept_chart(grid: dict[str, Array], values: list[list[str]], fixed: int, at:
 
 def method_pages(results: Results) -> dict[str, tuple[str, bool]]:
     """By title: the selection, and whether the page is its grid."""
-    pages = {title_of(name): (name, False) for name, selection in results.shown.items() if selection.ranking.details}
+    pages = {
+        results.title_of(name): (name, False) for name, selection in results.shown.items() if selection.ranking.details
+    }
     return pages | ({"SCoRS's grid": ("scors", True)} if "scors" in results.curves else {})
 
 
@@ -204,7 +187,7 @@ def methods_sheet(view: View) -> Sheet:
     name, as_grid = view.choose("Method", pages)
     selection = results.selections[name]
     if "bounds" in (details := selection.ranking.details):
-        return _search(name, details["bounds"])
+        return _search(selection.selector, details["bounds"])
     if "sets" in details:
         return _vote(view, results, selection)
     return _grid(view, results, selection) if as_grid else _survival(view, selection)

@@ -19,7 +19,9 @@ def name_of(results: Results, evaluation: Evaluation) -> str:
 
 def axis_of(results: Results) -> tuple[str, int]:
     """The score's name, and what to multiply it by."""
-    return ("R²", 1) if results.continuous else ("Balanced accuracy (%)", 100)
+    if results.metric.percent:
+        return f"{results.metric.title} (%)", 100
+    return results.metric.title, 1
 
 
 def score_text(results: Results, score: float) -> str:

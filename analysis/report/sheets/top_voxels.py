@@ -21,7 +21,7 @@ def top_voxels(view: View, text: str = "", sort_by: int = 0, descending: bool = 
     if (sort_by, descending) != (0, False) and sort_by < table.shape[1]:
         table = table.sort_values(table.columns[sort_by], ascending=not descending, kind="stable")
     names = {"rank": "#", "region": "Region", "score": "Score"} | {
-        f"rank_{name}": f"{title_of(name)} #" for name in results.shown
+        f"rank_{name}": f"{results.title_of(name)} #" for name in results.shown
     }
     whole_mm = np.array_equal(results.dataset.grid.affine, results.dataset.grid.affine.round())
     formats = dict.fromkeys("xyz", ".0f" if whole_mm else ".1f") | {"Score": ".3g"}

@@ -120,7 +120,10 @@ def _event_locked(view: View, trace: Array, unit: str, tr: float) -> Chart:
 def _ranks(view: View, voxel: int) -> list[Listing]:
     if not view.results or not view.results.shown:
         return []
-    rows = [(title_of(name), s.ranking.scores[voxel], s.ranking.ranks[voxel]) for name, s in view.results.shown.items()]
+    rows = [
+        (view.results.title_of(name), s.ranking.scores[voxel], s.ranking.ranks[voxel])
+        for name, s in view.results.shown.items()
+    ]
     table = pd.DataFrame(rows, columns=["Selector", "Score", "Rank"])
     return [Listing("Under each selector", table, width=3, formats={"Score": ".3g"})]
 

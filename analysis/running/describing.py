@@ -48,7 +48,7 @@ def _seconds(work: Work, selector: Selector) -> float:
 
 def _select(work: Work, selector: Selector, name: str, results: Results) -> Results:
     def show_search(bounds: Array) -> None:
-        work.publish(replace(results, search=(name, bounds)))
+        work.publish(replace(results, search=(selector.name, bounds)))
 
     def fit(_: int) -> Ranking:
         training = work.study.training
@@ -60,7 +60,7 @@ def _select(work: Work, selector: Selector, name: str, results: Results) -> Resu
         return replace(ranking, details=ranking.details | details)
 
     with progress.listening(show_search):
-        (ranking,) = Tasks(fit, work.study.dataset.values).map(range(1), None) if selector.slow else [fit(0)]
+        (ranking,) = Tasks("fit", fit, work.study.dataset.values).map(range(1), None) if selector.slow else [fit(0)]
     count = selector.own_count(ranking) if selector.has_own_cut else selector.k if selector.searches_k else None
     return replace(results, selections=results.selections | {name: Selection(selector.name, ranking, count)})
 
@@ -70,7 +70,9 @@ def selection_steps(work: Work, selectors: list[Selector]) -> Iterator[Step]:
         fits = fits_for(chosen, work.analysis.k)
         for selector, _ in fits:
             name = f"{selector.name}_k{selector.k}" if len(fits) > 1 else selector.name
-            yield Step(selector.title, _seconds(work, selector), partial(_select, work, selector, name))
+            yield Step(
+                f"select {name}", selector.title, _seconds(work, selector), partial(_select, work, selector, name)
+            )
 
 
 def _describe(work: Work, results: Results) -> Results:
@@ -93,4 +95,4 @@ def _describe(work: Work, results: Results) -> Results:
 
 
 def population_step(work: Work) -> Step:
-    return Step("Describing the voxels", 3e-9 * work.study.dataset.values.size, partial(_describe, work))
+    return Step("describe", "Describing the voxels", 3e-9 * work.study.dataset.values.size, partial(_describe, work))

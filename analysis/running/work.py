@@ -17,7 +17,10 @@ from ..selectors.ranking import Ranking
 
 
 class Step(NamedTuple):
-    title: str
+    """A part of a question's work. It takes the results so far, and gives them back with its own part added."""
+
+    name: str  # unique within the question; an interrupted run finds its finished tasks by it
+    title: str  # for the progress bar
     seconds: float  # roughly, on one core
     do: Callable[[Results], Results]
 

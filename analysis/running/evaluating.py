@@ -117,7 +117,8 @@ def fold_seconds(work: Work, selectors: list[Selector]) -> float:
 def evaluation_step(work: Work, selectors: list[Selector]) -> Step:
     title = selectors[0].title if len(selectors) == 1 else "Cross-validation"
     n_fits = len(work.study.folds) + 1  # the two halves take about as long as one fold
-    return Step(title, n_fits * fold_seconds(work, selectors), partial(_evaluate, work, selectors))
+    name = " ".join(["evaluate", *(selector.name for selector in selectors)])
+    return Step(name, title, n_fits * fold_seconds(work, selectors), partial(_evaluate, work, selectors))
 
 
 def _confounds_alone(work: Work, names: list[str], results: Results) -> Results:
@@ -148,6 +149,7 @@ def confound_steps(work: Work) -> Iterator[Step]:
     of_runs = [name for name in work.study.dataset.samples if name.startswith(RUN_CONFOUND)]
     if names := list(dict.fromkeys([*work.analysis.protocol.covariates, *of_runs])):
         yield Step(
+            "confounds",
             "Confounds alone",
             len(work.study.folds) * work.classify_seconds(len(names)),
             partial(_confounds_alone, work, names),
@@ -187,4 +189,4 @@ def nested_steps(work: Work) -> Iterator[Step]:
     if found := candidates_of(work):
         versions = len(found[0].classifiers) / len(work.classifiers)
         seconds = len(work.study.folds) ** 2 * versions * fold_seconds(work, list(found[0].selectors))
-        yield Step("Nested choice", seconds, partial(_nested, work, *found))
+        yield Step("nested", "Nested choice", seconds, partial(_nested, work, *found))

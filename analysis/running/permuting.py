@@ -146,7 +146,7 @@ def _permute(work: Work, results: Results) -> Results:
         nested[0] if nested else None,
     )
     done: list[_Permutation] = []
-    tasks, batch = Tasks(test.once, work.study.dataset.values), 0
+    tasks, batch = Tasks("permutations", test.once, work.study.dataset.values), 0
     while len(done) < total:
         batch = max(batch, at_once())  # A cluster may grow.
         numbers, started = range(len(done), min(len(done) + batch, total)), time.monotonic()
@@ -166,4 +166,4 @@ def permutation_steps(work: Work) -> Iterator[Step]:
     if count := work.analysis.protocol.permutations:
         each = len(work.study.folds) * fold_seconds(work, [selector.without_extras() for selector in work.compared])
         seconds = count * (each + sum(step.seconds for step in nested_steps(work)))
-        yield Step("Permutations", seconds, partial(_permute, work))
+        yield Step("permute", "Permutations", seconds, partial(_permute, work))

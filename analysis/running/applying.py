@@ -139,7 +139,7 @@ def apply(results: Results, source: Source) -> Applied:
         named = outcome.predicted if results.continuous else np.array(design.classes)[outcome.predicted]
         predictions = predictions.assign(**{f"{cut.selector}_k{cut.k}_{classifiers[index].name}": named})
         if source.labelled:
-            measure = {"r2" if results.continuous else "balanced_accuracy": metrics.score(truth, outcome.predicted)}
+            measure = {results.metric.name: metrics.score(truth, outcome.predicted)}
             scores.append(
                 {
                     "selector": cut.selector,
