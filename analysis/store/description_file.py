@@ -17,7 +17,7 @@ from ..files.tables import read_text
 from ..results.description import Analysis
 
 FILE_NAME = "analysis.toml"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _NAME_OR_PATH = ("mask", "atlas")
 Group = TypeVar("Group", bound=Settings)
 
@@ -75,15 +75,20 @@ def _from_folder(folder: Path, path: Path) -> Path:
     return path if PureWindowsPath(path).anchor else folder / path
 
 
+def check_format_version(version: int, path: Path) -> None:
+    """Refuse a file in a format that this release does not know."""
+    if int(version) > FORMAT_VERSION:
+        raise InputError(
+            f"{path}: it was saved by a newer Voxelsieve (format {version}; this one reads up to "
+            f"{FORMAT_VERSION}). Upgrade Voxelsieve to open it."
+        )
+
+
 def read_description(path: Path) -> tuple[Analysis, list[InputFile]]:
     """The description, with paths taken as relative to the file, and the inputs that it was run on."""
     with reading(path, "an analysis description"):
         settings = tomllib.loads(read_text(path))
-        if (version := int(settings.pop("format_version", FORMAT_VERSION))) > FORMAT_VERSION:
-            raise InputError(
-                f"{path}: it was saved by a newer Voxelsieve (format {version}; this one reads up to "
-                f"{FORMAT_VERSION}). Upgrade Voxelsieve to open it."
-            )
+        check_format_version(settings.pop("format_version", FORMAT_VERSION), path)
         settings.pop("resolved", None)
         try:
             inputs = [InputFile.checked(item) for item in settings.pop("inputs", [])]

@@ -1,14 +1,14 @@
 """The part of a results folder that reopens without recomputing: JSON and plain arrays, and never a pickle."""
 
 import io
+import json
 from dataclasses import replace
-from functools import cache
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, TypeAdapter
+from pydantic import Field
 
 from ..core.errors import InputError, reading
 from ..core.parameters import Settings
@@ -21,8 +21,19 @@ from ..results.cohort import Cohort, folder_name
 from ..results.description import Analysis
 from ..results.resolved import common_settings, resolved_settings, with_fixed_defaults
 from ..results.results import Results, Selection
+from ..results.versions import installed_versions
 from ..results.voxel_means import mean_columns, voxel_means
-from .description_file import FILE_NAME, InputFile, description_text, read_description, with_paths
+from . import format_1, layout
+from .description_file import (
+    FILE_NAME,
+    FORMAT_VERSION,
+    InputFile,
+    check_format_version,
+    description_text,
+    read_description,
+    with_paths,
+)
+from .encoding import Arrays, check_keys
 
 SUMMARY, COHORT = "summary.json", "project/subjects.json"
 RESULTS, ARRAYS, VIEW = "project/results.json", "project/arrays.npz", "project/view.json"
@@ -40,11 +51,6 @@ class SavedView(Settings):
     layer_order: tuple[str, ...] = ()
     layer_styles: dict[str, dict[str, bool | float | str]] = Field(default_factory=dict)
     layer_files: tuple[Path, ...] = ()
-
-
-@cache
-def _codec() -> TypeAdapter[Results]:
-    return TypeAdapter(Results)
 
 
 def is_project(path: Path) -> bool:
@@ -98,10 +104,7 @@ def project_files(found: Results | Cohort, view: SavedView, folder: Path) -> dic
     description = description_text(analysis, found.inputs, folder, resolved, kind)
     files = {FILE_NAME: description, VIEW: view.model_dump_json()}
     if isinstance(found, Results):
-        arrays: dict[str, Any] = {}
-        text = _codec().dump_json(with_excerpt(found, view), context=arrays)
-        np.savez(packed := io.BytesIO(), **arrays)
-        return files | {RESULTS: text, ARRAYS: packed.getvalue()}
+        return files | _write_results(with_excerpt(found, view))
     files[COHORT] = _Roll(
         subjects=tuple(found.members), failures=found.failures, complete=found.complete, waiting=found.waiting
     ).model_dump_json()
@@ -163,11 +166,38 @@ def _with_whole_paths(results: Results, described: Analysis) -> Results:
     return replace(results, analysis=analysis, dataset=replace(results.dataset, source=described.data))
 
 
+def _write_results(results: Results) -> dict[str, str | bytes]:
+    arrays: dict[str, Any] = {}
+    document = {
+        "format_version": FORMAT_VERSION,
+        "written_by": installed_versions()["voxelsieve"],
+        "results": layout.RESULTS.write(results, "", arrays),
+    }
+    npz = io.BytesIO()
+    np.savez(npz, **arrays)
+    return {RESULTS: json.dumps(document, allow_nan=False), ARRAYS: npz.getvalue()}
+
+
+def _entries_in_format_2(document: dict[str, Any], path: Path) -> dict[str, Any]:
+    if "results" in document or "format_version" in document:
+        check_format_version(document.get("format_version", FORMAT_VERSION), path)
+        check_keys(document, ("format_version", "written_by", "results"), "")
+        return document["results"]
+    try:
+        format_1.upgrade_results(document)
+    except KeyError as error:
+        raise ValueError(f"{error} is missing") from None
+    return document
+
+
 def _read_results(folder: Path, view: SavedView) -> Results:
-    with reading(folder / ARRAYS, "saved results"), np.load(folder / ARRAYS, allow_pickle=False) as stored:
-        arrays = dict(stored)
     with reading(folder / RESULTS, "saved results"):
-        results = _codec().validate_json((folder / RESULTS).read_bytes(), context=arrays)
+        entries = _entries_in_format_2(json.loads((folder / RESULTS).read_bytes()), folder / RESULTS)
+        with reading(folder / ARRAYS, "saved results"), np.load(folder / ARRAYS, allow_pickle=False) as npz:
+            arrays: Arrays = dict(npz)
+        results = layout.RESULTS.read(entries, "", arrays)
+        if arrays:
+            raise InputError(f"{folder / ARRAYS}: the array '{next(iter(arrays))}' is not part of these results.")
         _check(results, view)
     if results.saved_means is None:
         return replace(results, saved_means=_means_in_tables(results, folder))

@@ -64,7 +64,7 @@ def test_moved_inputs_are_found_and_changed_ones_noticed(saved, tmp_path):
 
 def test_a_newer_format_is_refused(saved):
     path = saved[1] / "analysis.toml"
-    path.write_text(path.read_text().replace("format_version = 1", "format_version = 2\nnovelty = 1"))
+    path.write_text(path.read_text().replace("format_version = 2", "format_version = 3\nnovelty = 1"))
     with pytest.raises(InputError, match="newer Voxelsieve"):
         open_results(saved[1])
 

@@ -1,0 +1,72 @@
+"""From format 1, which versions 0.1.0 and 0.2.0 wrote, to format 2.
+
+This works on the JSON alone, by format 1's own keys. What is not named here is the same in both formats, and the
+reader of format 2 refuses whatever is then missing or unknown. The arrays keep their names, array0, array1 and so on.
+"""
+
+from typing import Any, TypeAlias
+
+Entries: TypeAlias = dict[str, Any]
+
+
+def _rename(entries: Entries, **new_keys: str) -> None:
+    for old_key, new_key in new_keys.items():
+        entries[new_key] = entries.pop(old_key)
+
+
+def _add(entries: Entries, **values: Any) -> None:
+    """Fill in what format 1 did not record."""
+    for key, value in values.items():
+        entries.setdefault(key, value)
+
+
+def _table(arrays_by_column: Entries | None) -> Entries | None:
+    if arrays_by_column is None:
+        return None
+    return {"index": None, "columns": [{"name": name, "array": array} for name, array in arrays_by_column.items()]}
+
+
+def _upgrade_source(source: Entries) -> None:
+    _add(source, repeated_scans=None)
+
+
+def _upgrade_analysis(analysis: Entries) -> None:
+    _upgrade_source(analysis["data"])
+    # This is for when the analysis runs again. That nothing was evened out at the time shows in `precautions`.
+    _add(analysis["protocol"], equal_noise=True)
+
+
+def _upgrade_dataset(dataset: Entries) -> None:
+    _upgrade_source(dataset["source"])
+    _rename(dataset, held="saved_voxels", fits="run_fits", truth="informative_voxels")
+    _add(dataset, run_trs=[], fingerprints=None, derived_inputs=[], events=None)
+    dataset["samples"] = _table(dataset["samples"])
+
+
+def _upgrade_evaluation(evaluation: Entries) -> None:
+    _rename(evaluation, scores="decision_values", null="null_scores")
+    if evaluation["stability"] is not None:
+        _add(evaluation["stability"], between="folds", n_halvings=0)
+
+
+def upgrade_results(results: Entries) -> None:
+    """Turn the content of a results.json into that of format 2, in place. A missing key raises a KeyError."""
+    _upgrade_analysis(results["analysis"])
+    _upgrade_dataset(results["dataset"])
+    _rename(results["held_out"], truth="y_true", seen="train_mask")
+    for selection in results["selections"].values():
+        _rename(selection, own_count="n_selected")
+    for evaluation in results["evaluations"]:
+        _upgrade_evaluation(evaluation)
+    if results["significance"] is not None:
+        _rename(results["significance"], least_p="min_p")
+        _add(results["significance"], meaning="", null_voxels={})
+    if results["population"] is not None:
+        _rename(results["population"], deviation="sd")
+    if results["t_map"] is not None:
+        _add(results["t_map"], statistic="t", contrast="", dof=[], model="")
+    results["curves"] = {selector: _table(curves) for selector, curves in results["curves"].items()}
+    results["nested_choices"] = _table(results.pop("picks"))
+    del results["search"]  # the progress of a running search, which was always null
+    _rename(results, more_inputs="other_checksums")
+    _add(results, versions={}, resolved={}, precautions=[], voxel_means=None)

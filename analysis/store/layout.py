@@ -1,0 +1,225 @@
+"""Format 2: every entry of `project/results.json`. Saving and opening both follow these lists.
+
+The keys belong to the format, not to Python. To rename an attribute, keep its key and give `attribute=`. To add one,
+add its `Field` here, and say in `format_1.py` what older results get.
+"""
+
+from ..data.dataset import Dataset
+from ..data.derived import DerivedInput
+from ..data.design import Design
+from ..data.run_fit import RunFit
+from ..data.source import Source
+from ..evaluation.cross_validation import HeldOut
+from ..evaluation.stability import Stability
+from ..evaluation.t_map import TMap
+from ..evaluation.weights import Weights
+from ..files.images import Geometry
+from ..files.provenance import Provenance
+from ..results.description import Analysis
+from ..results.results import Evaluation, Population, Results, Selection, Significance
+from ..selectors.ranking import Ranking
+from ..space.atlas import Regions
+from ..space.grid import Grid
+from .encoding import (
+    ARRAY,
+    BOOLEAN,
+    INTEGER,
+    JSON,
+    NUMBER,
+    TABLE,
+    TEXT,
+    DictOf,
+    Field,
+    OneOf,
+    OrNone,
+    Record,
+    SettingsGroup,
+    TupleOf,
+)
+
+GEOMETRY = Record(
+    Geometry,
+    Field("shape", TupleOf(INTEGER)),
+    Field("sform", ARRAY),
+    Field("qform", ARRAY),
+    Field("sform_code", INTEGER),
+    Field("qform_code", INTEGER),
+    Field("unit", TEXT),
+    Field("sides_certain", BOOLEAN),
+)
+
+GRID = Record(
+    Grid,
+    Field("geometry", GEOMETRY),
+    Field("ijk", ARRAY),
+)
+
+REGIONS = Record(
+    Regions,
+    Field("atlas", TEXT),
+    Field("volume", ARRAY),
+    Field("names", TupleOf(TEXT)),
+)
+
+RUN_FIT = Record(
+    RunFit,
+    Field("start", INTEGER),
+    Field("stop", INTEGER),
+    Field("basis", ARRAY),
+    Field("weights", ARRAY),
+    Field("scale", ARRAY),
+)
+
+PROVENANCE = Record(
+    Provenance,
+    Field("fingerprints", ARRAY),
+    Field("checksums", TupleOf(TEXT)),
+)
+
+DERIVED_INPUT = Record(
+    DerivedInput,
+    Field("role", OneOf("mask", "atlas")),
+    Field("name", TEXT),
+    Field("made_from", PROVENANCE),
+    Field("recorded", BOOLEAN),
+)
+
+DATASET = Record(
+    Dataset,
+    Field("source", SettingsGroup(Source)),
+    Field("values", ARRAY),
+    Field("saved_voxels", ARRAY, attribute="held"),
+    Field("samples", TABLE),
+    Field("grid", GRID),
+    Field("kind", OneOf("series", "maps")),
+    Field("tr", OrNone(NUMBER)),
+    Field("run_trs", TupleOf(NUMBER)),
+    Field("lag", NUMBER),
+    Field("mean_image", ARRAY),
+    Field("mni", BOOLEAN),
+    Field("regions", OrNone(REGIONS)),
+    Field("run_fits", TupleOf(RUN_FIT), attribute="fits"),
+    Field("notices", TupleOf(TEXT)),
+    Field("informative_voxels", OrNone(ARRAY), attribute="truth"),
+    Field("checksums", DictOf(TEXT)),
+    Field("fingerprints", OrNone(ARRAY)),
+    Field("derived_inputs", TupleOf(DERIVED_INPUT)),
+    Field("events", OrNone(TABLE)),
+)
+
+DESIGN = Record(
+    Design,
+    Field("classes", TupleOf(TEXT)),
+    Field("rest", OrNone(TEXT)),
+    Field("codes", ARRAY),
+    Field("subject", ARRAY),
+    Field("run", ARRAY),
+    Field("block", ARRAY),
+    Field("time", ARRAY),
+    Field("series", BOOLEAN),
+    Field("subject_names", TupleOf(TEXT)),
+    Field("run_names", TupleOf(TEXT)),
+    Field("target", OrNone(ARRAY)),
+)
+
+HELD_OUT = Record(
+    HeldOut,
+    Field("fold_names", TupleOf(TEXT)),
+    Field("fold", ARRAY),
+    Field("row", ARRAY),
+    Field("y_true", ARRAY, attribute="truth"),
+    Field("train_mask", ARRAY, attribute="seen"),
+)
+
+RANKING = Record(
+    Ranking,
+    Field("scores", ARRAY),
+    Field("order", ARRAY),
+    Field("details", DictOf(ARRAY)),
+)
+
+SELECTION = Record(
+    Selection,
+    Field("selector", TEXT),
+    Field("ranking", RANKING),
+    Field("n_selected", OrNone(INTEGER), attribute="own_count"),
+)
+
+STABILITY = Record(
+    Stability,
+    Field("voxels", ARRAY),
+    Field("frequency", ARRAY),
+    Field("index", OrNone(NUMBER)),
+    Field("between", OneOf("halves", "folds")),
+    Field("n_halvings", INTEGER),
+)
+
+WEIGHTS = Record(
+    Weights,
+    Field("voxels", ARRAY),
+    Field("weights", ARRAY),
+    Field("pattern", ARRAY),
+)
+
+EVALUATION = Record(
+    Evaluation,
+    Field("selector", TEXT),
+    Field("k", INTEGER),
+    Field("classifier", TEXT),
+    Field("score", NUMBER),
+    Field("predicted", ARRAY),
+    Field("decision_values", ARRAY, attribute="scores"),
+    Field("stability", OrNone(STABILITY)),
+    Field("weights", OrNone(WEIGHTS)),
+    Field("null_scores", OrNone(ARRAY), attribute="null"),
+    Field("null_stability", OrNone(NUMBER)),
+    Field("p_corrected", OrNone(NUMBER)),
+)
+
+POPULATION = Record(
+    Population,
+    Field("mean", ARRAY),
+    Field("sd", ARRAY, attribute="deviation"),
+)
+
+T_MAP = Record(
+    TMap,
+    Field("name", TEXT),
+    Field("values", ARRAY),
+    Field("threshold", NUMBER),
+    Field("statistic", OneOf("t", "F")),
+    Field("contrast", TEXT),
+    Field("dof", TupleOf(INTEGER)),
+    Field("model", TEXT),
+)
+
+SIGNIFICANCE = Record(
+    Significance,
+    Field("shuffled", TEXT),
+    Field("min_p", NUMBER, attribute="least_p"),
+    Field("voxel_p", DictOf(ARRAY)),
+    Field("meaning", TEXT),
+    Field("null_voxels", DictOf(ARRAY)),
+)
+
+RESULTS = Record(
+    Results,
+    Field("analysis", SettingsGroup(Analysis)),
+    Field("versions", DictOf(TEXT)),
+    Field("resolved", DictOf(DictOf(JSON))),
+    Field("complete", BOOLEAN),
+    Field("notices", TupleOf(TEXT)),
+    Field("precautions", TupleOf(TEXT)),
+    Field("other_checksums", DictOf(TEXT), attribute="more_inputs"),
+    Field("dataset", DATASET),
+    Field("design", DESIGN),
+    Field("held_out", HELD_OUT),
+    Field("selections", DictOf(SELECTION)),
+    Field("evaluations", TupleOf(EVALUATION)),
+    Field("significance", OrNone(SIGNIFICANCE)),
+    Field("curves", DictOf(TABLE)),
+    Field("nested_choices", OrNone(TABLE), attribute="picks"),
+    Field("population", OrNone(POPULATION)),
+    Field("t_map", OrNone(T_MAP)),
+    Field("voxel_means", OrNone(TABLE), attribute="saved_means"),
+)
