@@ -26,10 +26,29 @@ class _Job:
     asked: Callable[[Question], object] | None
     monitor: Monitor = field(default_factory=Monitor)
     thread: threading.Thread | None = None
-    wanted: bool = True
+    # Set once nothing more is to be heard. The monitor holds this and not the job, which would make a cycle.
+    dropped: threading.Event = field(default_factory=threading.Event)
 
 
-_own: ContextVar[_Job] = ContextVar("job")  # The threads that a job spreads its work over inherit it.
+_dropped: ContextVar[threading.Event] = ContextVar("dropped")  # A job's worker threads inherit it.
+
+
+def _attempt(job: _Job) -> Callable[[], object] | None:
+    """Do the work, and return what the GUI thread is to call, or None if the job was stopped."""
+    try:
+        with job.monitor.watching():
+            return partial(job.done, job.work())
+    except Cancelled:
+        return None
+    except InputError as error:
+        if job.asked and isinstance(error, Question):
+            return partial(job.asked, error.with_traceback(None))  # Its frames hold the data.
+        return partial(job.failed, str(error))
+    except MemoryError:
+        return partial(job.failed, "There is not enough memory. Use a smaller mask or fewer runs.")
+    except Exception as error:
+        _log.exception("A job failed")
+        return partial(job.failed, f"Something went wrong in Voxelsieve itself: {type(error).__name__}: {error}")
 
 
 class Jobs(QObject):
@@ -49,8 +68,13 @@ class Jobs(QObject):
     def idle(self) -> bool:
         return not self._running
 
+    @property
+    def shows_progress(self) -> bool:
+        """Whether a job with a title is under way."""
+        return any(job.title for job in [*self._running.values(), *self._waiting.values()])
+
     def busy(self, key: str) -> bool:
-        return key in self._waiting or (key in self._running and self._running[key].wanted)
+        return key in self._waiting or (key in self._running and not self._running[key].dropped.is_set())
 
     def start(
         self,
@@ -76,15 +100,19 @@ class Jobs(QObject):
 
     def relay(self, receiver: Callable[[Any], None], value: Any) -> None:
         """From inside a job: hand a partial result to the GUI thread."""
-        self._post(_own.get(), receiver, value)
+        self._post(_dropped.get(), receiver, value)
 
-    def _post(self, job: _Job, receiver: Callable[[Any], object], value: Any) -> None:
-        self._posted.emit(lambda: receiver(value) if job.wanted else None)
+    def _post(self, dropped: threading.Event, receiver: Callable[[Any], object], value: Any) -> None:
+        def deliver() -> None:
+            if not dropped.is_set():
+                receiver(value)
+
+        self._posted.emit(deliver)
 
     def stop(self, key: str) -> None:
         self._waiting.pop(key, None)
         if job := self._running.get(key):
-            job.wanted = False
+            job.dropped.set()
             job.monitor.stop()
 
     def stop_titled(self) -> None:
@@ -96,7 +124,7 @@ class Jobs(QObject):
         """Stop everything and wait. Files that are being written are finished."""
         for key, job in list(self._running.items()):
             if key.startswith(("save", "export")):
-                job.wanted = False
+                job.dropped.set()
             else:
                 self.stop(key)
         for job in self._running.values():
@@ -108,32 +136,20 @@ class Jobs(QObject):
 
     def _launch(self, job: _Job) -> None:
         if job.title:
-            job.monitor = Monitor(partial(self._post, job, self.status_changed.emit))
+            job.monitor = Monitor(partial(self._post, job.dropped, self.status_changed.emit))
         # Python's threads, because Qt's have stacks too small for OpenBLAS on macOS.
         job.thread = threading.Thread(target=self._work, args=(job,), name=f"voxelsieve-job-{job.key}", daemon=True)
         self._running[job.key] = job
         job.thread.start()
 
     def _work(self, job: _Job) -> None:
-        _own.set(job)
-        ending: Callable[[], object] | None = None
+        _dropped.set(job.dropped)
         try:
-            with job.monitor.watching():
-                ending = partial(job.done, job.work())
-        except Cancelled:
-            pass
-        except InputError as error:
-            if job.asked and isinstance(error, Question):
-                ending = partial(job.asked, error.with_traceback(None))  # Its frames hold the data.
-            else:
-                ending = partial(job.failed, str(error))
-        except MemoryError:
-            ending = partial(job.failed, "There is not enough memory. Use a smaller mask or fewer runs.")
-        except Exception as error:
-            _log.exception("A job failed")
-            ending = partial(job.failed, f"Something went wrong in Voxelsieve itself: {type(error).__name__}: {error}")
-        finally:
-            self._posted.emit(partial(self._finish, job, ending))
+            # No local holds the outcome: an exception inside it would refer to this frame, and so to itself.
+            self._posted.emit(partial(self._finish, job, _attempt(job)))
+        except BaseException:
+            self._posted.emit(partial(self._finish, job, None))
+            raise
 
     def _finish(self, job: _Job, ending: Callable[[], object] | None) -> None:
         del self._running[job.key]
@@ -141,5 +157,5 @@ class Jobs(QObject):
             self._launch(following)
         if job.title and not any(other.title for other in self._running.values()):
             self.status_changed.emit(None)
-        if ending and job.wanted:
+        if ending and not job.dropped.is_set():
             ending()

@@ -1,13 +1,12 @@
 """Wiring: puts the viewer, the panels and the commands into the window, and connects them."""
 
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 from PySide6.QtCore import QTimer
-from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QTabWidget, QWidget
 
-from ..analysis.core.errors import InputError
-from ..analysis.core.progress import Status, duration_text
+from ..analysis.core.progress import duration_text
 from ..analysis.report.sheets.checks import stability_sheet
 from ..analysis.report.sheets.classification import classification_sheet
 from ..analysis.report.sheets.lab import truth_sheet
@@ -18,18 +17,19 @@ from ..analysis.report.sheets.samples import samples_sheet
 from ..analysis.report.sheets.subjects import subjects_sheet
 from ..analysis.report.sheets.voxel import voxel_sheet
 from ..analysis.results.methods import title_of
-from ..analysis.store.project import SavedView
-from .controllers.choosing import Opening
-from .controllers.exporting import Exports
-from .controllers.running import Workflow
-from .controllers.saving import Projects
+from . import menus
+from .controllers.choosing import Choosing
+from .controllers.exporting import Exporting
+from .controllers.opening import Opening
+from .controllers.overlays import Overlays
+from .controllers.running import Running
+from .controllers.saving import Saving
 from .dialogs import files
-from .dialogs.mask_builder import MaskBuilder
-from .menus import Commands
-from .options import command_line
+from .dialogs.lab import Lab
 from .pages.data_panel import DataPanel
 from .pages.docks import Docks
 from .pages.evaluation_panel import EvaluationPanel
+from .pages.frame import Frame
 from .pages.layers_panel import LayersPanel
 from .pages.methods_panel import MethodsPanel
 from .pages.sheet_panel import SheetPanel
@@ -40,9 +40,7 @@ from .state.session import Session
 from .viewer.viewer import Viewer
 from .widgets import theme
 from .widgets.basics import icon_button, label
-
-if TYPE_CHECKING:
-    from .window import Window
+from .widgets.commands import Commands
 
 
 def _tabs(pages: dict[str, QWidget]) -> QTabWidget:
@@ -53,15 +51,30 @@ def _tabs(pages: dict[str, QWidget]) -> QTabWidget:
 
 
 class Workbench:
-    def __init__(self, window: "Window") -> None:
-        self.window, self.session, self.working = window, Session(), False
-        session, jobs = self.session, window.jobs
-        self.chooser = files.FileChooser(window, window.preferences)
-        self.workflow = Workflow(session, jobs, window.problem.say)
-        self.projects = Projects(self)
-        self.exports = Exports(session, jobs, self.chooser, self.announce)
-        self.opening = Opening(self)
+    """All of the window that needs the slow imports. Nothing that it makes refers back to it."""
 
+    def __init__(self, window: Frame) -> None:
+        self.window, self.session = window, Session()
+        self._make_controllers()
+        self._make_panels()
+        self._make_menus()
+        self._connect()
+        self._follow_state()
+
+    def _make_controllers(self) -> None:
+        session, jobs, preferences = self.session, self.window.jobs, self.window.preferences
+        self.chooser = files.FileChooser(self.window, preferences)
+        self.running = Running(session, jobs)
+        self.overlays = Overlays(session, jobs)
+        self.saving = Saving(session, jobs, preferences, self.chooser)
+        self.exporting = Exporting(session, jobs, self.chooser)
+        self.opening = Opening(session, jobs, self.running, self.saving, self.overlays)
+        self.choosing = Choosing(
+            session, jobs, preferences, self.chooser, self.opening, self.saving, self.overlays, self.exporting.save
+        )
+
+    def _make_panels(self) -> None:
+        window, session, jobs = self.window, self.session, self.window.jobs
         self.viewer = Viewer(session, window.preferences)
         window.pages.addWidget(self.viewer)
         self.data = DataPanel(session)
@@ -76,18 +89,26 @@ class Workbench:
         self.tabs = _tabs(dict(self.sheets))
         contents = {"Data": self.data, "Methods": self.methods, "Voxels and layers": self.side, "Panels": self.tabs}
         self.docks = Docks(window, window.preferences, contents)
-        self.commands = Commands(self)
-        self.commands.menus["&View"].addMenu("Panels").addActions(
-            [dock.toggleViewAction() for dock in self.docks.values()]
-        )
-        self.toolbar = Toolbar(self)
-        window.addToolBar(self.toolbar)
-        self.commands.menus["&File"].insertMenu(self.commands["save"], self.toolbar.export_menu)
-        self.commands.menus["&File"].insertMenu(self.commands["example"], self.opening.recent_menu)
         self.remark = label(role="muted")
         window.statusBar().addPermanentWidget(self.remark)
-        self._connect()
-        self._follow_state()
+
+    def _make_menus(self) -> None:
+        window, session, choosing = self.window, self.session, self.choosing
+        declared = {
+            "&File": menus.file_menu(choosing, self.opening, self.running, self.saving, window.close),
+            "&Analysis": menus.analysis_menu(choosing, self.running, self.exporting, self._show_lab),
+            "&View": menus.view_menu(
+                session, window.preferences, choosing, self.viewer, self.top_voxels.table, self.docks
+            ),
+            "&Help": menus.help_menu(window),
+        }
+        self.commands = Commands(window, declared)
+        panels_menu = self.commands.menus["&View"].addMenu("Panels")
+        panels_menu.addActions([dock.toggleViewAction() for dock in self.docks.values()])
+        self.toolbar = Toolbar(session, self.commands)
+        window.addToolBar(self.toolbar)
+        self.commands.menus["&File"].insertMenu(self.commands["save"], self.toolbar.export_menu)
+        self.commands.menus["&File"].insertMenu(self.commands["example"], choosing.recent_menu)
 
     def _sheets(self) -> dict[str, SheetPanel]:
         session = self.session
@@ -113,33 +134,45 @@ class Workbench:
         on_change([session.pins, session.cohort, session.estimate, preferences.radiological], self._follow_state)
         session.dataset.changed.connect(self._follow_data)
         preferences.theme.changed.connect(self._change_theme)
-        self.window.jobs.status_changed.connect(self._follow_jobs)
-        self.data.source_edited.connect(self.workflow.edit_source)
-        self.data.atlas_wanted.connect(self.opening.choose_atlas)
-        self.data.regions_wanted.connect(self.opening.choose_regions)
+        self.window.jobs.status_changed.connect(lambda _: self.commands.refresh())
+        session.messages.problem.connect(self.window.problem.say)
+        session.messages.news.connect(lambda text: self.window.statusBar().showMessage(text, 6000))
+        session.panel.changed.connect(self._show_panel)
+        self.tabs.currentChanged.connect(lambda _: self._note_panel())
+        self._note_panel()
+        self.saving.changed.connect(self._show_title)
+        self.toolbar.export_menu.aboutToShow.connect(self._fill_export_menu)
+        self.data.source_edited.connect(self.opening.edit_source)
+        self.data.atlas_wanted.connect(self.choosing.choose_atlas)
+        self.data.regions_wanted.connect(self.choosing.choose_regions)
         self.data.notices_wanted.connect(lambda: self.tabs.setCurrentWidget(self.sheets["Samples"]))
-        self.viewer.volume.valueChanged.connect(self.workflow.show_volume)
-        self.layers.image_wanted.connect(self.opening.choose_layer)
+        self.viewer.volume.valueChanged.connect(self.overlays.show_volume)
+        self.layers.image_wanted.connect(self.choosing.choose_layer)
         for sheet in self.sheets.values():
-            sheet.export_asked.connect(self.exports.offer)
-
-    def _follow_jobs(self, status: Status | None) -> None:
-        self.working = status is not None
-        self.commands.refresh()
+            sheet.export_asked.connect(self.exporting.offer)
 
     def _follow_data(self) -> None:
+        """Show only the panels that the open data has a use for."""
         dataset = self.session.dataset.value
         assert dataset
         self.window.pages.setCurrentWidget(self.viewer)
         self.docks.appear()
-        self.docks.put_away(set() if dataset.conditions else {"Methods", *["Panels"] * (len(dataset.samples) == 1)})
-        needed = {"Subjects": self.session.description().data.each_subject, "Truth": dataset.truth is not None}
-        unused = [self.sheets[name] for name, wanted in needed.items() if not wanted]
-        for tabs, always in ((self.side, self.layers), (self.tabs, self.sheets["Voxel"])):
-            for index in range(tabs.count()):
-                tabs.setTabVisible(
-                    index, tabs.widget(index) not in unused if dataset.conditions else tabs.widget(index) is always
-                )
+        unused_docks = set()
+        if not dataset.conditions:
+            unused_docks.add("Methods")
+            if len(dataset.samples) == 1:
+                unused_docks.add("Panels")
+        self.docks.put_away(unused_docks)
+
+        labelled = bool(dataset.conditions)
+        self.side.setTabVisible(self.side.indexOf(self.top_voxels), labelled)
+        exceptions = {
+            "Voxel": True,
+            "Subjects": labelled and self.session.description().data.each_subject,
+            "Truth": labelled and dataset.truth is not None,
+        }
+        for name, sheet in self.sheets.items():
+            self.tabs.setTabVisible(self.tabs.indexOf(sheet), exceptions.get(name, labelled))
 
     def _follow_state(self) -> None:
         self.commands.refresh()
@@ -156,30 +189,39 @@ class Workbench:
         for sheet in self.sheets.values():
             sheet.refresh()
 
-    def announce(self, text: str) -> None:
-        self.window.statusBar().showMessage(text, 6000)
+    def _show_panel(self) -> None:
+        if self.session.panel.value in self.sheets:
+            self.tabs.setCurrentWidget(self.sheets[self.session.panel.value])
 
-    def restore(self, view: SavedView) -> None:
-        if view.mode in self.viewer.mode_buttons:
-            self.viewer.set_mode(view.mode)
-        self.tabs.setCurrentWidget(self.sheets.get(view.panel, self.tabs.currentWidget()))
-        for path in view.layer_files:
-            self.workflow.add_layer(path)
+    def _note_panel(self) -> None:
+        self.session.panel.set(list(self.sheets)[self.tabs.currentIndex()])
+
+    def _show_title(self) -> None:
+        folder = self.saving.folder
+        self.window.setWindowTitle(f"{folder.name}[*] – Voxelsieve" if folder else "Voxelsieve[*]")
+        self.window.setWindowModified(self.saving.unsaved)
+
+    def _show_lab(self) -> None:
+        lab = self.window.findChild(Lab)
+        if lab is None:
+            lab = Lab(self.window, self.session, self.window.jobs)
+            lab.phantom_chosen.connect(self.choosing.open_phantom)
+            lab.export_asked.connect(self.exporting.offer)
+        lab.show()
+
+    def _fill_export_menu(self) -> None:
+        menu = self.toolbar.export_menu
+        self.exporting.fill_menu(menu)
+        menu.addSeparator()
+        menu.addAction(self.commands["build"])
+        for suffix in files.PICTURES:
+            save = partial(self.exporting.save_picture, "slices", self.viewer.canvas, (suffix,))
+            menu.addAction(f"Slices as {suffix[1:].upper()}…", save)
 
     def may_close(self) -> bool:
-        if self.projects.unsaved:
-            self.projects.guard(lambda: QTimer.singleShot(0, self.window, self.window.close), give_up=True)
+        """Whether the window can close now. If not, the analyst is asked about the unsaved results."""
+        if self.saving.unsaved:
+            self.saving.guard(lambda: QTimer.singleShot(0, self.window, self.window.close), give_up=True)
             return False
         self.docks.remember()
         return True
-
-    def copy_command_line(self) -> None:
-        try:
-            QGuiApplication.clipboard().setText(command_line(self.session.description()))
-            self.announce("The command line is on the clipboard.")
-        except InputError as error:
-            self.window.problem.say(str(error))
-
-    def build_mask(self) -> None:
-        assert self.session.results.value
-        MaskBuilder(self.window, self.session.results.value, self.exports, self.chooser).open()

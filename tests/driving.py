@@ -82,7 +82,7 @@ class Analyst:
         return path
 
     def open(self, source, **settings):
-        self.bench.workflow.open_source(source)
+        self.bench.opening.open_source(source)
         self.wait()
         assert not self.window.problem.text()
         self.session.k.set(settings.pop("k", self.session.k.value))

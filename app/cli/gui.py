@@ -73,9 +73,9 @@ def open_window(paths: list[Path], example: bool, screenshot: Path | None) -> in
     window = Window(remember=screenshot is None)
     window.when_ready(lambda bench: gc.freeze())  # The libraries' objects never die, and scanning them stalls.
     if example:
-        window.when_ready(lambda bench: bench.workflow.open_example())
+        window.when_ready(lambda bench: bench.opening.open_example())
     elif paths:
-        window.when_ready(lambda bench: bench.opening.open_paths(paths, ask=screenshot is None))
+        window.open_paths(paths, ask=screenshot is None)
     if not screenshot:
         window.show()
         return application.exec()

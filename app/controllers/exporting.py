@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QMenu, QWidget
 
 from ...analysis.core.errors import InputError
@@ -13,31 +14,45 @@ from ...analysis.report.html import report
 from ...analysis.results import tables
 from ...analysis.results.images import map_of, mask_of
 from ...analysis.store.folder import Content, export
-from ..dialogs.files import FileChooser
+from ..dialogs.files import NIFTI, PICTURES, TSV, FileChooser
+from ..dialogs.mask_builder import MaskBuilder
 from ..jobs import Jobs
+from ..options import command_line
 from ..state.session import Session
 from ..widgets.basics import literal
 from ..widgets.pictures import picture
 
-NIFTI, TSV, PICTURES = (".nii.gz", ".nii"), (".tsv",), (".png", ".pdf")
 
+class Exporting:
+    """Asks where each export goes, and writes it."""
 
-class Exports:
-    def __init__(self, session: Session, jobs: Jobs, chooser: FileChooser, announce: Callable[[str], None]) -> None:
-        self.session, self.jobs, self._chooser, self._announce = session, jobs, chooser, announce
+    def __init__(self, session: Session, jobs: Jobs, chooser: FileChooser) -> None:
+        self.session, self.jobs, self._chooser = session, jobs, chooser
+
+    def copy_command_line(self) -> None:
+        """Put the command that repeats this analysis on the clipboard."""
+        try:
+            QGuiApplication.clipboard().setText(command_line(self.session.description()))
+            self.session.messages.news.emit("The command line is on the clipboard.")
+        except InputError as error:
+            self.session.messages.problem.emit(str(error))
+
+    def build_mask(self) -> None:
+        """Show the dialog that builds a mask from the selections."""
+        MaskBuilder(self.session, self.jobs, self._chooser, self.save).open()
 
     def _ask(self, name: str, suffixes: tuple[str, ...]) -> Path | None:
         try:
             return self._chooser.target("Export", name, suffixes)
         except InputError as error:
-            self.jobs.failed.emit(str(error))
+            self.session.messages.problem.emit(str(error))
             return None
 
     def _write(self, path: Path, make: Callable[[], Content], also_inputs: Collection[str | Path] = ()) -> None:
         inputs = [*self.session.inputs(), *also_inputs]
 
         def done(_: None) -> None:
-            self._announce(f"Saved {path}")
+            self.session.messages.news.emit(f"Saved {path}")
 
         self.jobs.start(f"export {path}", lambda: export(make(), path, inputs), done, title=f"Writing {path.name}")
 
@@ -57,7 +72,10 @@ class Exports:
             self._write(path, picture(widget, path.suffix.lower()))
 
     def fill_menu(self, menu: QMenu) -> None:
-        """Add what the present results can export."""
+        """Replace a menu's entries by what the present results can export."""
+        for submenu in menu.findChildren(QMenu):
+            submenu.deleteLater()
+        menu.clear()
         results, k = self.session.results.value, self.session.k.value
         if results is None:
             return

@@ -4,22 +4,20 @@ from PySide6.QtWidgets import QWidget
 
 from ...analysis.report.charts import Listing
 from ...analysis.running.applying import Applied
-from ..controllers.exporting import TSV, Exports
 from ..widgets.basics import button, label
 from ..widgets.table import TableView
 from .base import Dialog
+from .files import TSV, Save
 
 
 class AppliedDialog(Dialog):
-    def __init__(self, parent: QWidget, exports: Exports, applied: Applied) -> None:
+    def __init__(self, parent: QWidget, applied: Applied, save: Save) -> None:
         super().__init__(parent, "Predictions for the new images", "Export the predictions…")
-        self._exports, self._applied = exports, applied
+        self._save, self._applied = save, applied
         self.scores, self.predictions = TableView(), TableView()
         self.scores.show_listing(Listing("Scores", applied.scores))
         self.predictions.show_listing(Listing("Predictions", applied.predictions))
-        export = button(
-            "Export the scores…", lambda: exports.save("new_scores", TSV, applied.scores.copy, applied.inputs)
-        )
+        export = button("Export the scores…", lambda: save("new_scores", TSV, applied.scores.copy, applied.inputs))
         self.lay_out(
             label(" ".join(applied.notices), "muted", wrap=True),
             (self.scores, 1),
@@ -31,5 +29,5 @@ class AppliedDialog(Dialog):
         self.resize(820, 560)
 
     def apply(self) -> bool:
-        self._exports.save("new_predictions", TSV, self._applied.predictions.copy, self._applied.inputs)
+        self._save("new_predictions", TSV, self._applied.predictions.copy, self._applied.inputs)
         return False

@@ -1,11 +1,13 @@
 """Asking for files, starting in the folder that was last used."""
 
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from ...analysis.core.errors import InputError
 from ...analysis.files.images import IMAGE_SUFFIXES
+from ...analysis.store.folder import Content
 from ..state.preferences import Preferences
 
 _IMAGE_PATTERNS = " ".join(f"*{suffix}" for suffix in IMAGE_SUFFIXES)
@@ -13,11 +15,16 @@ _TABLE_PATTERNS = "*.tsv *.csv *.txt *.xlsx *.mat *.xml"
 IMAGES = f"Images ({_IMAGE_PATTERNS});;All files (*)"
 TABLES = f"Tables ({_TABLE_PATTERNS});;All files (*)"
 ANYTHING = f"Images and tables ({_IMAGE_PATTERNS} {_TABLE_PATTERNS});;All files (*)"
+NIFTI, TSV, PICTURES = (".nii.gz", ".nii"), (".tsv",), (".png", ".pdf")
+
+# Asks where to save and writes there. It takes a name to suggest, the suffixes, what makes the content, and files
+# that must not be replaced. It returns False if the analyst cancels.
+Save = Callable[[str, tuple[str, ...], Callable[[], Content], Collection[str | Path]], bool]
 
 
 class FileChooser:
     def __init__(self, parent: QWidget, preferences: Preferences) -> None:
-        self._parent, self._folder = parent, preferences.folder
+        self.parent, self._folder = parent, preferences.folder
 
     def _noted(self, name: str) -> Path | None:
         if name:
@@ -25,21 +32,21 @@ class FileChooser:
         return Path(name) if name else None
 
     def many(self, title: str, kinds: str) -> list[Path]:
-        names, _ = QFileDialog.getOpenFileNames(self._parent, title, self._folder.value, kinds)
+        names, _ = QFileDialog.getOpenFileNames(self.parent, title, self._folder.value, kinds)
         return [path for name in names if (path := self._noted(name))]
 
     def one(self, title: str, kinds: str) -> Path | None:
-        return self._noted(QFileDialog.getOpenFileName(self._parent, title, self._folder.value, kinds)[0])
+        return self._noted(QFileDialog.getOpenFileName(self.parent, title, self._folder.value, kinds)[0])
 
     def folder(self, title: str) -> Path | None:
-        return self._noted(QFileDialog.getExistingDirectory(self._parent, title, self._folder.value))
+        return self._noted(QFileDialog.getExistingDirectory(self.parent, title, self._folder.value))
 
     def target(self, title: str, name: str, suffixes: tuple[str, ...] = ()) -> Path | None:
         """Where to save. The dialog itself asks before replacing, so a name that it did not see must be new."""
         safe = "".join(letter if letter.isalnum() or letter in "-_." else "_" for letter in name).strip("._")
         kinds = ";;".join(f"{suffix[1:].upper()} (*{suffix})" for suffix in suffixes)
         start = str(Path(self._folder.value, safe + "".join(suffixes[:1])))
-        path = self._noted(QFileDialog.getSaveFileName(self._parent, title, start, kinds)[0])
+        path = self._noted(QFileDialog.getSaveFileName(self.parent, title, start, kinds)[0])
         if path is None or not suffixes or path.name.lower().endswith(suffixes):
             return path
         completed = path.with_name(path.name + suffixes[0])

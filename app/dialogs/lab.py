@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtWidgets import QDialog, QGridLayout, QSlider, QTabWidget, QWidget
 
 from ...analysis.core.parameters import parameters_of
@@ -17,12 +17,11 @@ from ...analysis.run import make_study
 from ...analysis.simulation import Goal, Sweep, Trials, VoxelModel, estimate_model
 from ...analysis.simulation.model import SECTION_4_5
 from ...analysis.simulation.sweep import NON_SPATIAL_SELECTORS
+from ..jobs import Jobs
+from ..state.session import Session
 from ..widgets.basics import Banner, button, column, label, row, silently, tip
 from ..widgets.chart import ChartView
 from ..widgets.form import Form, Number
-
-if TYPE_CHECKING:
-    from ..workbench import Workbench
 
 _STEPS = 150  # a slider spans three times the value that it was given
 
@@ -63,10 +62,15 @@ class ModelSliders(QWidget):
 
 
 class Lab(QDialog):
-    def __init__(self, bench: "Workbench") -> None:
-        super().__init__(bench.window)
+    """Theory, simulation and planning for the voxel model, and simulated studies to open."""
+
+    phantom_chosen = Signal(object)  # the Analysis of a simulated study
+    export_asked = Signal(object, QPoint)  # (item, widget) pairs, and where to show the menu
+
+    def __init__(self, parent: QWidget, session: Session, jobs: Jobs) -> None:
+        super().__init__(parent)
         self.setWindowTitle("Simulation lab")
-        self._bench, self._jobs, self.sheet = bench, bench.window.jobs, Sheet("")
+        self._session, self._jobs, self.sheet = session, jobs, Sheet("")
         self.sweep, self.goal, self.phantom = (Form(parameters_of(kind).values()) for kind in (Sweep, Goal, Simulation))
         own = parameters_of(Trials)
         self.trials = Form((own | {"selectors": replace(own["selectors"], choices=NON_SPATIAL_SELECTORS)}).values())
@@ -122,17 +126,17 @@ class Lab(QDialog):
         )
 
     def estimate(self) -> None:
-        if (dataset := self._bench.session.dataset.value) is None:
+        if (dataset := self._session.dataset.value) is None:
             self.problem.say("Open data with two conditions and rest first.")
             return
-        analysis = self._bench.session.description()
+        analysis = self._session.description()
         self._start(lambda: estimate_model(make_study(analysis, dataset).training), self.model.show_model, "Estimating")
 
     def open_phantom(self) -> None:
-        source, workflow = Source(simulation=Simulation.checked(self.phantom.values())), self._bench.workflow
+        source = Source(simulation=Simulation.checked(self.phantom.values()))
         analysis = EXAMPLE.replace(data=source, selectors=(*EXAMPLE.selectors, "sieve"))
         self.accept()
-        self._bench.projects.guard(lambda: workflow.open_source(source, analysis, workflow.run))
+        self.phantom_chosen.emit(analysis)
 
     def _show(self, sheet: Sheet) -> None:
         self.sheet = sheet
@@ -145,4 +149,4 @@ class Lab(QDialog):
 
     def _export(self) -> None:
         corner = self.export_button.mapToGlobal(self.export_button.rect().bottomLeft())
-        self._bench.exports.offer([(item, self.chart) for item in self.sheet.items], corner)
+        self.export_asked.emit([(item, self.chart) for item in self.sheet.items], corner)

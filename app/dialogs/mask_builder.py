@@ -2,15 +2,13 @@
 
 from functools import partial
 
-from PySide6.QtWidgets import QWidget
-
 from ...analysis.core.parameters import parameters_of
 from ...analysis.report.layers import Layer, Style, mask_layer
 from ...analysis.results.mask_building import mask_image, mask_voxels
 from ...analysis.results.mask_recipe import MaskRecipe
-from ...analysis.results.results import Results
 from ...analysis.store.description_file import paths_in
-from ..controllers.exporting import NIFTI, Exports
+from ..jobs import Jobs
+from ..state.session import Session
 from ..widgets.basics import drop_down, label, offer, row
 from ..widgets.form import Form
 from . import files
@@ -21,9 +19,11 @@ _JOB = "built mask"
 
 
 class MaskBuilder(Dialog):
-    def __init__(self, parent: QWidget, results: Results, exports: Exports, chooser: files.FileChooser) -> None:
-        super().__init__(parent, "Build a mask", "Export…")
-        self._results, self._exports, self._session = results, exports, exports.session
+    def __init__(self, session: Session, jobs: Jobs, chooser: files.FileChooser, save: files.Save) -> None:
+        super().__init__(chooser.parent, "Build a mask", "Export…")
+        results = session.results.value
+        assert results
+        self._results, self._session, self._jobs, self._save = results, session, jobs, save
         names, declared = list(results.at(self._session.k.value)), parameters_of(MaskRecipe)
         shown = [declared[name] for name in ("selectors", "combine", "least_cluster", "grid")]
         self.form = Form(shown, {"selectors": names}, choose_file=lambda: chooser.one("An image", files.IMAGES))
@@ -59,7 +59,7 @@ class MaskBuilder(Dialog):
             voxels = mask_voxels(results, recipe)[: None if recipe.selectors else 0]
             return len(voxels), mask_layer("Built mask", results.dataset.grid, voxels, "#ff4fd8", Style(outline=True))
 
-        self._exports.jobs.start(_JOB, work, lambda found: self._show(*found), self.problem.say)
+        self._jobs.start(_JOB, work, lambda found: self._show(*found), self.problem.say)
 
     def _show(self, count: int, layer: Layer) -> None:
         self.summary.setText(f"{count:,} voxels, outlined on the slices")
@@ -67,9 +67,9 @@ class MaskBuilder(Dialog):
         self._session.display.set_group(_JOB, [layer])
 
     def _clear(self) -> None:
-        self._exports.jobs.stop(_JOB)
+        self._jobs.stop(_JOB)
         self._session.display.set_group(_JOB, [])
 
     def apply(self) -> bool:
         recipe = self.recipe()
-        return self._exports.save("mask", NIFTI, partial(mask_image, self._results, recipe), paths_in(recipe))
+        return self._save("mask", files.NIFTI, partial(mask_image, self._results, recipe), paths_in(recipe))

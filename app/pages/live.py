@@ -1,6 +1,7 @@
 """The base of every panel whose content has to be worked out."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 from PySide6.QtGui import QShowEvent
@@ -18,7 +19,7 @@ class LivePanel(QWidget):
     def __init__(self, name: str, session: Session, jobs: Jobs, follows: Iterable[Cell[Any]]) -> None:
         super().__init__()
         self.name, self.session, self.jobs = name, session, jobs
-        self._owed = True
+        self._outdated = True
         on_change([session.dataset, session.results, session.choices, *follows], self.refresh)
 
     def recipe(self) -> Callable[[View], Any]:
@@ -32,26 +33,21 @@ class LivePanel(QWidget):
         raise NotImplementedError
 
     def refresh(self) -> None:
-        self._owed = not self.isVisible()
-        if self._owed or self.session.dataset.value is None:
+        self._outdated = not self.isVisible()
+        if self._outdated or self.session.dataset.value is None:
             self.jobs.stop(self.name)
             return
         view, recipe = self.session.view(), self.recipe()
 
-        def work() -> Any:
+        def work() -> Callable[[], None]:
             try:
-                return recipe(view)
+                return partial(self.show_content, recipe(view), view)
             except Empty as reason:
-                return reason
+                # Only its text is kept, as the exception's frames hold the data.
+                return partial(self.show_message, str(reason), view)
 
-        def done(content: Any) -> None:
-            if isinstance(content, Empty):
-                self.show_message(str(content), view)
-            else:
-                self.show_content(content, view)
-
-        self.jobs.start(self.name, work, done, lambda problem: self.show_message(problem, view))
+        self.jobs.start(self.name, work, lambda show: show(), lambda problem: self.show_message(problem, view))
 
     def showEvent(self, event: QShowEvent) -> None:
-        if self._owed:
+        if self._outdated:
             self.refresh()

@@ -17,6 +17,7 @@ from ...analysis.store.description_file import paths_in
 from ...analysis.store.project import SavedView
 from .cell import Cell
 from .display import Display
+from .messages import Messages
 
 MOST_PINS = 3
 
@@ -34,7 +35,18 @@ class Session:
         self.cursor: Cell[Index] = Cell((0, 0, 0))
         self.pins: Cell[tuple[int, ...]] = Cell(())
         self.choices: Cell[Mapping[str, str]] = Cell({})  # of the panels' drop-down lists, by their names
+        self.view_mode: Cell[str] = Cell("")  # of the slices: planes, lightbox or glass brain
+        self.panel: Cell[str] = Cell("")  # the name of the sheet in front
         self.display = Display()
+        self.messages = Messages()
+
+    def has_data(self) -> bool:
+        """Whether any data is open."""
+        return self.dataset.value is not None
+
+    def has_results(self) -> bool:
+        """Whether there are results, finished or not."""
+        return self.results.value is not None
 
     def edit(self, **changes: Any) -> None:
         self.settings.set(self.settings.value.replace(**changes))
@@ -63,8 +75,25 @@ class Session:
         for cell in (self.dataset.changed, self.results.changed, self.cursor.changed):
             cell.emit()
 
+    def saved_view(self) -> SavedView:
+        """What the window shows, to be saved with the results."""
+        return SavedView(
+            k=self.k.value,
+            cursor=self.cursor.value,
+            pins=self.pins.value,
+            choices=dict(self.choices.value),
+            mode=self.view_mode.value,
+            panel=self.panel.value,
+            layer_order=tuple(self.display.order),
+            layer_styles=self.display.changes,
+            layer_files=tuple(layer.path for layer in self.display.group("files") if layer.path),
+        )
+
     def restore(self, view: SavedView) -> None:
+        """Go back to a saved view. The layers from files are read by the caller."""
         assert self.dataset.value
+        self.view_mode.set(view.mode)
+        self.panel.set(view.panel)
         self.cursor.set(self.dataset.value.grid.nearest_inside(view.cursor or self.cursor.value))
         self.pins.set(view.pins)
         self.choices.set(view.choices)

@@ -59,6 +59,8 @@ class Viewer(QWidget):
             spacing=0,
             into=self,
         )
+        session.view_mode.set(PLANES)
+        session.view_mode.changed.connect(lambda: self.set_mode(session.view_mode.value))
         for signal in (session.cursor.changed, session.display.layers_changed, session.display.style_changed):
             signal.connect(self._read_out)
 
@@ -80,6 +82,10 @@ class Viewer(QWidget):
         return button
 
     def set_mode(self, mode: str, *_: object) -> None:
+        """Show planes, the lightbox or the glass brain. A mode that is unknown, from a saved view, is ignored."""
+        if mode not in _MODES:
+            mode = self.canvas.mode
+        self.session.view_mode.set(mode)
         self.mode_buttons[mode].setChecked(True)
         self.canvas.set_mode(mode)
 

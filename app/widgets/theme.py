@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from string import Template
 
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
 
@@ -13,7 +12,6 @@ from ... import resources
 from .wheel import WheelGuardStyle
 
 RESOURCES = Path(resources.__file__).parent
-STRETCH = Qt.AspectRatioMode.IgnoreAspectRatio
 
 THEMES = {
     "dark": {

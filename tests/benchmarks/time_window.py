@@ -76,10 +76,10 @@ def with_stall(window, start):
 def window(study):
     shown = the_window()
     bench, session = shown.bench, shown.bench.session
-    yield Row("Open the data", median_time(shown, bench.workflow.open_source, [study.source]))
+    yield Row("Open the data", median_time(shown, bench.opening.open_source, [study.source]))
     data = session.dataset.value
     session.edit(selectors=["anova", "fisher", "discriminability", "three-way"])
-    seconds, stall = with_stall(shown, bench.workflow.run)
+    seconds, stall = with_stall(shown, bench.running.run)
     yield Row("Run four selectors", seconds)
     yield Row("The longest stall meanwhile (target 100 ms)", stall)
     voxels = np.random.default_rng(0).integers(0, data.n_voxels, 60)
@@ -100,9 +100,9 @@ def window(study):
             action = next(action for action in bench.toolbar.export_menu.actions() if action.text().startswith(text))
             yield Row(f"Export: {text}", median_time(shown, lambda _: action.trigger(), range(3)))
     # The next study needs the memory.
-    bench.workflow.open_source(STUDIES["runs-S"]())
+    bench.opening.open_source(STUDIES["runs-S"]())
     settle(shown)
-    bench.projects.recovery.discard()
+    bench.saving.recovery.discard()
     gc.collect()
 
 
@@ -111,18 +111,18 @@ def responsiveness():
     shown = the_window()
     bench, session = shown.bench, shown.bench.session
     source = runs_on_disk(10, 150, (50, 60, 50), 60_000, suffix=".nii")
-    stall = with_stall(shown, lambda: bench.workflow.open_source(source))[1]
+    stall = with_stall(shown, lambda: bench.opening.open_source(source))[1]
     yield Row("The longest stall while 1,500 × 60,000 loads", stall, target="100 ms")
     session.edit(selectors=["ga-r2w2", "scors"])
-    stall = with_stall(shown, bench.workflow.run)[1]
+    stall = with_stall(shown, bench.running.run)[1]
     yield Row("The longest stall during a genetic search and SCoRS", stall, target="100 ms")
     session.k.set(60_000)
     settle(shown)
     session.edit(selectors=["anova"])
-    with_stall(shown, bench.workflow.run)
+    with_stall(shown, bench.running.run)
     scroll = bench.top_voxels.table.verticalScrollBar().setValue
     yield Row("Scrolling 60,000 top voxels", median_time(shown, scroll, range(0, 60_000, 1500)))
-    bench.projects.recovery.discard()
+    bench.saving.recovery.discard()
     ours, _ = timed(lambda: subprocess.run([sys.executable, "-c", _SHOWN], check=True))
     floor, _ = timed(lambda: subprocess.run([sys.executable, "-c", "import pyqtgraph"], check=True))
     yield Row("From launch to the window; the floor is `import pyqtgraph`", ours, target="3 floors", floor=floor)

@@ -117,7 +117,7 @@ def test_a_bad_file_is_named_and_what_was_open_stays_open(analyst, tmp_path):
     analyst.run()
     before, broken = analyst.results, labelled_runs(tmp_path / "other")
     broken.images[1].write_bytes(broken.images[1].read_bytes()[:50_000])
-    analyst.bench.workflow.open_source(broken)
+    analyst.bench.opening.open_source(broken)
     analyst.wait()
     assert "run2.nii.gz" in analyst.window.problem.text() and "truncated" in analyst.window.problem.text()
     assert analyst.results is before

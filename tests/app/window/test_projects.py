@@ -25,7 +25,7 @@ def test_save_and_open_restore_the_view_and_moved_inputs_are_found(ran, tmp_path
     session.display.restyle(session.display.layers[-1], outline=True)
     ran.will_choose(tmp_path / "out")
     ran.press("save")
-    assert not bench.projects.unsaved and ran.window.preferences.recent.value == [str(tmp_path / "out")]
+    assert not bench.saving.unsaved and ran.window.preferences.recent.value == [str(tmp_path / "out")]
 
     ran.open(subject_maps(tmp_path / "other"))
     bench.viewer.set_mode("Planes")
@@ -41,7 +41,7 @@ def test_save_and_open_restore_the_view_and_moved_inputs_are_found(ran, tmp_path
     ran.will_choose(tmp_path / "other")
     ran.press("find")
     assert session.dataset.value.held is None and not ran.window.problem.text()
-    assert bench.commands["run"].isEnabled() and not session.staleness(True) and not bench.projects.unsaved
+    assert bench.commands["run"].isEnabled() and not session.staleness(True) and not bench.saving.unsaved
 
 
 @pytest.mark.parametrize("answer", [Button.Cancel, Button.Discard, Button.Save])
@@ -51,7 +51,7 @@ def test_closing_asks_about_unsaved_results(ran, answer, tmp_path):
     ran.click(ran.dialog(QMessageBox).button(answer))
     assert ran.window.isVisible() == (answer == Button.Cancel)
     assert (tmp_path / "out").exists() == (answer == Button.Save)
-    assert ran.bench.projects.recovery.folder.exists() == (answer == Button.Cancel)
+    assert ran.bench.saving.recovery.folder.exists() == (answer == Button.Cancel)
 
 
 def test_results_saved_without_naming_their_classes_open_up_to_date(analyst, tmp_path):
@@ -67,25 +67,25 @@ def test_a_figure_that_fails_is_said_and_the_results_are_saved(ran, tmp_path, mo
     monkeypatch.setattr(html, "slice_svg", lambda *_: 1 / 0)
     ran.will_choose(tmp_path / "out")
     ran.press("save")
-    assert "lacks the slices" in ran.window.problem.text() and not ran.bench.projects.unsaved
+    assert "lacks the slices" in ran.window.problem.text() and not ran.bench.saving.unsaved
     assert engine.open_results(tmp_path / "out").complete
 
 
 def test_finished_results_are_recovered_after_a_crash(ran):
     assert recovery.abandoned() == []
-    own, accuracy = ran.bench.projects.recovery.folder, ran.results.evaluations[0].balanced_accuracy
+    own, accuracy = ran.bench.saving.recovery.folder, ran.results.evaluations[0].balanced_accuracy
     left_behind = shutil.copytree(own, own.with_name("of-a-dead-window"))
     assert recovery.abandoned() == [left_behind]
     ran.window.welcome.path_chosen.emit(left_behind)
     ran.wait()
     ran.click(ran.dialog(QMessageBox).button(Button.Discard))
     assert ran.results.evaluations[0].balanced_accuracy == accuracy
-    assert ran.bench.projects.unsaved and own.exists() and not left_behind.exists()
+    assert ran.bench.saving.unsaved and own.exists() and not left_behind.exists()
 
 
 def test_labels_can_be_typed_into_the_import_dialog(analyst, tmp_path):
     subject_maps(tmp_path, 6)
-    analyst.bench.opening.open_paths(sorted(tmp_path.glob("*.nii")))
+    analyst.bench.choosing.open_paths(sorted(tmp_path.glob("*.nii")))
     analyst.wait()
     dialog = analyst.dialog(ImportDialog)
     assert dialog.ok.text() == "Just view"
@@ -103,7 +103,7 @@ def test_labels_can_be_typed_into_the_import_dialog(analyst, tmp_path):
 def test_the_dialog_offers_the_columns_that_mend_a_problem(analyst, tmp_path):
     source = subject_maps(tmp_path)
     source.labels.write_text(source.labels.read_text().replace("label", "diagnosis"))
-    dialog = analyst.bench.opening.import_data(source)
+    dialog = analyst.bench.choosing.import_data(source)
     analyst.wait()
     assert "no 'label' column" in dialog.problem.text() and not dialog.ok.isEnabled()
     analyst.pick(dialog.editor.forms["Design"].fields["label_column"][0], "diagnosis")
@@ -111,7 +111,7 @@ def test_the_dialog_offers_the_columns_that_mend_a_problem(analyst, tmp_path):
 
 
 def test_a_plain_image_opens_with_its_time_course(analyst, tmp_path):
-    analyst.bench.opening.open_paths([save_image(tmp_path / "bold.nii", [[[[1, 2, 3]] * 2] * 2] * 2)])
+    analyst.bench.choosing.open_paths([save_image(tmp_path / "bold.nii", [[[[1, 2, 3]] * 2] * 2] * 2)])
     analyst.wait()
     assert analyst.sheet("Voxel").sheet.items[0].series[0].y.tolist() == [1, 2, 3]
     assert not analyst.bench.commands["run"].isEnabled()

@@ -48,7 +48,7 @@ def test_subjects_one_by_one_are_shown_saved_and_reopened(analyst, tmp_path):
     analyst.press("save")
     analyst.open(subject_maps(tmp_path / "other"))
     analyst.press("results")
-    assert analyst.results.analysis.data.subjects == ("sub-2",) and not analyst.bench.projects.unsaved
+    assert analyst.results.analysis.data.subjects == ("sub-2",) and not analyst.bench.saving.unsaved
     assert analyst.sheet("Voxel").sheet.items
 
 

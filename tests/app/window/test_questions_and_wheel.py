@@ -18,7 +18,7 @@ def test_repeated_scans_are_a_question_with_buttons(analyst, tmp_path, by_name):
         for scan in (1, 2):
             name = f"s{person}_scan{scan}.nii" if by_name else f"con_{person}{scan}.nii"
             save_image(tmp_path / ("ill", "well")[person % 2] / name, pattern + rng.standard_normal(SHAPE))
-    analyst.bench.opening.open_paths([tmp_path])
+    analyst.bench.choosing.open_paths([tmp_path])
     analyst.wait()
     if not by_name:
         analyst.click(analyst.dialog(ImportDialog).ok)
@@ -33,7 +33,7 @@ def test_repeated_scans_are_a_question_with_buttons(analyst, tmp_path, by_name):
 
 @pytest.mark.parametrize(("make", "series"), [(labelled_runs, True), (subject_maps, False)])
 def test_cleaning_is_offered_only_for_time_series(analyst, tmp_path, make, series):
-    editor = analyst.bench.opening.import_data(make(tmp_path)).editor
+    editor = analyst.bench.choosing.import_data(make(tmp_path)).editor
     analyst.wait()
     tabs = [editor.tabs.tabText(index) for index in range(editor.tabs.count()) if editor.tabs.isTabVisible(index)]
     assert ("Cleaning" in tabs) == ("tr" in editor.forms["Design"].fields) == series

@@ -21,8 +21,8 @@ def test_random_actions_leave_no_crash_and_no_stale_result(analyst, tmp_path):
     commands = ["run", "run", "stop", "next", "pin", "unpin", "fit", "radiological", "save"]
     actions = [
         *(bench.commands[name].trigger for name in commands),
-        lambda: bench.workflow.open_source(rng.choice(sources)),
-        lambda: (tmp_path / "saved").exists() and bench.projects.open(tmp_path / "saved"),
+        lambda: bench.opening.open_source(rng.choice(sources)),
+        lambda: (tmp_path / "saved").exists() and bench.opening.open_results(tmp_path / "saved"),
         lambda: session.edit(selectors=rng.sample(SELECTORS, 2)),
         lambda: session.k.set(rng.randint(1, 60)),
         lambda: session.cursor.set((rng.randrange(10), rng.randrange(12), rng.randrange(8))),

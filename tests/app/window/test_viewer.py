@@ -192,7 +192,7 @@ def test_views_export_as_png_pdf_and_tsv(ran, tmp_path):
     assert QImage(str(ran.export("Slices as PNG", tmp_path / "slices.png"))).width() >= 2400
     assert ran.export("Slices as PDF", tmp_path / "slices.pdf").read_bytes().startswith(b"%PDF")
     panel = ran.sheet("Voxel")
-    menu = ran.bench.exports.offer([(slot.item, slot.view) for slot in panel.slots], QPoint())
+    menu = ran.bench.exporting.offer([(slot.item, slot.view) for slot in panel.slots], QPoint())
     for kind in ("PNG", "PDF", "TSV"):
         ran.will_choose(tmp_path / f"course.{kind.lower()}")
         next(action for action in menu.actions() if action.text() == f"Time course: {kind}…").trigger()

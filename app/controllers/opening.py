@@ -1,0 +1,204 @@
+"""Opening data or saved results: starts the jobs, and puts what they give into the session."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ...analysis import run as engine
+from ...analysis.core.errors import Question
+from ...analysis.data.dataset import Dataset
+from ...analysis.data.source import GREY_MATTER, Source
+from ...analysis.importing.download import download_haxby
+from ...analysis.importing.load import with_atlas
+from ...analysis.report.layers import Layer, data_layers, result_layers, viewing_box
+from ...analysis.results.cohort import Cohort
+from ...analysis.results.description import EXAMPLE, Analysis
+from ...analysis.results.results import Results
+from ...analysis.store.description_file import InputFile
+from ...analysis.store.project import SavedView, read_project
+from ...analysis.store.relocate import locate
+from ..jobs import Jobs
+from ..state.session import Session
+from .overlays import Overlays
+from .running import Running
+from .saving import Saving
+
+
+def _first_settings(dataset: Dataset) -> Analysis:
+    settings = Analysis()
+    if dataset.source.continuous:
+        settings = settings.replace(classifiers=("ridge",))
+    for name in dataset.conditions:
+        if name.casefold() == dataset.source.gap_label:
+            return settings.replace(rest=name, selectors=EXAMPLE.selectors)
+    return settings.replace(rest="")
+
+
+class Opening:
+    """Replaces what is open. It asks nothing, so callers go through `Saving.guard` first."""
+
+    def __init__(self, session: Session, jobs: Jobs, running: Running, saving: Saving, overlays: Overlays) -> None:
+        self.session, self.jobs = session, jobs
+        self._running, self._saving, self._overlays = running, saving, overlays
+        self._show_problem = session.messages.problem.emit
+        self._inputs: list[InputFile] = []  # of the saved results that are open
+        self._opened_from = Path()
+
+    def open_source(
+        self,
+        source: Source,
+        settings: Analysis | None = None,
+        then: Callable[[], None] = lambda: None,
+        asked: Callable[[Question], object] | None = None,
+    ) -> None:
+        """Load data. What is open stays open until the new data has loaded whole."""
+
+        def work() -> tuple[Dataset, list[Layer]]:
+            dataset = engine.open_data(source)
+            return dataset, data_layers(dataset)
+
+        def done(loaded: tuple[Dataset, list[Layer]]) -> None:
+            self._adopt(*loaded, settings)
+            then()
+
+        self._show_problem("")
+        self.jobs.start("data", work, done, title="Opening the data", asked=asked)
+
+    def _adopt(self, dataset: Dataset, layers: list[Layer], settings: Analysis | None) -> None:
+        session = self.session
+        for key in ("run", "subject", "volume", "cell", "estimate"):
+            self.jobs.stop(key)
+        self._running.clear_cache()
+        box = viewing_box(dataset.grid, layers)
+        session.display.reset(box)
+        session.cohort.set(None)
+        session.results.set(None)
+        session.pins.set(())
+        session.choices.set({})
+        if settings:
+            k = settings.k[0]
+            session.more_counts.set(settings.k[1:])
+        else:
+            k = session.k.value
+            settings = self._carry_over_settings(dataset)
+        if not settings.classes:
+            settings = settings.replace(classes=[name for name in dataset.conditions if name != settings.rest])
+        session.k.set(min(k, dataset.n_voxels))
+        session.cursor.set(dataset.grid.nearest_inside(box.mean(axis=1).round()))
+        session.settings.set(settings)
+        session.dataset.set(dataset)
+        session.display.set_group("data", layers)
+
+    def _carry_over_settings(self, dataset: Dataset) -> Analysis:
+        """The settings for newly opened data: the analyst's, as far as they still apply."""
+        settings, previous = self.session.settings.value, self.session.dataset.value
+        if previous is None or previous.conditions.keys() != dataset.conditions.keys():
+            settings = _first_settings(dataset)
+        covariates = [name for name in settings.protocol.covariates if name in dataset.samples]
+        return settings.replace(protocol=settings.protocol.replace(covariates=covariates))
+
+    def open_and_run(self, analysis: Analysis) -> None:
+        """Load the data of a description, and run it."""
+        self.open_source(analysis.data, analysis, self._running.run)
+
+    def open_example(self) -> None:
+        """Open the simulated study, and run it."""
+        self.open_and_run(EXAMPLE)
+
+    def open_haxby(self) -> None:
+        """Download one subject of the Haxby study, and open it."""
+        self._show_problem("")
+        self.jobs.start("data", download_haxby, self.open_source, title="Downloading the Haxby study")
+
+    def edit_source(self, changes: dict[str, Any]) -> None:
+        """Change the space or the atlas, which needs no image to be read again."""
+        dataset = self.session.dataset.value
+        assert dataset
+        source = dataset.source.replace(**changes)
+        if self.session.cohort.value:
+            self._show_problem("To change this for all the subjects, use File ▸ Change the data's settings.")
+            self.session.dataset.changed.emit()
+            return
+        if source.regions or (source.mask == GREY_MATTER and "space" in changes):
+            self._show_problem("The mask depends on this. Clear the chosen regions, or the grey-matter mask, first.")
+            self.session.dataset.changed.emit()
+            return
+
+        def work() -> tuple[Dataset, list[Layer]]:
+            changed = with_atlas(dataset, source)
+            return changed, data_layers(changed)
+
+        self._show_problem("")
+        self.jobs.start("data", work, lambda loaded: self._swap(*loaded), title="Reading the atlas")
+
+    def _swap(self, dataset: Dataset, layers: list[Layer]) -> None:
+        """Take a data set that has the same voxels as the open one, and keep the results."""
+        session, results = self.session, self.session.results.value
+        was_running = self.jobs.busy("run")
+        self.jobs.stop("run")
+        self._running.clear_cache()
+        session.display.box = viewing_box(dataset.grid, layers)
+        session.results.set(results and results.on(dataset))
+        session.dataset.set(dataset)
+        session.display.set_group("data", layers)
+        if was_running:
+            self._running.run()
+
+    def open_results(self, folder: Path) -> None:
+        """Open a results folder, with the view that was saved in it."""
+
+        def read() -> tuple[Results | Cohort, SavedView, list[InputFile], list[Layer], list[Layer]]:
+            saved, view, inputs = read_project(folder)
+            results = saved.first if isinstance(saved, Cohort) else saved
+            return saved, view, inputs, data_layers(results.dataset), result_layers(results)
+
+        self._show_problem("")
+        self.jobs.start("data", read, lambda loaded: self._opened(folder, *loaded), title="Opening the results")
+
+    def _opened(
+        self,
+        folder: Path,
+        saved: Results | Cohort,
+        view: SavedView,
+        inputs: list[InputFile],
+        data: list[Layer],
+        overlays: list[Layer],
+    ) -> None:
+        session = self.session
+        results, cohort = (saved.first, saved) if isinstance(saved, Cohort) else (saved, None)
+        counts = tuple(dict.fromkeys([view.k or results.analysis.k[0], *results.analysis.k]))
+        self._adopt(results.dataset, data, results.analysis.replace(k=counts))
+        self._inputs, self._opened_from = inputs, folder
+        self._saving.mark_as_saved(cohort or (results.selections, results.evaluations))
+        session.cohort.set(cohort)
+        self._running.show((results, overlays))
+        self._saving.adopt_folder(folder, view)
+        session.restore(view)
+        for path in view.layer_files:
+            self._overlays.add_file(path)
+        if not cohort:
+            self.find_inputs()
+
+    def find_inputs(self, search: Path | None = None) -> None:
+        """Load the images behind saved results, so that every voxel has a profile and the analysis can run again."""
+        saved, inputs, folder = self.session.results.value, self._inputs, self._opened_from
+        assert saved
+
+        def load() -> Results:
+            analysis = locate(saved.analysis, inputs, folder, search)
+            return saved.rejoined(engine.open_data(analysis.data), analysis)
+
+        def done(rejoined: Results) -> None:
+            self._show_problem("")
+            self.session.edit(reporting=rejoined.analysis.reporting)
+            self.session.replace_data(rejoined)
+
+        def failed(problem: str) -> None:
+            self._show_problem(f"{problem} The saved results still show. To run again, use File ▸ Find the inputs.")
+
+        self.jobs.start("data", load, done, failed, title="Reading the inputs")
+
+    def lacks_inputs(self) -> bool:
+        """Whether saved results show without the images behind them."""
+        dataset = self.session.dataset.value
+        return dataset is not None and dataset.held is not None and isinstance(self.session.found, Results)

@@ -1,0 +1,55 @@
+"""What the window shows from its first moment: the welcome page, a place for problems, and the status bar."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QIcon
+from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
+
+from ..jobs import Jobs
+from ..state.preferences import Preferences
+from ..widgets import theme
+from ..widgets.basics import Banner, column
+from ..widgets.job_status import JobStatus
+from .welcome import Welcome
+
+
+class Frame(QMainWindow):
+    """Needs no slow import. Unless it is to `remember`, it neither reads nor writes the preferences."""
+
+    paths_dropped = Signal(object)
+
+    def __init__(self, remember: bool) -> None:
+        super().__init__()
+        self.preferences = Preferences(remember)
+        theme.apply(self.preferences.theme.value)
+        self.setWindowTitle("Voxelsieve")
+        self.setWindowIcon(QIcon(str(theme.RESOURCES / "icon.svg")))
+        self.setAcceptDrops(True)
+        self.resize(
+            self.screen()
+            .availableSize()
+            .boundedTo(self.size().scaled(1600, 1000, Qt.AspectRatioMode.IgnoreAspectRatio))
+        )
+        self.restoreGeometry(self.preferences.bytes("geometry"))
+        self.jobs = Jobs(self)
+        self.problem = Banner("error")
+        self.welcome = Welcome(self.preferences)
+        self.pages = QStackedWidget()
+        self.pages.addWidget(self.welcome)
+        self.setCentralWidget(column(self.problem, self.pages, spacing=0, into=QWidget()))
+        self.statusBar().addWidget(JobStatus(self.jobs), 1)
+        self.jobs.failed.connect(self.problem.say)
+
+    def event(self, event: QEvent) -> bool:
+        # Passing through Python keeps its lock for a whole repaint. Otherwise each cell of a table would ask a
+        # busy job for the lock again, and wait.
+        return super().event(event)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        self.paths_dropped.emit(paths)
