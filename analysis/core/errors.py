@@ -32,8 +32,10 @@ class Cancelled(Exception):
 @contextmanager
 def reading(path: Path, what: str) -> Iterator[None]:
     """Turn whatever a library raises over a bad file into a message that names the file."""
+    if path.is_dir():
+        raise InputError(f"{path}: this is a folder, not {what}.")
     if not path.is_file():
-        raise InputError(f"{path}: {'this is a folder, not ' + what if path.is_dir() else 'no such file'}.")
+        raise InputError(f"{path}: no such file.")
     if path.stat().st_size == 0:
         raise InputError(f"{path}: the file is empty.")
     try:

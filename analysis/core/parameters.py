@@ -1,12 +1,15 @@
 """Parameters are declared once, as annotations. Forms, flags, TOML keys and the manual come from them."""
 
 import dataclasses
-from collections.abc import Mapping
+import difflib
+import os
+import reprlib
+from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, ClassVar, Literal, Self, Union, get_args, get_origin, get_type_hints
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, ValidationInfo, field_validator
 from pydantic.fields import FieldInfo
 
 from .errors import InputError
@@ -22,6 +25,8 @@ Seed = Annotated[int, about("The seed of the method's random choices; by default
 
 @dataclasses.dataclass(frozen=True)
 class Parameter:
+    """What a form, an option or the manual needs to know about one parameter."""
+
     name: str
     title: str
     help: str
@@ -76,11 +81,67 @@ def parameters_of(owner: type) -> dict[str, Parameter]:
     return {name: _describe(name, field) for name, field in _fields(owner).items() if field.description}
 
 
-def explain(error: ValidationError, prefix: str = "") -> InputError:
+# What a value must be, by the type of pydantic's error or by its first word.
+_REQUIREMENTS = {
+    "bool": "true or false",
+    "dict": "a dictionary",
+    "finite_number": "a finite number",
+    "float": "a number",
+    "greater_than": "above {gt:g}",
+    "greater_than_equal": "at least {ge:g}",
+    "int": "a whole number",
+    "less_than": "below {lt:g}",
+    "less_than_equal": "at most {le:g}",
+    "literal_error": "{expected}",
+    "model": "a {class_name}(...)",
+    "path": "the name of a file",
+    "string": "text",
+    "too_short": "one value or more",
+    "tuple": "a list",
+}
+
+
+def explain(error: ValidationError, prefix: str = "", known: Collection[str] = ()) -> InputError:
+    """pydantic's first complaint in plain words. A misspelt name is compared with the `known` ones."""
     first = error.errors()[0]
-    where = ".".join(str(part) for part in (prefix, *first["loc"]) if part != "")
-    cause = "there is no such setting" if first["type"] == "extra_forbidden" else first["msg"]
-    return InputError(f"{where} = {first['input']!r}: {cause}.")
+    context = first.get("ctx", {})
+    if isinstance(context.get("error"), InputError):
+        return context["error"]
+    names = [part for part in (prefix, *first["loc"]) if isinstance(part, str) and part]
+    if first["type"] == "missing":
+        return InputError(f"{'.'.join(names)} is missing.")
+    requirement = _REQUIREMENTS.get(first["type"]) or _REQUIREMENTS.get(first["type"].split("_")[0])
+    if first["type"] == "extra_forbidden":
+        cause = "there is no such setting."
+        similar = difflib.get_close_matches(names[-1], known, n=1)
+        if similar and len(names) == 1:
+            cause += f" Did you mean {similar[0]}?"
+    elif requirement:
+        cause = f"it must be {requirement.format(**context)}."
+    else:
+        cause = f"{first['msg']}."
+    return InputError(f"{'.'.join(names)} = {reprlib.repr(first['input'])}: {cause}")
+
+
+def as_list(value: Any) -> list[Any]:
+    """The values of a parameter that takes a list. A single value, or None, may stand for one."""
+    if value is None:
+        return []
+    if hasattr(value, "tolist"):  # NumPy's and pandas's numbers become Python's.
+        value = value.tolist()
+    if isinstance(value, str | Mapping | BaseModel) or not isinstance(value, Iterable) or hasattr(value, "fit"):
+        return [value]
+    return [item.item() if getattr(item, "ndim", None) == 0 else item for item in value]
+
+
+def _short_repr(value: Any) -> str:
+    if isinstance(value, os.PathLike):
+        return repr(os.path.basename(value))  # noqa: PTH119
+    if not isinstance(value, tuple):
+        return repr(value)
+    if len(value) > 4:
+        return f"[{_short_repr(value[0])}, ... {len(value) - 1} more]"
+    return f"[{', '.join(map(_short_repr, value))}]"
 
 
 class Settings(BaseModel):
@@ -88,14 +149,44 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
+    def __init__(self, /, **values: Any) -> None:
+        try:
+            super().__init__(**values)
+        except ValidationError as error:
+            raise explain(error, known=type(self).model_fields) from None
+
+    # pydantic then validates a nested group itself, and so reports a setting under its whole name.
+    __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _allow_single_values(cls, value: Any, info: ValidationInfo) -> Any:
+        if get_origin(cls.model_fields[str(info.field_name)].annotation) is tuple and not isinstance(value, tuple):
+            return as_list(value)
+        return value
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if not name.startswith("_"):
+            raise InputError(f"Settings cannot be changed in place. Make a changed copy: .replace({name}=...).")
+        super().__setattr__(name, value)
+
+    def __repr__(self) -> str:
+        """Only the settings that differ from their defaults, with files by their names."""
+        changed = []
+        for name, field in type(self).model_fields.items():
+            if getattr(self, name) != field.get_default(call_default_factory=True):
+                changed.append(f"{name}={_short_repr(getattr(self, name))}")
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+    __str__ = __repr__
+
     @classmethod
     def checked(cls, values: Mapping[str, Any]) -> Self:
-        try:
-            return cls.model_validate(values)
-        except ValidationError as error:
-            raise explain(error) from None
+        """An instance from values that may be text, as the command line and TOML files give them."""
+        return cls(**values)
 
     def replace(self, **changes: Any) -> Self:
+        """A copy with some settings changed."""
         return self.checked({**dict(self), **changes})
 
 
@@ -113,6 +204,7 @@ class Method:
 
     @classmethod
     def summary(cls) -> str:
+        """The method's help."""
         return " ".join((cls.__doc__ or "").split("\n\n")[0].split())
 
     @classmethod
@@ -132,13 +224,16 @@ class Method:
         return cls(**checked)
 
     def replace(self, **changes: Any) -> Self:
+        """A copy with some parameters changed."""
         return dataclasses.replace(self, **changes)
 
     def parameters(self) -> dict[str, Any]:
+        """Every parameter's value, by name."""
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
 
 
 def look_up(table: Mapping[str, Any], name: str, what: str) -> Any:
-    if name not in table:
+    """The entry of a table of methods. `what`, such as "selector", is for the message if there is none."""
+    if not isinstance(name, str) or name not in table:
         raise InputError(f"There is no {what} called '{name}'. Choose from: {', '.join(table)}.")
     return table[name]

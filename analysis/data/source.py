@@ -1,9 +1,12 @@
 """Which files make a data set, and how it is prepared."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
-from ..core.parameters import Settings, about
+from pydantic import PrivateAttr, model_validator
+
+from ..core.parameters import Settings, about, as_list
+from ..files.in_memory import MemoryFolder, is_in_memory, live_folders
 
 REST = "rest"
 SCORED = "scored"  # the one condition of samples whose labels are numbers
@@ -50,7 +53,46 @@ class Edit(Settings):
     text: str
 
 
+def _as_paths(values: dict[str, Any], folder: MemoryFolder) -> dict[str, Any]:
+    """The settings with a file in place of each image or table that was given in memory."""
+    values = dict(values)
+    for name in ("mask", "atlas"):
+        if values.get(name) is not None:
+            values[name] = str(folder.image_path(values[name], name))
+    for name in ("labels", "participants"):
+        if values.get(name) is not None:
+            values[name] = folder.table_path(values[name], name, only_column=values.get("label_column") or "label")
+    if values.get("atlas_labels") is not None:
+        values["atlas_labels"] = folder.table_path(values["atlas_labels"], "atlas_labels")
+    for name, to_path in (
+        ("images", folder.image_path),
+        ("events", folder.table_path),
+        ("confounds", folder.table_path),
+    ):
+        if name in values:
+            is_one_table = getattr(values[name], "ndim", 1) > 1
+            items = [values[name]] if is_one_table else as_list(values[name])
+            values[name] = [to_path(item, f"{name}[{index}]") for index, item in enumerate(items)]
+    return values
+
+
 class Source(Settings):
+    """Which data to analyse, and how to prepare it. Each of the command line's data options is a field.
+
+    Parameters
+    ----------
+    images : file, nibabel image, or a list of them
+        4-D runs or 3-D maps.
+    labels : file, DataFrame, or one label for each volume
+        A table has the column `label`, and optionally `run`, `subject` and covariates.
+    events, confounds : file or DataFrame, or a list with one for each run
+    mask, atlas : file or nibabel image
+
+    Examples
+    --------
+    >>> Source(images=maps, labels=pd.DataFrame({"label": y, "subject": subjects}), mask=mask_img)
+    """
+
     images: Annotated[tuple[Path, ...], about("4-D runs or 3-D maps.")] = ()
     labels: Annotated[
         Path | None, about("A table with a row for each volume or map: label, and optionally run, subject, image.")
@@ -114,6 +156,26 @@ class Source(Settings):
     edits: tuple[Edit, ...] = ()
     cleaning: Cleaning = Cleaning()
     simulation: Simulation | None = None
+    _memory_folders: frozenset[MemoryFolder] = PrivateAttr(frozenset())
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _accept_in_memory(cls, values: Any, validate: Any) -> Self:
+        if not isinstance(values, dict):
+            return validate(values)
+        folder = MemoryFolder()
+        source = validate(_as_paths(values, folder))
+        source._memory_folders = live_folders(source._images_and_tables())
+        return source
+
+    def _images_and_tables(self) -> list[Any]:
+        single = [self.labels, self.participants, self.mask, self.atlas, self.atlas_labels]
+        return [*self.images, *self.events, *self.confounds, *single]
+
+    @property
+    def in_memory(self) -> bool:
+        """Whether some input was given as an object rather than as a file."""
+        return any(map(is_in_memory, self._images_and_tables()))
 
     @property
     def origin(self) -> Path | None:

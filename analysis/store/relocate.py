@@ -7,6 +7,7 @@ from ..core import progress
 from ..core.errors import InputError
 from ..core.parallel import parallel_map
 from ..files.checksums import checksum
+from ..files.in_memory import CANNOT_REPEAT, is_in_memory
 from ..results.description import Analysis
 from .description_file import InputFile, with_paths
 
@@ -44,6 +45,8 @@ def locate(analysis: Analysis, inputs: list[InputFile], folder: Path, search: Pa
     lost = [file for file, path in zip(inputs, found, strict=True) if path is None]
     if changed := next((places(file)[0] for file in lost if places(file)), None):
         raise InputError(f"{changed}: the file has changed since the analysis was saved.")
+    if any(is_in_memory(file.path) for file in lost):
+        raise InputError(f"{CANNOT_REPEAT} Run the Python code that made it again.")
     if lost:
         others = f", nor {len(lost) - 1} other inputs" * (len(lost) > 1)
         raise InputError(f"{lost[0].path}: this input was not found{others}.")

@@ -34,9 +34,9 @@ class Inputs:
     notices: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, paths: Sequence[Path]) -> "Inputs":
+    def of(cls, paths: Sequence[Path], keep_order: bool = False) -> "Inputs":
         """Images that the analyst listed."""
-        ordered = natural_order(paths)
+        ordered = list(paths) if keep_order else natural_order(paths)
         opened = [ImageFile(path) for path in ordered]
         # A glob over Analyze pairs names each image by both of its files.
         named = set(ordered)

@@ -10,6 +10,7 @@ import pandas as pd
 from ...core.errors import InputError
 from ...data.source import Source
 from ...files.images import ImageFile
+from ...files.in_memory import is_in_memory
 from ...files.tables import column_key, has_header, read_table, to_numbers, with_header
 from .inputs import Inputs
 
@@ -79,6 +80,8 @@ def from_labels(source: Source) -> Inputs:
     assert path
     table = read_labels(path, source)
     if "image" in table:
+        if any(map(is_in_memory, source.images)):
+            raise InputError(f"{path}: its image column would replace the images in memory. Leave one of them out.")
         if source.subjects and "subject" in table and not source.edits:
             # Other subjects' files are left unopened, so that a bad one stops nobody else.
             wanted = (
@@ -90,6 +93,7 @@ def from_labels(source: Source) -> Inputs:
         repeats = [(ImageFile(file), len(list(rows))) for file, rows in itertools.groupby(listed)]
         inputs = Inputs([image for image, count in repeats for _ in range(count if image.n_volumes == 1 else 1)])
     else:
-        inputs = Inputs.of(source.images)
+        # A table in memory was built beside the list of images, so its rows follow that list as it is.
+        inputs = Inputs.of(source.images, keep_order=is_in_memory(path))
     inputs.table, inputs.read = table, [path]
     return inputs
