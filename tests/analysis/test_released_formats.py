@@ -1,17 +1,24 @@
 """What a released version saved still opens whole. The archives were written by those versions, and never change."""
 
 import json
+import tomllib
 from pathlib import Path
 
 import nibabel as nib
+import numpy as np
 import pandas as pd
 import pytest
 from archives import unpacked
+from comparing import assert_same
 from numpy.testing import assert_allclose, assert_array_equal
 
+from voxelsieve.analysis.core.parameters import Settings
 from voxelsieve.analysis.results.cohort import Cohort
+from voxelsieve.analysis.results.methods import METHODS
 from voxelsieve.analysis.run import save
-from voxelsieve.analysis.store.project import read_project
+from voxelsieve.analysis.store.description_file import read_description
+from voxelsieve.analysis.store.project import SavedView, read_project, with_excerpt
+from voxelsieve.analysis.store.rescue import keep_copy
 
 ARCHIVES = {
     "format-1": ["runs", "scores", "subjects"],
@@ -28,15 +35,76 @@ ARCHIVES = {
         "window",
     ],
 }
+EVERY_ARCHIVE = [(archive, name) for archive in ARCHIVES for name in ARCHIVES[archive]]
+# The attributes that no longer have the name of their key in format 1, by class and key.
+NOW_CALLED = {}
 
 
-@pytest.mark.parametrize(("archive", "name"), [(archive, name) for archive in ARCHIVES for name in ARCHIVES[archive]])
+def by_folder(folder):
+    """The results in a folder or, if they go subject by subject, in each subject's."""
+    opened = read_project(folder)[0]
+    if isinstance(opened, Cohort):
+        return dict(zip(sorted(folder.glob("subjects/*")), opened.members.values(), strict=True))
+    return {folder: opened}
+
+
+def assert_holds(actual, raw, arrays, path):
+    """Compare with every value of format 1's JSON, and take each array that was compared out of `arrays`."""
+    if isinstance(actual, Settings):
+        actual = actual.model_dump(mode="json")
+    if isinstance(actual, pd.DataFrame):
+        assert_same(actual, pd.DataFrame({column: arrays.pop(name) for column, name in raw.items()}), path)
+    elif isinstance(raw, dict):
+        for key, item in raw.items():
+            if isinstance(actual, dict):
+                value = actual[key]
+            else:
+                value = getattr(actual, NOW_CALLED.get(f"{type(actual).__name__}.{key}", key))
+            assert_holds(value, item, arrays, f"{path}/{key}")
+    elif isinstance(raw, list):
+        for index, (value, item) in enumerate(zip(actual, raw, strict=True)):
+            assert_holds(value, item, arrays, f"{path}/{index}")
+    elif raw in arrays:
+        assert_same(actual, arrays.pop(raw), path)
+    else:
+        assert_same(actual, raw, path)
+
+
+@pytest.mark.parametrize(("archive", "name"), EVERY_ARCHIVE)
+def test_every_value_of_format_1_is_opened_and_saved_again(archive, name, tmp_path):
+    old, new = unpacked(archive, name, tmp_path), tmp_path / "new"
+    opened, view, _ = read_project(old)
+    keep_copy(opened, view, new)
+    assert read_project(new)[1] == view
+    for (folder, results), again in zip(by_folder(old).items(), by_folder(new).values(), strict=True):
+        with np.load(folder / "project/arrays.npz") as npz:
+            arrays = dict(npz)
+        assert_holds(results, json.loads((folder / "project/results.json").read_bytes()), arrays, name)
+        assert not arrays
+        # Format 1 also kept the columns that the analysis did not use.
+        assert_same(again, with_excerpt(results, SavedView()))
+        assert "notes" not in again.dataset.samples
+
+
+@pytest.mark.parametrize(("archive", "name"), EVERY_ARCHIVE)
+def test_every_setting_of_a_saved_description_is_read(archive, name, tmp_path):
+    path = unpacked(archive, name, tmp_path) / "analysis.toml"
+    raw = tomllib.loads(path.read_text(encoding="utf-8"))
+    analysis, inputs = read_description(path)
+    assert_holds(inputs, raw.pop("inputs"), {}, "inputs")
+    assert raw.pop("format_version") == 1
+    assert_holds(analysis, raw, {}, name)
+
+
+def test_every_parameter_that_format_1_could_name_is_still_accepted():
+    released = json.loads((Path(__file__).parent / "released/format-1-parameters.json").read_bytes())
+    for name, parameters in released.items():
+        METHODS[name].checked(parameters)
+
+
+@pytest.mark.parametrize(("archive", "name"), EVERY_ARCHIVE)
 def test_saved_results_open_with_their_scores_masks_and_maps(archive, name, tmp_path):
-    old = unpacked(archive, name, tmp_path)
-    found = read_project(old)[0]
-    members = {old: found}
-    if isinstance(found, Cohort):
-        members = dict(zip(sorted(old.glob("subjects/*")), found.members.values(), strict=True))
+    members = by_folder(unpacked(archive, name, tmp_path))
     for folder, results in members.items():
         entries = json.loads((folder / "summary.json").read_bytes())["results"]
         assert results.complete and entries
