@@ -10,8 +10,9 @@ Value = TypeVar("Value")
 
 
 class Cache:
-    """It has no lock, so a computation may spread over threads that ask the same cache for other keys.
+    """Values by key, each computed once.
 
+    It has no lock, so a computation may spread over threads that ask the same cache for other keys.
     A thread waits only for the very result that it needs. Threads could thus wait in a circle only if a result
     needed itself, which would not end on one thread either.
     """

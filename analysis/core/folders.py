@@ -7,6 +7,9 @@ import platformdirs
 
 
 def home(cache: bool = False) -> Path:
-    """With `cache`, the place for what can be made again."""
-    usual = platformdirs.user_cache_path if cache else platformdirs.user_data_path
-    return Path(os.environ.get("VOXELSIEVE_HOME") or usual("voxelsieve", appauthor=False))
+    """The folder for Voxelsieve's own files or, with `cache`, for those that can be made again."""
+    if os.environ.get("VOXELSIEVE_HOME"):
+        return Path(os.environ["VOXELSIEVE_HOME"])
+    if cache:
+        return platformdirs.user_cache_path("voxelsieve", appauthor=False)
+    return platformdirs.user_data_path("voxelsieve", appauthor=False)

@@ -19,7 +19,6 @@ from typing import Any, TypeVar
 
 import joblib
 import numba
-import numpy as np
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller below finds it)
 from numba.extending import is_jitted
 from threadpoolctl import ThreadpoolController
@@ -27,7 +26,7 @@ from threadpoolctl import ThreadpoolController
 from . import progress
 
 Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
+Result = TypeVar("Result")
 
 CORES = max(1, int(os.environ.get("VOXELSIEVE_THREADS") or joblib.cpu_count()))
 _SECONDS_BETWEEN_CHECKS = 0.05
@@ -37,7 +36,8 @@ class _Cores:
     """How many cores are idle. It is below 0 while a thread that lent its core has gone on without it."""
 
     def __init__(self, idle: int) -> None:
-        self.idle, self._lock = idle, threading.Lock()
+        self.idle = idle
+        self._lock = threading.Lock()
 
     def add(self, count: int) -> None:
         with self._lock:
@@ -45,8 +45,10 @@ class _Cores:
 
     def take(self) -> bool:
         with self._lock:
-            self.idle -= (free := self.idle > 0)
-        return free
+            if self.idle <= 0:
+                return False
+            self.idle -= 1
+            return True
 
     @contextmanager
     def lent(self) -> Iterator[None]:
@@ -65,10 +67,11 @@ _blas_limits: list[Any] = []
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """Compile it. Sums may be reordered so that they vectorise; NaN and infinity keep their meaning."""
+    """Compile with numba. Sums may be reordered so that they vectorise; NaN and infinity keep their meaning."""
     # numba notices changes to a kernel's own file only. So the kernels that it imports go into its cache's name.
-    imported = [each.py_func for each in function.__globals__.values() if is_jitted(each)]
-    for other in (each for each in imported if each.__module__ != function.__module__):
+    kernels = [value.py_func for value in function.__globals__.values() if is_jitted(value)]
+    imported = [other for other in kernels if other.__module__ != function.__module__]
+    for other in imported:
         source = Path(other.__code__.co_filename).read_bytes()
         function.__qualname__ += f"_{zlib.crc32(other.__qualname__.encode() + source):x}"
     compiled = numba.njit(function, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
@@ -84,73 +87,88 @@ def _blas() -> ThreadpoolController:
 
 @contextmanager
 def serial_blas() -> Iterator[None]:
-    """Keep BLAS to one thread: ours fill the cores, and sums then do not depend on the core count."""
+    """Keep BLAS to one thread: ours fill the cores, and sums then run_item not depend on the core count."""
     with _blas_lock:
-        _blas_limits.append(None if _blas_limits else _blas().limit(limits=1))
+        if _blas_limits:
+            _blas_limits.append(None)  # Only the first to enter sets the limit, and the last to leave lifts it.
+        else:
+            _blas_limits.append(_blas().limit(limits=1))
     try:
         yield
     finally:
         with _blas_lock:
-            if limit := _blas_limits.pop():
+            limit = _blas_limits.pop()
+            if limit:
                 limit.restore_original_limits()
 
 
 def parallel_map(
-    work: Callable[[Item], Outcome], items: Sequence[Item], noun: str | None = None, threads: int | None = None
-) -> list[Outcome]:
+    work: Callable[[Item], Result], items: Sequence[Item], noun: str | None = None, threads: int | None = None
+) -> list[Result]:
     """`work` for each item, in order, on this thread and on whichever cores are idle. Calls may nest.
 
     With a `noun` ("fold", or "" for none) the items divide the enclosing part of the progress between them.
     Work that mostly waits may ask for a number of `threads`, however many cores are idle.
     """
-    idle = _idle_cores if threads is None else _Cores(threads - 1)
-    outcomes: list[Any] = [None] * len(items)
-    tickets = itertools.count()
+    cores = _idle_cores
+    if threads is not None:
+        cores = _Cores(threads - 1)
+    results: list[Any] = [None] * len(items)
+    next_index = itertools.count()  # Threads share it, and each index goes to exactly one of them.
     failures: list[BaseException] = []
-    helpers: list[Future[None]] = []
+    workers: list[Future[None]] = []
 
-    def do(index: int) -> None:
+    def run_item(index: int) -> None:
         progress.checkpoint()
         if noun is None:
-            outcomes[index] = work(items[index])
-        else:
-            with progress.part(1 / len(items), noun and f"{noun} {index + 1} of {len(items)}"):
-                outcomes[index] = work(items[index])
+            results[index] = work(items[index])
+            return
+        title = f"{noun} {index + 1} of {len(items)}" if noun else ""
+        with progress.part(1 / len(items), title):
+            results[index] = work(items[index])
 
-    def wanted(index: int) -> bool:
-        return index + 1 + sum(not helper.done() for helper in helpers) < len(items)
+    def needs_worker(index: int) -> bool:
+        n_running = sum(not worker.done() for worker in workers)
+        return index + 1 + n_running < len(items)
 
-    def assist() -> None:
+    def run_worker() -> None:
         try:
-            while not failures and idle.idle >= 0 and (index := next(tickets)) < len(items):
-                do(index)
+            while not failures and cores.idle >= 0:
+                index = next(next_index)
+                if index >= len(items):
+                    break
+                run_item(index)
         except BaseException as error:
             failures.append(error)
         finally:
-            idle.add(1)
+            cores.add(1)
 
     with serial_blas(), progress.until_any(failures):
         try:
-            while not failures and (index := next(tickets)) < len(items):
-                while idle.idle > 0 and wanted(index) and idle.take():
-                    helpers.append(_pool.submit(contextvars.copy_context().run, assist))
-                do(index)
+            for index in next_index:
+                if failures or index >= len(items):
+                    break
+                while cores.idle > 0 and needs_worker(index) and cores.take():
+                    workers.append(_pool.submit(contextvars.copy_context().run, run_worker))
+                run_item(index)
         except BaseException as error:
             failures.append(error)
-        idle.add(sum(helper.cancel() for helper in helpers))
+        n_never_started = sum(worker.cancel() for worker in workers)
+        cores.add(n_never_started)
         try:
-            if running := [helper for helper in helpers if not helper.done()]:
-                with idle.lent():
+            running = [worker for worker in workers if not worker.done()]
+            if running:
+                with cores.lent():
                     wait(running)
         except KeyboardInterrupt as error:
             failures.append(error)
     if failures:
         raise failures[0]
-    return outcomes
+    return results
 
 
 def wait_for(event: threading.Event) -> None:
-    """Wait, with an ear for Stop. The core is lent meanwhile, most likely to the thread that is waited for."""
+    """Wait, checking for Stop. The core is lent meanwhile, most likely to the thread that is waited for."""
     with _idle_cores.lent():
         while not event.wait(_SECONDS_BETWEEN_CHECKS):
             progress.checkpoint()
@@ -161,7 +179,10 @@ def ordered_sum(work: Callable[[Item], Any], items: Sequence[Item]) -> Any:
     total = None
     for batch in batch_slices(len(items), 2 * CORES):
         for part in parallel_map(work, items[batch]):
-            total = part.astype(float) if total is None else np.add(total, part, out=total)
+            if total is None:
+                total = part.astype(float)
+            else:
+                total += part
     return total
 
 
@@ -172,4 +193,6 @@ def batch_slices(count: int, size: int) -> list[slice]:
 
 def voxel_batches(n_rows: int, n_voxels: int, *, cells: int = 2_000_000) -> list[slice]:
     """Slices of voxels with about `cells` values each. They depend on the shape alone, never on the cores."""
-    return batch_slices(n_voxels, max(256, cells // max(n_rows, 1) // 256 * 256))
+    size = cells // max(n_rows, 1)
+    multiple_of_256 = max(256, size - size % 256)
+    return batch_slices(n_voxels, multiple_of_256)

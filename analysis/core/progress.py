@@ -14,24 +14,30 @@ _SECONDS_BETWEEN_REPORTS = 0.05
 
 
 def duration_text(seconds: float) -> str:
+    """Such as "40 s", "3 min" or "1.5 h"."""
     if seconds < 90:
         return f"{max(1, round(seconds))} s"
-    return f"{round(seconds / 60)} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+    if seconds < 5400:
+        return f"{round(seconds / 60)} min"
+    return f"{seconds / 3600:.1f} h"
 
 
 @dataclass(frozen=True)
 class Status:
+    """How far the work has got."""
+
     title: str
     fraction: float
     seconds_left: float | None
 
     def __str__(self) -> str:
-        left = "" if self.seconds_left is None else f", about {duration_text(self.seconds_left)} left"
-        return self.title + left
+        if self.seconds_left is None:
+            return self.title
+        return f"{self.title}, about {duration_text(self.seconds_left)} left"
 
 
 class Monitor:
-    """The watcher's end of one piece of work: it hears progress, and can stop the work."""
+    """Receives the progress of one piece of work, and can stop it."""
 
     def __init__(self, on_status: Callable[[Status], None] = lambda status: None) -> None:
         self._on_status = on_status
@@ -43,10 +49,12 @@ class Monitor:
         self._whole = _Part(self, None, 1.0, "Working")
 
     def stop(self) -> None:
+        """Make the work raise `Cancelled` at its next checkpoint."""
         self._stop.set()
 
     @contextmanager
     def watching(self) -> Iterator[None]:
+        """Work inside the block reports to this monitor."""
         token = _current.set(self._whole)
         try:
             yield
@@ -57,9 +65,11 @@ class Monitor:
         now = time.monotonic()
         if always or now - self._reported > _SECONDS_BETWEEN_REPORTS:
             self._reported = now
-            done, elapsed = self._whole.done, now - self._started
-            left = elapsed * (1 - done) / done if done > 0.03 else self._expected
-            self._on_status(Status(title, done, left))
+            done = self._whole.done
+            seconds_left = self._expected
+            if done > 0.03:
+                seconds_left = (now - self._started) * (1 - done) / done
+            self._on_status(Status(title, done, seconds_left))
 
 
 @dataclass
@@ -71,7 +81,9 @@ class _Part:
     done: float = 0.0
 
     def lineage(self) -> list["_Part"]:
-        return [self, *self.parent.lineage()] if self.parent else [self]
+        if self.parent is None:
+            return [self]
+        return [self, *self.parent.lineage()]
 
     def finish(self) -> None:
         with self.monitor._lock:
@@ -109,7 +121,7 @@ _listener: ContextVar[Callable[[Any], None] | None] = ContextVar("listener", def
 
 @contextmanager
 def listening(listener: Callable[[Any], None] | None) -> Iterator[None]:
-    """Hear what a search inside the block has found so far. With None, nobody further out hears it either."""
+    """Pass partial results from inside the block to `listener`. None hides them from outer listeners too."""
     token = _listener.set(listener)
     try:
         yield
@@ -118,13 +130,16 @@ def listening(listener: Callable[[Any], None] | None) -> Iterator[None]:
 
 
 def report_partial(value: Any) -> None:
-    if listener := _listener.get():
+    """Give a partial result, such as the history of a search, to whoever is `listening`."""
+    listener = _listener.get()
+    if listener:
         listener(value)
 
 
 def expect(seconds: float) -> None:
     """Give the time to show until enough is done to measure it."""
-    if part := _current.get():
+    part = _current.get()
+    if part:
         part.monitor._expected = seconds
 
 
@@ -137,9 +152,12 @@ def part(fraction: float, title: str = "") -> Iterator[None]:
         return
     checkpoint()
     outermost = parent.parent is None
-    full_title = parent.title if not title else title if outermost else f"{parent.title}: {title}"
-    child = _Part(parent.monitor, parent, parent.share * fraction, full_title)
-    parent.monitor._report(full_title, always=outermost)
+    if not title:
+        title = parent.title
+    elif not outermost:
+        title = f"{parent.title}: {title}"
+    child = _Part(parent.monitor, parent, parent.share * fraction, title)
+    parent.monitor._report(title, always=outermost)
     token = _current.set(child)
     try:
         yield

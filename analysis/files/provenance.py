@@ -14,6 +14,7 @@ from ..core.errors import reading
 
 _COMMENT_CODE = 6  # NIfTI's code for plain text, which other programs skip or pass on
 _KEY = "voxelsieve_made_from"
+_PREFIX = f'{{"{_KEY}"'.encode()  # Other programs' comments need not be JSON.
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +47,11 @@ def read_provenance(path: Path) -> Provenance | None:
     parts = []
     with reading(path, "an image"):
         for extension in getattr(nib.load(path).header, "extensions", ()):
-            if extension.get_code() == _COMMENT_CODE and extension.get_content().startswith(f'{{"{_KEY}"'.encode()):
-                record = json.loads(extension.get_content())[_KEY]
-                fingerprints = np.frombuffer(base64.b64decode(record["fingerprints"]), "<f4").reshape(record["shape"])
-                parts.append(Provenance(fingerprints, tuple(record["checksums"])))
-    return Provenance.union(parts) if parts else None
+            if extension.get_code() != _COMMENT_CODE or not extension.get_content().startswith(_PREFIX):
+                continue
+            record = json.loads(extension.get_content())[_KEY]
+            fingerprints = np.frombuffer(base64.b64decode(record["fingerprints"]), "<f4").reshape(record["shape"])
+            parts.append(Provenance(fingerprints, tuple(record["checksums"])))
+    if not parts:
+        return None
+    return Provenance.union(parts)

@@ -37,7 +37,7 @@ def _flush(path: Path) -> None:
 
 
 @contextmanager
-def _explaining(target: Path) -> Iterator[None]:
+def _as_input_error(target: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -85,13 +85,15 @@ def claim(target: Path) -> Iterator[None]:
         return
     if not real.name:
         raise InputError(f"{target}: cannot be replaced. Choose a folder inside it.")
-    with _explaining(target):
+    with _as_input_error(target):
         real.parent.mkdir(parents=True, exist_ok=True)
-        (probe := _new_draft(real)).mkdir()
+        probe = _new_draft(real)
+        probe.mkdir()
         probe.rmdir()
         if real.is_dir() and not os.access(real, os.W_OK | os.X_OK):
             raise PermissionError("the folder is read-only")
-        lock = _lock(lock_path := _beside(real, "lock"))
+        lock_path = _beside(real, "lock")
+        lock = _lock(lock_path)
     if lock is None:
         raise InputError(f"{target}: another run is writing there. Choose another name, or wait until it has ended.")
     token = _claimed.set((*_claimed.get(), real))
@@ -134,7 +136,7 @@ def new_file(target: Path, inputs: Collection[str | Path] = ()) -> Iterator[Path
     """A path to write to, which replaces `target` once it is whole."""
     refuse_input(target, inputs)
     draft = _new_draft(target)
-    with _explaining(target):
+    with _as_input_error(target):
         try:
             yield draft
             _flush(draft)
@@ -145,14 +147,18 @@ def new_file(target: Path, inputs: Collection[str | Path] = ()) -> Iterator[Path
 
 def finish_interrupted(target: Path) -> None:
     """Put the earlier folder back, if a save was killed in the instant between its two renames."""
-    if not target.exists() and target.name and (earlier := _beside(target.absolute(), "earlier")).is_dir():
+    if target.exists() or not target.name:
+        return
+    earlier = _beside(target.absolute(), "earlier")
+    if earlier.is_dir():
         earlier.rename(target)
 
 
 def _remove(folder: Path) -> None:
-    for path in folder.rglob("*") if os.name == "nt" else ():  # Windows will not delete what is read-only.
-        if not path.is_symlink():
-            path.chmod(0o700)
+    if os.name == "nt":  # Windows will not delete what is read-only.
+        for path in folder.rglob("*"):
+            if not path.is_symlink():
+                path.chmod(0o700)
     shutil.rmtree(folder, ignore_errors=True)
 
 
@@ -160,8 +166,9 @@ def _remove(folder: Path) -> None:
 def new_folder(target: Path) -> Iterator[Path]:
     """A folder to fill, which replaces `target` once it is whole."""
     target = target.resolve()
-    with claim(target), _explaining(target):
-        draft, earlier = _new_draft(target), _beside(target, "earlier")
+    with claim(target), _as_input_error(target):
+        draft = _new_draft(target)
+        earlier = _beside(target, "earlier")
         finish_interrupted(target)
         _remove(earlier)
         for leftover in _drafts_of(target):

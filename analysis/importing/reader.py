@@ -103,7 +103,7 @@ class Reader:
                     block, scaling = np.array(parallel_map(smooth, list(image.scaled(block)))), (1.0, 0.0)
                 rows, row = self.values[row : row + len(block)], row + len(block)
                 if sampler.same_grid:
-                    _gather(block, sampler.places, *scaling, rows, total)
+                    _gather(block, sampler.file_index, *scaling, rows, total)
                 for into, flat in zip(rows, () if sampler.same_grid else block, strict=False):
                     into[:] = sampler.linear((flat * scaling[0] + scaling[1]).reshape(image.geometry.shape, order="F"))
         return total / wanted.sum() if smooth else image.scaled(total / wanted.sum())

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from nibabel.affines import from_matvec
 from propcache import cached_property
 from scipy import ndimage
 
@@ -12,65 +13,78 @@ from .grid import Grid, Index
 
 # The axes that run across and up the page when looking along each axis.
 PLANE_AXES = ((1, 2), (0, 2), (0, 1))
-_MAX_REFINEMENT = 3
+_MAX_UPSAMPLING = 3
 
 
 @dataclass(frozen=True, eq=False)
 class DisplayVolume:
-    """A turned volume whose voxel n has its centre at `origin + n * step` in the grid's indices."""
+    """An RAS volume whose voxel n has its centre at `origin + n * step` in the grid's indices."""
 
     data: Array
     origin: tuple[float, ...] = (0.0, 0.0, 0.0)
     step: tuple[float, ...] = (1.0, 1.0, 1.0)
 
-    def _own_index(self, axis: int, index: float) -> int | None:
-        own = int(np.floor((index - self.origin[axis]) / self.step[axis] + 0.5 + 1e-4))
-        return own if 0 <= own < self.data.shape[axis] else None
+    def _data_index(self, axis: int, grid_index: float) -> int | None:
+        index = int(np.floor((grid_index - self.origin[axis]) / self.step[axis] + 0.5 + 1e-4))
+        if 0 <= index < self.data.shape[axis]:
+            return index
+        return None
 
     def plane(self, axis: int, index: int) -> Array | None:
-        """The slice at a grid index, as across x up."""
-        own = self._own_index(axis, index)
-        return None if own is None else self.data[(slice(None),) * axis + (own,)]
+        """The slice at a grid index, as across x up. None outside the volume."""
+        data_index = self._data_index(axis, index)
+        if data_index is None:
+            return None
+        return np.moveaxis(self.data, axis, 0)[data_index]
 
     def value_at(self, ijk: Index) -> float | None:
-        own = tuple(self._own_index(axis, index) for axis, index in enumerate(ijk))
-        return None if None in own else float(self.data[own])
+        """The value at a voxel of the grid. None outside the volume."""
+        indices = tuple(self._data_index(axis, index) for axis, index in enumerate(ijk))
+        if None in indices:
+            return None
+        return float(self.data[indices])
 
     def edges(self, axis: int) -> tuple[float, float]:
+        """Where the volume begins and ends along an axis, in grid indices."""
         start = self.origin[axis] - self.step[axis] / 2
         return start, start + self.step[axis] * self.data.shape[axis]
 
     @cached_property
     def filled_box(self) -> Array:
         """3 x 2: the edges, in grid indices, of the part that is not zero."""
-        filled = (self.data > 0) | (self.data < 0)
-        used = [np.flatnonzero(filled.any(axis=others)) for others in PLANE_AXES]
-        own = np.array([(at[0] - 0.5, at[-1] + 0.5) if len(at) else (-0.5, 0.5) for at in used])
-        return own * np.array(self.step)[:, None] + np.array(self.origin)[:, None]
+        filled = (self.data > 0) | (self.data < 0)  # NaN is neither
+        box = np.tile([-0.5, 0.5], (3, 1))
+        for axis, other_axes in enumerate(PLANE_AXES):
+            slices = np.flatnonzero(filled.any(axis=other_axes))
+            if len(slices):
+                box[axis] += slices[0], slices[-1]
+        return box * np.array(self.step)[:, None] + np.array(self.origin)[:, None]
 
 
 def display_volume(volume: Array, geometry: Geometry, grid: Grid) -> DisplayVolume:
     """Lay a stored volume over `grid`. It is resampled only if its axes are not the grid's."""
-    own = Grid.empty(geometry)
-    turned, to_grid = own.to_ras(volume), np.linalg.inv(grid.affine) @ own.affine
+    source = Grid.empty(geometry)
+    ras = source.to_ras(volume)
+    to_grid = np.linalg.inv(grid.affine) @ source.affine
     step = np.diag(to_grid)[:3]
-    skew = np.abs(to_grid[:3, :3] - np.diag(step)) @ np.array(own.shape)
+    skew = np.abs(to_grid[:3, :3] - np.diag(step)) @ np.array(source.shape)
     if (step > 0).all() and skew.max() < 0.05:
-        return DisplayVolume(np.ascontiguousarray(turned), tuple(to_grid[:3, 3]), tuple(step))
-    finer = np.clip(np.rint(grid.voxel_size / own.voxel_size.min()), 1, _MAX_REFINEMENT).astype(int)
-    fine_to_grid = np.diag([*(1 / finer), 1.0])
-    fine_to_grid[:3, 3] = (1 / finer - 1) / 2
-    matrix, shape = np.linalg.inv(to_grid) @ fine_to_grid, tuple(finer * grid.shape)
-    data = ndimage.affine_transform(turned, matrix, output_shape=shape, order=0, mode="grid-constant")
-    return DisplayVolume(data, tuple(fine_to_grid[:3, 3]), tuple(1 / finer))
+        return DisplayVolume(np.ascontiguousarray(ras), tuple(to_grid[:3, 3]), tuple(step))
+
+    upsampling = np.clip(np.rint(grid.voxel_size / source.voxel_size.min()), 1, _MAX_UPSAMPLING).astype(int)
+    step = 1 / upsampling
+    origin = (step - 1) / 2
+    fine_to_source = np.linalg.inv(to_grid) @ from_matvec(np.diag(step), origin)
+    shape = tuple(upsampling * grid.shape)
+    data = ndimage.affine_transform(ras, fine_to_source, output_shape=shape, order=0, mode="grid-constant")
+    return DisplayVolume(data, tuple(origin), tuple(step))
 
 
 def boundary_segments(labels: Array) -> Array:
     """Segments x 2 ends x (across, up): the lines between cells that differ, with cell (0, 0) from 0 to 1."""
     padded = np.pad(labels, 1)
-    upright = np.argwhere(padded[1:, 1:-1] != padded[:-1, 1:-1])
-    flat = np.argwhere(padded[1:-1, 1:] != padded[1:-1, :-1])
-    starts = np.concatenate([upright, flat])
-    return np.stack([starts, np.concatenate([upright + np.array([0, 1]), flat + np.array([1, 0])])], axis=1).astype(
-        float
-    )
+    vertical = np.argwhere(padded[1:, 1:-1] != padded[:-1, 1:-1])
+    horizontal = np.argwhere(padded[1:-1, 1:] != padded[1:-1, :-1])
+    starts = np.concatenate([vertical, horizontal])
+    ends = np.concatenate([vertical + np.array([0, 1]), horizontal + np.array([1, 0])])
+    return np.stack([starts, ends], axis=1).astype(float)

@@ -23,14 +23,14 @@ _TOLERANCE = 0.15  # of the distance between different samples; rounding moves a
 
 @kernel
 def _weighted_sums(
-    block: Array, slope: float, intercept: float, places: Array, buckets: Array, weights: Array
+    block: Array, slope: float, intercept: float, file_index: Array, buckets: Array, weights: Array
 ) -> tuple[Array, Array]:
-    """For each volume, the sums, and how often the value changes from one place to the next."""
+    """For each volume, the sums, and how often the value changes from one probe to the next."""
     sums, detail = np.zeros((len(block), N_SUMS)), np.zeros(len(block), np.intp)
     for t in range(len(block)):
         volume, previous, changes = block[t], 0.0, 0
-        for p in range(len(places)):
-            value = volume[np.uintp(places[p])] * slope + intercept
+        for p in range(len(file_index)):
+            value = volume[np.uintp(file_index[p])] * slope + intercept
             if not abs(value) < 1e18:  # Some programs write NaN outside the brain, and others 0.
                 value = 0.0
             sums[t, buckets[p]] += value * weights[p]
@@ -41,7 +41,7 @@ def _weighted_sums(
 
 
 @lru_cache(maxsize=4)
-def _probes(shape: Index, to_place: tuple[int, ...], count: int) -> tuple[Array, Array, Array]:
+def _probes(shape: Index, file_strides: tuple[int, ...], count: int) -> tuple[Array, Array, Array]:
     """Where `count` voxels are in a file, and each one's sum and weight. They are the same in any storage order."""
     size = int(np.prod(shape))
     # A hash, because NumPy's random streams may change between its versions.
@@ -50,24 +50,29 @@ def _probes(shape: Index, to_place: tuple[int, ...], count: int) -> tuple[Array,
     if count < size:
         voxels = np.sort(draws[:, 0].astype(np.intp) % size)
     ijk = np.column_stack(np.unravel_index(voxels, shape, order="F"))
-    places = ijk @ to_place[:3] + to_place[3]
-    return places, (draws[:, 1] % N_SUMS).astype(np.uint8), draws[:, 2] / 2**31 - 1
+    file_index = ijk @ file_strides[:3] + file_strides[3]
+    buckets = (draws[:, 1] % N_SUMS).astype(np.uint8)
+    weights = draws[:, 2] / 2**31 - 1
+    return file_index, buckets, weights
 
 
 class Fingerprinter:
     """Gives the fingerprints of volumes that are stored in the order of `grid`'s file."""
 
     def __init__(self, grid: Grid) -> None:
-        self._layout = grid.shape, tuple(grid.to_place.tolist())
+        self._shape = grid.shape
+        self._file_strides = tuple(grid.file_strides.tolist())
         self._size = int(np.prod(grid.shape))
 
     def __call__(self, block: Array, scaling: tuple[float, float]) -> Array:
         """Volumes x sums, of length 1. A volume that is too plain to be told from others gets zeros."""
         block = block.astype(block.dtype.newbyteorder("="), copy=False)
-        sums, detail = _weighted_sums(block, *scaling, *_probes(*self._layout, min(_N_PROBES, self._size)))
+        probes = _probes(self._shape, self._file_strides, min(_N_PROBES, self._size))
+        sums, detail = _weighted_sums(block, *scaling, *probes)
         sparse = detail < _MIN_DETAIL
         if sparse.any() and self._size > _N_PROBES:
-            sums[sparse], detail[sparse] = _weighted_sums(block[sparse], *scaling, *_probes(*self._layout, self._size))
+            every_voxel = _probes(self._shape, self._file_strides, self._size)
+            sums[sparse], detail[sparse] = _weighted_sums(block[sparse], *scaling, *every_voxel)
         sums[detail < N_SUMS] = 0
         length = np.linalg.norm(sums, axis=1, keepdims=True)
         return (sums / np.where(length > 0, length, 1)).astype(np.float32)

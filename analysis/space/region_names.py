@@ -15,14 +15,20 @@ _NAME_COLUMNS = ("name", "region", "label", "label_name", "abbreviation")
 
 def table_beside(image: Path) -> Path | None:
     """The table that carries the image's own name, if there is one."""
-    stems = (image_stem(image), image_stem(image) + ".nii")
-    options = (image.with_name(stem + end) for stem in stems for end in (".tsv", ".xml", ".txt", ".csv"))
-    return next((path for path in options if path.is_file()), None)
+    for stem in (image_stem(image), image_stem(image) + ".nii"):
+        for suffix in (".tsv", ".xml", ".txt", ".csv"):
+            table = image.with_name(stem + suffix)
+            if table.is_file():
+                return table
+    return None
 
 
 def read_region_names(path: Path) -> dict[int, str]:
     """Names by label value. In a probability atlas, volume i has the value i + 1."""
-    names = _from_xml(path) if path.suffix.lower() == ".xml" else _from_table(path)
+    if path.suffix.lower() == ".xml":
+        names = _from_xml(path)
+    else:
+        names = _from_table(path)
     if not names:
         raise InputError(f"{path}: no region names found. It needs a column of label values and one of names.")
     return names
@@ -33,7 +39,8 @@ def _from_xml(path: Path) -> dict[int, str]:
         root = ElementTree.fromstring(path.read_bytes())
         # FSL counts a probabilistic atlas's volumes from 0; in its label images the first region is 1.
         # Some of its files spell it Probabalistic.
-        shift = int((root.findtext("header/type") or "").strip().lower().startswith("probab"))
+        atlas_type = root.findtext("header/type", "").strip().lower()
+        shift = 1 if atlas_type.startswith("probab") else 0
         names = {}
         for label in root.iter("label"):
             if "index" in label.attrib:
@@ -55,5 +62,8 @@ def _from_table(path: Path) -> dict[int, str]:
     else:
         # Values come first and names may hold spaces, except in SPM's form: code, name, value.
         value = numeric[0]
-        names = table[texts[-1]] if value > texts[-1] else table[texts].agg(" ".join, axis=1).str.strip()
+        if value > texts[-1]:
+            names = table[texts[-1]]
+        else:
+            names = table[texts].agg(" ".join, axis=1).str.strip()
     return {round(v): name for v, name in zip(to_numbers(table[value]), names, strict=True) if np.isfinite(v)}

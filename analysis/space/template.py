@@ -29,6 +29,6 @@ def mni_template(tissue: Literal["t1", "gm"]) -> tuple[Array, Geometry]:
 
 
 def template_on(grid: Grid, tissue: Literal["t1", "gm"]) -> Array:
-    """From 0 to 1."""
+    """The template as an RAS volume, from 0 to 1 at the grid's voxels."""
     volume, geometry = mni_template(tissue)
     return grid.volume(Resampler(grid, geometry).nearest(volume) / np.float32(volume.max()))

@@ -15,11 +15,12 @@ from ..files.images import MNI_CODE
 from .grid import Grid
 from .template import mni_template
 
-_STEP = 4  # mm between the places that are compared
+_STEP = 4  # mm between the points that are compared
 _CORTEX_DEPTH = (3, 9)  # mm under the template's surface
 _MIN_CORTEX_REACHED = 0.8  # leaves room for signal dropout
-_MARGIN, _MAX_OUTSIDE = 10, 0.05  # mm around the template's brain, and the share of the data that may lie beyond
-_SMALLEST_BRAIN = 0.9  # litres
+_MARGIN = 10  # mm around the template's brain
+_MAX_OUTSIDE = 0.05  # the share of the data that may lie beyond the margin
+_MIN_BRAIN_VOLUME = 0.9  # litres
 _UNMASKED_SHARE = 0.8  # of the voxels hold a value in an image that was never masked
 _AIR_SHARE = 0.2  # of the robust maximum
 _TEMPLATE_BOX = np.array([[-105, -140, -90], [105, 105, 125]])  # mm: holds the grids of SPM, FSL, AFNI and fMRIPrep
@@ -61,15 +62,16 @@ def _could_be_normalised(grid: Grid) -> bool:
 
 
 def _in_slab(mm: Array, tissue: Array) -> Array:
-    """The places between the two planes that enclose the tissue in its thinnest direction."""
+    """The points between the two planes that enclose the tissue in its thinnest direction."""
     centred = mm[tissue] - mm[tissue].mean(axis=0)
-    height = (mm @ np.linalg.eigh(centred.T @ centred)[1][:, 0]).round(3)
+    _, directions = np.linalg.eigh(centred.T @ centred)
+    height = (mm @ directions[:, 0]).round(3)
     low, high = np.percentile(height[tissue], [2, 98])
     return (height >= low) & (height <= high)
 
 
 def template_misfit(volume: Array, grid: Grid) -> str | None:
-    """Why a turned volume cannot be in MNI space, or None if it can."""
+    """Why an RAS volume cannot be in MNI space, or None if it can."""
     if min(grid.shape) == 1 and grid.geometry.sform_code != MNI_CODE:
         return "they are a single slice, whose header does not place it there"
     steps = np.maximum(1, _STEP // grid.voxel_size.round(2)).astype(int)
@@ -78,10 +80,13 @@ def template_misfit(volume: Array, grid: Grid) -> str | None:
         return None  # A blank image says nothing, and loading names it.
     near_tissue = ndimage.binary_dilation(tissue).ravel()
     mm = grid.to_mm(np.indices(tissue.shape).reshape(3, -1).T * steps)
-    depth, tissue = _depth_at(mm), tissue.ravel()
+    depth = _depth_at(mm)
+    tissue = tissue.ravel()
 
     cortex = (depth >= _CORTEX_DEPTH[0]) & (depth <= _CORTEX_DEPTH[1]) & _in_slab(mm, tissue)
-    reached = near_tissue[cortex].mean() if cortex.any() else 0.0
+    reached = 0.0
+    if cortex.any():
+        reached = near_tissue[cortex].mean()
     outside = (depth[tissue] < -_MARGIN).mean()
     litres = tissue.sum() * np.prod(grid.voxel_size * steps) / 1e6
     normalised_grid = _could_be_normalised(grid)
@@ -90,7 +95,7 @@ def template_misfit(volume: Array, grid: Grid) -> str | None:
         # Scalp, or the noise around an unmasked map, hides the brain's outline. Then only the grid can tell.
         if outside <= _MAX_OUTSIDE or normalised_grid:
             return None
-    elif normalised_grid and outside <= _MAX_OUTSIDE and litres < _SMALLEST_BRAIN:
+    elif normalised_grid and outside <= _MAX_OUTSIDE and litres < _MIN_BRAIN_VOLUME:
         return None  # some regions of the brain
     if outside > _MAX_OUTSIDE:
         return f"{outside:.0%} of what they show lies over {_MARGIN} mm outside its brain"
