@@ -1,4 +1,4 @@
-"""What was made from some samples gives no accuracy on any of them."""
+"""Refusing circular analyses: a mask made from some samples gives no accuracy on any of them."""
 
 from pathlib import Path
 
@@ -37,7 +37,7 @@ def image_checksums(dataset: Dataset) -> dict[Path, str]:
 
 
 def dataset_provenance(dataset: Dataset, used: Array) -> Provenance:
-    """The samples that are flagged as used."""
+    """The record of the samples that are flagged as used."""
     if dataset.fingerprints is None:
         return Provenance(_fingerprints(dataset, used), tuple(image_checksums(dataset).values()))
     return Provenance(_fingerprints(dataset, used))
@@ -46,12 +46,14 @@ def dataset_provenance(dataset: Dataset, used: Array) -> Provenance:
 def shared_samples(dataset: Dataset, used: Array, known: Provenance) -> str | None:
     """How much of the used data is among the known samples, such as "12 of these 30 images"; None if nothing is."""
     fingerprints = _fingerprints(dataset, used)
-    if count := int(np.sum(recognised(fingerprints, known.fingerprints))):
+    count = int(np.sum(recognised(fingerprints, known.fingerprints)))
+    if count:
         noun = "maps" if dataset.kind == "maps" and dataset.source.samples == "volumes" else "volumes"
         return f"{count:,} of these {len(fingerprints):,} {noun}"
     if known.checksums:
         files = image_checksums(dataset)
-        if count := sum(value in known.checksums for value in files.values()):
+        count = sum(value in known.checksums for value in files.values())
+        if count:
             return f"{count:,} of these {len(files):,} image files"
     return None
 

@@ -27,13 +27,15 @@ def run_starts(samples: pd.DataFrame) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
+    """The masked data as a matrix, with what is known of its rows (`samples`) and its columns (`grid`)."""
+
     source: Source
     values: Array  # float32, samples x voxels; series are cleaned
     samples: Table  # label ("" if missing), subject, run, time in seconds, image, volume
     grid: Grid
     kind: Kind
     tr: float | None
-    mean_image: Array  # a turned volume
+    mean_image: Array  # an RAS volume
     mni: bool
     regions: Regions | None = None
     fits: tuple[RunFit, ...] = ()  # what cleaning took from each run, so that raw values need no second copy
@@ -49,35 +51,47 @@ class Dataset:
 
     @property
     def n_voxels(self) -> int:
+        """The number of voxels in the mask."""
         return self.grid.n_voxels
 
     @cached_property
     def labels(self) -> Array:
+        """Each sample's condition, or "" if it has none."""
         return self.samples["label"].to_numpy(object)
 
     @cached_property
     def run_starts(self) -> Array:
+        """The rows at which a run other than the first begins."""
         return run_starts(self.samples)
 
     @cached_property
     def rows_of(self) -> dict[str, Array]:
         """Each condition's samples, with the conditions in sorted order."""
-        return {label: rows for label, rows in sorted(self.samples.groupby("label").indices.items()) if label}
+        rows = self.samples.groupby("label").indices
+        return {label: rows[label] for label in sorted(rows) if label}
 
     @cached_property
     def conditions(self) -> dict[str, int]:
+        """Each condition's number of samples."""
         return {label: len(rows) for label, rows in self.rows_of.items()}
 
     @cached_property
     def outline(self) -> str:
         """Such as "12 runs, 1,452 volumes, TR 2.5 s, 530 voxels"."""
-        subjects = self.samples["subject"].nunique()
-        runs = len(self.samples[["subject", "run"]].drop_duplicates())
-        parts = [f"{subjects} subjects"] * (subjects > 1) + [f"{runs} runs"] * (runs > subjects)
-        parts.append(
-            f"{len(self.samples):,} {'volume' if self.kind == 'series' else 'map'}{'s' * (len(self.samples) > 1)}"
-        )
-        parts += [*([f"TR {self.tr:g} s"] if self.tr else []), f"{self.n_voxels:,} voxels"]
+        n_subjects = self.samples["subject"].nunique()
+        n_runs = len(self.samples[["subject", "run"]].drop_duplicates())
+        noun = "volume" if self.kind == "series" else "map"
+        if len(self.samples) > 1:
+            noun += "s"
+        parts = []
+        if n_subjects > 1:
+            parts.append(f"{n_subjects} subjects")
+        if n_runs > n_subjects:
+            parts.append(f"{n_runs} runs")
+        parts.append(f"{len(self.samples):,} {noun}")
+        if self.tr:
+            parts.append(f"TR {self.tr:g} s")
+        parts.append(f"{self.n_voxels:,} voxels")
         return ", ".join(part.replace(" ", "\xa0") for part in parts)
 
     def counts_by_unit(self) -> pd.DataFrame:
@@ -89,15 +103,17 @@ class Dataset:
         return counts.loc[order, sorted(counts.columns)].reset_index(names=[f"{key} " for key in keys])
 
     def region_names(self, voxels: Array) -> Array:
+        """The name of each voxel's region."""
         if self.regions is None:
             return np.full(len(voxels), UNLABELLED, object)
         return self.regions.names_at(self.grid.ijk[voxels])
 
     def holds(self, voxels: Array | slice) -> bool:
+        """Whether the data of these voxels is here. Saved results have only the selected voxels."""
         return self.held is None or bool(np.isin(np.arange(self.n_voxels)[voxels], self.held).all())
 
     def excerpt(self, voxels: Array) -> "Dataset":
-        """Everything but the data of the other voxels."""
+        """A copy that keeps the data of these voxels only, for saving."""
         if self.held is not None:
             return self
         held = np.unique(voxels)
@@ -114,6 +130,6 @@ class Dataset:
         for fit in self.fits:
             traces[fit.rows] = fit.in_units(traces[fit.rows], voxels, units)
         if units == "z" and not self.fits:
-            spread = traces.std(axis=0, dtype=float)
-            return (traces - traces.mean(axis=0, dtype=float)) / np.where(spread > 0, spread, 1)
+            sd = traces.std(axis=0, dtype=float)
+            return (traces - traces.mean(axis=0, dtype=float)) / np.where(sd > 0, sd, 1)
         return traces

@@ -30,7 +30,7 @@ class DerivedInput:
 
 
 def holds_voxels(path: Path) -> bool:
-    """A pair's header does not: those of different images are often the same, byte for byte."""
+    """Whether a file has image data. The .hdr files of different images are often the same, byte for byte."""
     return is_image(path) and ".hdr" not in path.name.lower()
 
 
@@ -65,8 +65,8 @@ def derived_inputs(role: Role, paths: list[Path]) -> tuple[DerivedInput, ...]:
     """Those of the images that an analysis made."""
     derived = []
     for path in paths:
-        if made_from := read_provenance(path):
-            derived.append(DerivedInput(role, path.name, made_from))
-        elif made_from := _from_results_folder(path):
-            derived.append(DerivedInput(role, path.name, made_from, recorded=False))
+        in_header = read_provenance(path)
+        made_from = in_header or _from_results_folder(path)
+        if made_from:
+            derived.append(DerivedInput(role, path.name, made_from, recorded=in_header is not None))
     return tuple(derived)

@@ -17,6 +17,8 @@ GAP_SECONDS = 10.0  # the haemodynamic response links volumes that are closer th
 
 @dataclass(frozen=True, eq=False)
 class Design:
+    """Each sample's class (scikit-learn's `y`), and its subject, run and block (the `groups`)."""
+
     classes: tuple[str, ...]  # sorted
     rest: str | None
     codes: Array  # the index of each sample's class; len(classes) for rest; UNUSED for the others
@@ -31,11 +33,15 @@ class Design:
 
     @property
     def n_classes(self) -> int:
+        """The number of classes, without rest."""
         return len(self.classes)
 
     @property
     def conditions(self) -> tuple[str, ...]:
-        return (*self.classes, self.rest) if self.rest else self.classes
+        """The classes, then rest if there is one: the names behind `codes`."""
+        if self.rest:
+            return (*self.classes, self.rest)
+        return self.classes
 
     @cached_property
     def class_rows(self) -> Array:
@@ -45,7 +51,9 @@ class Design:
     @property
     def truth(self) -> Array:
         """What is predicted: each sample's class, or its number."""
-        return self.codes if self.target is None else self.target
+        if self.target is None:
+            return self.codes
+        return self.target
 
     def within(self, rows: Array) -> "Design":
         """The design with only the flagged rows in use."""
@@ -55,19 +63,32 @@ class Design:
 def _blocks(label: Array, missing: Array, run: Array, time: Array) -> Array:
     """A few missing labels do not end a block. A long stretch of them, such as dropped rest, is a block of its own."""
     rows = np.arange(len(label))
-    before = np.maximum.accumulate(np.where(missing, 0, rows))
-    after = np.minimum.accumulate(np.where(missing, rows[-1], rows)[::-1])[::-1]
-    long = (time[after] - time[before] > GAP_SECONDS - 1e-6) | (run[after] != run[before])
-    filled = np.where(long, -1, label[before])
-    return np.cumsum(np.r_[False, (filled[1:] != filled[:-1]) | (run[1:] != run[:-1])])
+    last_labelled = np.maximum.accumulate(np.where(missing, 0, rows))
+    next_labelled = np.minimum.accumulate(np.where(missing, rows[-1], rows)[::-1])[::-1]
+    long_gap = time[next_labelled] - time[last_labelled] > GAP_SECONDS - 1e-6
+    between_runs = run[next_labelled] != run[last_labelled]
+    filled = np.where(long_gap | between_runs, -1, label[last_labelled])
+    starts_block = (filled[1:] != filled[:-1]) | (run[1:] != run[:-1])
+    return np.cumsum(np.r_[False, starts_block])
 
 
-def _numbered(samples: Any, column: str) -> tuple[Array, list[str]]:
+def _factorize(samples: Any, column: str) -> tuple[Array, list[str]]:
     """Each sample's number, in order of first appearance, and the numbers' names."""
     if column not in samples:
         return np.zeros(len(samples["label"]), np.intp), [""]
     numbers, names = pd.factorize(np.asarray(samples[column]), use_na_sentinel=False)
     return numbers, [str(name) for name in names]
+
+
+def _choose_classes(conditions: list[str], requested: Sequence[str], rest: str | None) -> tuple[str, ...]:
+    if rest in requested:
+        raise InputError(f"'{rest}' is the rest condition, so it cannot be a class too. Choose another rest, or none.")
+    for name in requested:
+        if name not in conditions:
+            raise InputError(f"There is no condition '{name}'. The conditions are: {', '.join(conditions)}.")
+    if requested:
+        return tuple(name for name in conditions if name in requested)
+    return tuple(name for name in conditions if name != rest)
 
 
 def make_design(
@@ -81,24 +102,30 @@ def make_design(
 
     No `classes` means every condition but rest. A `rest` that does not occur means that there is none.
     """
-    label, names = _numbered(samples, "label")
-    present, missing = sorted(set(names) - {""}), np.array([not name for name in names])[label]
-    if rest in classes:
-        raise InputError(f"'{rest}' is the rest condition, so it cannot be a class too. Choose another rest, or none.")
-    if unknown := [name for name in classes if name not in present]:
-        raise InputError(f"There is no condition '{unknown[0]}'. The conditions are: {', '.join(present)}.")
-    chosen = tuple(name for name in present if name != rest and (not classes or name in classes))
+    label, label_names = _factorize(samples, "label")
+    missing = np.array([not name for name in label_names])[label]
+    conditions = sorted(set(label_names) - {""})
+    classes = _choose_classes(conditions, classes, rest)
     if target is not None and len(np.unique(target[~missing])) < 3:
         raise InputError("The labels hold fewer than three different numbers. Treat them as classes instead.")
-    if len(chosen) < 2 and target is None:
-        found = f"only one class, '{chosen[0]}'" if chosen else "no class"
-        raise InputError(f"There is {found}; telling conditions apart needs at least two besides rest.")
-    rest = rest if rest in present else None
-    code_of = {name: code for code, name in enumerate((*chosen, rest))}
-    codes = np.array([code_of.get(name, UNUSED) for name in names], np.int64)[label]
-    (subject, subject_names), (own_run, own_names) = _numbered(samples, "subject"), _numbered(samples, "run")
-    run, pairs = pd.factorize(subject * len(own_names) + own_run)
-    time = np.asarray(samples["time"], float) if "time" in samples else np.full(len(label), np.nan)
-    block = _blocks(label, missing, run, time) if series else np.arange(len(label))
-    run_names = tuple(own_names[pair % len(own_names)] for pair in pairs)
-    return Design(chosen, rest, codes, subject, run, block, time, series, tuple(subject_names), run_names, target)
+    if target is None and len(classes) < 2:
+        problem = f"only one class, '{classes[0]}'" if classes else "no class"
+        raise InputError(f"There is {problem}; telling conditions apart needs at least two besides rest.")
+    if rest not in conditions:
+        rest = None
+    code_of = {name: code for code, name in enumerate((*classes, rest))}
+    codes = np.array([code_of.get(name, UNUSED) for name in label_names], np.int64)[label]
+
+    subject, subject_names = _factorize(samples, "subject")
+    # Subjects may use the same names for their runs, so a run is a pair of subject and name.
+    run_name, names = _factorize(samples, "run")
+    run, pairs = pd.factorize(subject * len(names) + run_name)
+    run_names = tuple(names[pair % len(names)] for pair in pairs)
+
+    time = np.full(len(label), np.nan)
+    if "time" in samples:
+        time = np.asarray(samples["time"], float)
+    block = np.arange(len(label))
+    if series:
+        block = _blocks(label, missing, run, time)
+    return Design(classes, rest, codes, subject, run, block, time, series, tuple(subject_names), run_names, target)

@@ -17,23 +17,29 @@ MAX_COMBINATIONS = 300
 
 @dataclass(frozen=True, eq=False)
 class Fold:
+    """One split into training and test samples. Some samples may be in neither."""
+
     name: str
-    train_mask: Array  # for every sample, whether anything may be learnt from it
+    train_mask: Array  # for every sample, whether it may be used for training
     test: Array  # the rows that are predicted
     cuts_run: bool = False
 
 
 def class_presence(design: Design, unit: Array) -> Array:
     """Units x classes: whether the unit holds the class."""
-    held = np.zeros((unit.max() + 1, design.n_classes), bool)
-    held[unit[design.class_rows], design.codes[design.class_rows]] = True
-    return held
+    has_class = np.zeros((unit.max() + 1, design.n_classes), bool)
+    has_class[unit[design.class_rows], design.codes[design.class_rows]] = True
+    return has_class
 
 
 def split_unit(design: Design) -> str:
     """Subject if there are several, else run, else block."""
     rows = design.class_rows
-    return next((name for name in ("subject", "run") if np.ptp(getattr(design, name)[rows])), "block")
+    if np.ptp(design.subject[rows]):
+        return "subject"
+    if np.ptp(design.run[rows]):
+        return "run"
+    return "block"
 
 
 def _units_per_class(design: Design, unit: str) -> Array:
@@ -46,21 +52,22 @@ def _units_per_class(design: Design, unit: str) -> Array:
     return counts
 
 
-def _leave_out(design: Design, name: str, held_out: Array) -> Fold:
-    return Fold(name, ~held_out, design.class_rows[held_out[design.class_rows]])
+def _leave_out(design: Design, name: str, test_mask: Array) -> Fold:
+    return Fold(name, ~test_mask, design.class_rows[test_mask[design.class_rows]])
 
 
 def assign_folds(design: Design, unit: Array, n_folds: int, seed: int) -> Array:
-    """Each sample's fold, when units are dealt out so that every fold gets its share of each class."""
-    held = class_presence(design, unit)
-    order = np.random.default_rng(seed).permutation(np.flatnonzero(held.any(axis=1)))
-    order = order[np.lexsort(held[order].T)]
-    fold_of_unit = np.full(len(held), -1)
+    """Each sample's fold, stratified by class and with whole units, or -1 for a unit that has no class."""
+    has_class = class_presence(design, unit)
+    order = np.random.default_rng(seed).permutation(np.flatnonzero(has_class.any(axis=1)))
+    order = order[np.lexsort(has_class[order].T)]  # Units with the same classes come together, still shuffled.
+    fold_of_unit = np.full(len(has_class), -1)
     fold_of_unit[order] = np.arange(len(order)) % n_folds
     return fold_of_unit[unit]
 
 
 def subject_folds(design: Design, seed: int) -> list[Fold]:
+    """Stratified folds of whole subjects, as in scikit-learn's `StratifiedGroupKFold`."""
     n_folds = min(MAX_FOLDS, _units_per_class(design, "subject").min())
     fold = assign_folds(design, design.subject, n_folds, seed)
     return [_leave_out(design, f"Fold {number + 1}", fold == number) for number in range(n_folds)]
@@ -68,14 +75,17 @@ def subject_folds(design: Design, seed: int) -> list[Fold]:
 
 def subject_per_group_folds(design: Design, seed: int) -> list[Fold]:
     """Rondina's split: one subject of each group at a time, and every subject once."""
-    fold = assign_folds(design, design.subject, n_folds := _units_per_class(design, "subject").max(), seed)
+    n_folds = _units_per_class(design, "subject").max()
+    fold = assign_folds(design, design.subject, n_folds, seed)
     return [_leave_out(design, f"Fold {number + 1}", fold == number) for number in range(n_folds)]
 
 
 def one_run(design: Design, name: str | None) -> list[Fold]:
     """Pujara's first protocol. By default the last run is held out."""
     folds = leave_one_out(design, "run")
-    chosen = [fold for fold in folds if fold.name == f"Run {name}"] if name else folds[-1:]
+    chosen = folds[-1:]
+    if name:
+        chosen = [fold for fold in folds if fold.name == f"Run {name}"]
     if not chosen:
         raise InputError(f"There is no run '{name}' to hold out. The runs are: {', '.join(design.run_names)}.")
     if len(np.unique(design.codes[chosen[0].test])) < design.n_classes:
@@ -86,30 +96,34 @@ def one_run(design: Design, name: str | None) -> list[Fold]:
 def block_per_class_folds(design: Design, seed: int, extra_gap: float) -> list[Fold]:
     """Pujara's second protocol: one block of each class, in every combination or in a seeded sample of them."""
     _units_per_class(design, "block")
-    blocks = [np.flatnonzero(held).tolist() for held in class_presence(design, design.block).T]
+    blocks = [np.flatnonzero(has_class).tolist() for has_class in class_presence(design, design.block).T]
     if math.prod(map(len, blocks)) <= MAX_COMBINATIONS:
         combinations = set(itertools.product(*blocks))
     else:
-        rng, combinations = np.random.default_rng(seed), set()
+        rng = np.random.default_rng(seed)
+        combinations = set()
         while len(combinations) < MAX_COMBINATIONS:
-            combinations.add(tuple(own[rng.integers(len(own))] for own in blocks))
+            combinations.add(tuple(of_class[rng.integers(len(of_class))] for of_class in blocks))
     return [
-        hold_out_within_run(design, f"Combination {number}", np.isin(design.block, held_out), extra_gap)
-        for number, held_out in enumerate(sorted(combinations), 1)
+        hold_out_within_run(design, f"Combination {number}", np.isin(design.block, test_mask), extra_gap)
+        for number, test_mask in enumerate(sorted(combinations), 1)
     ]
 
 
 def voting_folds(design: Design, n_folds: int, seed: int) -> list[Array]:
     """For each of Jin's folds, the samples that it keeps. They only perturb a selection, and measure nothing."""
-    units = (design.subject, design.run, design.block, np.arange(len(design.codes)))
-    enough = (unit for unit in units if class_presence(design, unit).sum(axis=0).min() >= min(n_folds, 4))
-    fold = assign_folds(design, next(enough, units[-1]), n_folds, seed)
+    # The largest unit of which every class has enough; failing that, single samples.
+    for unit in (design.subject, design.run, design.block, np.arange(len(design.codes))):
+        if class_presence(design, unit).sum(axis=0).min() >= min(n_folds, 4):
+            break
+    fold = assign_folds(design, unit, n_folds, seed)
     # Where there are few units, the folds come round again, so that there are always `n_folds` sets.
     used = np.unique(fold[design.class_rows])
     return [fold != used[number % len(used)] for number in range(n_folds)]
 
 
 def leave_one_out(design: Design, unit: str) -> list[Fold]:
+    """A fold for each "subject" or each "run", as in scikit-learn's `LeaveOneGroupOut`."""
     _units_per_class(design, unit)
     numbers, names = getattr(design, unit), getattr(design, f"{unit}_names")
     return [
@@ -118,30 +132,33 @@ def leave_one_out(design: Design, unit: str) -> list[Fold]:
     ]
 
 
-def hold_out_within_run(design: Design, name: str, held_out: Array, extra_gap: float) -> Fold:
+def hold_out_within_run(design: Design, name: str, test_mask: Array, extra_gap: float) -> Fold:
     """Hold out part of a run, and keep what lies near it in time away from training too."""
-    # Maps have no clock. Estimates of neighbouring trials overlap, so one map on each side goes.
-    clock, gap = (design.time, GAP_SECONDS + extra_gap) if design.series else (np.arange(len(held_out)), 0.5)
-    if np.isnan(clock).any():
+    if design.series:
+        time, gap = design.time, GAP_SECONDS + extra_gap
+    else:  # Maps have no times. Estimates of neighbouring trials overlap, so one map on each side goes.
+        time, gap = np.arange(len(test_mask)), 0.5
+    if np.isnan(time).any():
         raise InputError("Splitting within a run needs the TR, and the header gives none. Give it in seconds (--tr).")
-    seen = ~held_out
-    for run in np.unique(design.run[held_out]):
+    train_mask = ~test_mask
+    for run in np.unique(design.run[test_mask]):
         rows = np.flatnonzero(design.run == run)
-        tested = np.sort(clock[rows[held_out[rows]]])
+        test_times = np.sort(time[rows[test_mask[rows]]])
         # The gap lies between two volumes, so the volume that ends it goes as well.
-        reach = gap + np.median(np.diff(clock[rows])) - 1e-6
-        near = np.searchsorted(tested, clock[rows] + reach) > np.searchsorted(tested, clock[rows] - reach)
-        seen[rows[near]] = False
-    return Fold(name, seen, design.class_rows[held_out[design.class_rows]], cuts_run=design.series)
+        reach = gap + np.median(np.diff(time[rows])) - 1e-6
+        near = np.searchsorted(test_times, time[rows] + reach) > np.searchsorted(test_times, time[rows] - reach)
+        train_mask[rows[near]] = False
+    return Fold(name, train_mask, design.class_rows[test_mask[design.class_rows]], cuts_run=design.series)
 
 
 def stretch_folds(design: Design, extra_gap: float) -> list[Fold]:
+    """The folds of a single run: each holds out some consecutive blocks."""
     n_folds = min(MAX_FOLDS, _units_per_class(design, "block").min())
     blocks = np.unique(design.block[design.class_rows])
     folds = []
     for number, stretch in enumerate(np.array_split(blocks, n_folds)):
-        held_out = (design.block >= stretch[0]) & (design.block <= stretch[-1])
-        folds.append(hold_out_within_run(design, f"Stretch {number + 1}", held_out, extra_gap))
+        test_mask = (design.block >= stretch[0]) & (design.block <= stretch[-1])
+        folds.append(hold_out_within_run(design, f"Stretch {number + 1}", test_mask, extra_gap))
     return folds
 
 
@@ -157,9 +174,10 @@ def refuse_erased_effect(design: Design, labels: Array) -> None:
 
 
 def refuse_untrainable(design: Design, folds: list[Fold]) -> None:
+    """Raise `InputError` if a fold's training samples lack a class."""
     for fold in folds:
-        learnt = design.class_rows[fold.train_mask[design.class_rows]]
-        counts = np.bincount(design.codes[learnt], minlength=design.n_classes)
+        train_rows = design.class_rows[fold.train_mask[design.class_rows]]
+        counts = np.bincount(design.codes[train_rows], minlength=design.n_classes)
         if not counts.all():
             raise InputError(f"{fold.name} leaves no sample of '{design.classes[counts.argmin()]}' to learn from.")
 

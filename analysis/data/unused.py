@@ -7,7 +7,7 @@ _FOR_SERIES = ("cleaning", "confounds", "lag", "samples", "tr", "t_baseline")
 
 
 def unused_settings(source: Source, kind: Kind | None) -> dict[str, str]:
-    """Each of them, with what it is for. `kind` is that of the images as they are read, or None if it is not known."""
+    """Each setting that has no effect, with what it is for. `kind` is that of the images as read, if known."""
     unused: dict[str, str] = {}
     table = source.labels or source.participants
     if not table:
@@ -58,4 +58,6 @@ def unused_notices(source: Source, kind: Kind) -> list[str]:
 
 def kind_as_read(source: Source, kind: Kind) -> Kind:
     """The kind of the images behind a data set of this `kind`: a GLM turns time series into maps."""
-    return kind if source.samples == "volumes" else "series"
+    if source.samples == "volumes":
+        return kind
+    return "series"

@@ -51,6 +51,13 @@ SELECTORS: dict[str, type[Selector]] = {
         rfe.RecursiveElimination,
     )
 }
+# Those that the simulation lab compares, unless it is given others.
+LAB_DEFAULTS = (
+    activity.Activity.name,
+    discriminability.Discriminability.name,
+    three_way.ThreeWay.name,
+    sieve.Sieve.name,
+)
 
 
 def named(name: str, **parameters: Any) -> Selector:

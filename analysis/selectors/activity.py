@@ -1,7 +1,7 @@
 """Pujara's activity test: each class against rest."""
 
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 
@@ -38,6 +38,11 @@ class Activity(Selector):
     two_sided: Annotated[bool, about("Count a fall below rest as activity too.")] = False
     plain_difference: PlainDifference = False
     against_zero: AgainstZero = False
+
+    @classmethod
+    def lab_parameters(cls, first_task: str) -> dict[str, Any]:
+        """The theory compares the first task alone with rest."""
+        return {"only_class": first_task}
 
     def check(self, training: Training) -> list[str]:
         if self.only_class is not None and self.only_class not in training.design.classes:

@@ -64,6 +64,11 @@ class Selector(Method):
         """What its automatic parameters come to on this data, for the record. It may read sizes, but no values."""
         return {}
 
+    @classmethod
+    def lab_parameters(cls, first_task: str) -> dict[str, Any]:
+        """The parameters that make it the test that the simulation lab's theory describes."""
+        return {}
+
     def without_extras(self) -> "Selector":
         """The selector less any work that only its `variants` need."""
         return self

@@ -8,9 +8,16 @@ from ..core.arrays import Array
 from ..core.parameters import Settings, about
 from ..data.source import REST
 
+TASKS = ("task1", "task2")
+
 
 class VoxelModel(Settings):
-    """The defaults are the thesis's Table 5."""
+    """Independent normal voxels, sampled at rest and in two tasks. The defaults are Pujara's Table 5.
+
+    Examples
+    --------
+    >>> X, y, discriminative = VoxelModel(sigma=4.5, n_silent=100).sample(seed=0)
+    """
 
     n_rest: Annotated[int, about("Samples of rest.", "Rest samples", ge=2, le=10**6)] = 300
     n_task1: Annotated[int, about("Samples of the first task.", "Task 1 samples", ge=2, le=10**6)] = 500
@@ -25,21 +32,26 @@ class VoxelModel(Settings):
 
     @property
     def n_voxels(self) -> int:
+        """The number of voxels of all three kinds."""
         return self.n_silent + self.n_active + self.n_discriminative
 
     def to_select(self, k: int | None) -> int:
-        """By default, as many voxels as discriminate."""
+        """The number of voxels to select: `k` or, by default, as many as discriminate."""
         return k or self.n_discriminative
 
     def sample(self, seed: int | list[int] = 0) -> tuple[Array, Array, Array]:
         """Samples x voxels, each sample's label, and whether each voxel is discriminative."""
-        rng, counts = np.random.default_rng(seed), [self.n_rest, self.n_task1, self.n_task2]
+        rng = np.random.default_rng(seed)
+        counts = [self.n_rest, self.n_task1, self.n_task2]
+        # 0 is silent, 1 active and 2 discriminative.
         kind = rng.permutation(np.repeat([0, 1, 2], [self.n_silent, self.n_active, self.n_discriminative]))
         X = rng.standard_normal((sum(counts), len(kind)), np.float32)
         X *= self.sigma
-        for task, mean in zip(np.split(X, np.cumsum(counts))[1:3], (self.mean_task1, self.mean_task2), strict=True):
-            task += np.array([0, self.mean_active, mean], np.float32)[kind]
-        return X, np.repeat([REST, "task1", "task2"], counts), kind == 2
+        first_task2 = self.n_rest + self.n_task1
+        X[self.n_rest : first_task2] += np.array([0, self.mean_active, self.mean_task1], np.float32)[kind]
+        X[first_task2:] += np.array([0, self.mean_active, self.mean_task2], np.float32)[kind]
+        y = np.repeat([REST, *TASKS], counts)
+        return X, y, kind == 2
 
 
 SECTION_4_5 = VoxelModel(n_silent=3000, n_active=150, n_discriminative=50)

@@ -21,8 +21,8 @@ from ..space.grid import Grid
 from ..space.template import template_on
 
 CONDITIONS = ("faces", "houses", "tools")
-TR, VOLUMES = 2.0, 124
-_BLOCK, _CYCLE, _LEAD = 16.0, 26.0, 10.0  # seconds
+TR, N_VOLUMES = 2.0, 124
+_BLOCK, _CYCLE, _FIRST_ONSET = 16.0, 26.0, 10.0  # seconds
 _AUTOCORRELATION = 0.3
 NOTICE = "This study is simulated. It shows how Voxelsieve works, and says nothing about real brains."
 
@@ -49,16 +49,17 @@ def _grid(voxel_size: float) -> Grid:
     return Grid.empty(Geometry((x, y, z), affine, affine, MNI_CODE, MNI_CODE)).whole()
 
 
-def _blur(grid: Grid, rounds: int) -> sparse.csr_array:
-    """One round of smoothing over the six neighbours."""
+def _smoothing_matrix(grid: Grid) -> sparse.csr_array:
+    """Voxels x voxels: one round of smoothing over the six neighbours."""
     first, second = grid.neighbour_pairs()
-    touching = sparse.csr_array((np.full(len(first), 0.35, np.float32), (first, second)), shape=(grid.n_voxels,) * 2)
-    return sparse.csr_array((touching + touching.T) * (rounds > 0) + sparse.eye_array(grid.n_voxels, dtype=np.float32))
+    weights = np.full(len(first), 0.35, np.float32)
+    touching = sparse.csr_array((weights, (first, second)), shape=(grid.n_voxels, grid.n_voxels))
+    return sparse.csr_array(touching + touching.T + sparse.eye_array(grid.n_voxels, dtype=np.float32))
 
 
 def _events(rng: np.random.Generator) -> pd.DataFrame:
     order = np.concatenate([rng.permutation(CONDITIONS) for _ in range(3)])
-    return pd.DataFrame({"onset": _LEAD + _CYCLE * np.arange(len(order)), "duration": _BLOCK, "label": order})
+    return pd.DataFrame({"onset": _FIRST_ONSET + _CYCLE * np.arange(len(order)), "duration": _BLOCK, "label": order})
 
 
 def _responses(events: pd.DataFrame, times: Array) -> Array:
@@ -72,7 +73,9 @@ def _responses(events: pd.DataFrame, times: Array) -> Array:
 
 
 def _amplitudes(grid: Grid, settings: Simulation, rng: np.random.Generator) -> Array:
-    amplitudes, mm = np.zeros((len(CONDITIONS), grid.n_voxels), np.float32), grid.to_mm(grid.ijk)
+    """Conditions x voxels: the responses, in SDs of the noise."""
+    amplitudes = np.zeros((len(CONDITIONS), grid.n_voxels), np.float32)
+    mm = grid.to_mm(grid.ijk)
     for centre, response in _REGIONS.items():
         distance = np.linalg.norm(mm - centre, axis=1) / settings.radius
         inside = distance <= 1
@@ -82,44 +85,50 @@ def _amplitudes(grid: Grid, settings: Simulation, rng: np.random.Generator) -> A
 
 
 def simulate_study(source: Source) -> Dataset:
+    """The example study, cleaned as if it had been read from files. Its `truth` marks the discriminative voxels."""
     settings = source.simulation or Simulation()
     box = _grid(settings.voxel_size)
     regions, notices = regions_for(source, box, mni=True)
-    anatomy, mask = template_on(box, "t1"), template_on(box, "gm") > 0.25
-    grid = box.masked(mask & region_mask(regions, source.regions) if source.regions else mask)
+    anatomy = template_on(box, "t1")
+    mask = template_on(box, "gm") > 0.25
+    if source.regions:
+        mask &= region_mask(regions, source.regions)
+    grid = box.masked(mask)
     rng, *run_rngs = np.random.default_rng(settings.seed).spawn(settings.runs + 1)
-    amplitudes, blur = _amplitudes(grid, settings, rng), _blur(grid, settings.smoothness)
+    amplitudes = _amplitudes(grid, settings, rng)
+    smoothing = _smoothing_matrix(grid)
     baseline = (1100 - 400 * grid.values(anatomy)).astype(np.float32)
     noise_level = (0.01 * baseline * rng.lognormal(0, 0.2, grid.n_voxels)).astype(np.float32)
-    times = TR * np.arange(VOLUMES)
+    times = TR * np.arange(N_VOLUMES)
     events = [_events(run_rng) for run_rng in run_rngs]
     labels = np.concatenate([label_volumes(run, times, TR, DEFAULT_LAG, source.gap_label)[0] for run in events])
-    values = np.empty((settings.runs * VOLUMES, grid.n_voxels), np.float32)
+    values = np.empty((settings.runs * N_VOLUMES, grid.n_voxels), np.float32)
     fingerprints = np.empty((len(values), N_SUMS), np.float32)
 
     def make_run(number: int) -> RunFit:
-        rows, run_rng = slice(number * VOLUMES, (number + 1) * VOLUMES), run_rngs[number]
-        noise = run_rng.standard_normal((grid.n_voxels, VOLUMES), np.float32)
+        rows = slice(number * N_VOLUMES, (number + 1) * N_VOLUMES)
+        run_rng = run_rngs[number]
+        noise = run_rng.standard_normal((grid.n_voxels, N_VOLUMES), np.float32)
         for _ in range(settings.smoothness):
-            noise = blur @ noise
+            noise = smoothing @ noise
         run = values[rows]
         run[:] = noise.T
-        for t in range(1, VOLUMES):
+        for t in range(1, N_VOLUMES):
             run[t] += _AUTOCORRELATION * run[t - 1]
         run /= run.std()
         drift = run_rng.standard_normal((1, grid.n_voxels), np.float32)
-        courses = np.column_stack([_responses(events[number], times), np.linspace(-1, 1, VOLUMES)])
+        courses = np.column_stack([_responses(events[number], times), np.linspace(-1, 1, N_VOLUMES)])
         run += courses.astype(np.float32) @ np.vstack([amplitudes, drift])
         run *= noise_level
         run += baseline
         fingerprints[rows] = matrix_fingerprints(run)
         if source.cleaning.temporal_kernel:
             smooth_in_time(run)
-        return clean_run(values, rows, nuisance_basis(VOLUMES, TR, source.cleaning), labels, source.cleaning)
+        return clean_run(values, rows, nuisance_basis(N_VOLUMES, TR, source.cleaning), labels, source.cleaning)
 
     fits = parallel_map(make_run, range(settings.runs), "Simulating run")
-    run = np.repeat(np.arange(1, settings.runs + 1), VOLUMES).astype(str)
-    volume = np.tile(np.arange(1, VOLUMES + 1), settings.runs)
+    run = np.repeat(np.arange(1, settings.runs + 1), N_VOLUMES).astype(str)
+    volume = np.tile(np.arange(1, N_VOLUMES + 1), settings.runs)
     samples = pd.DataFrame(
         {"image": "simulated", "volume": volume, "subject": "", "run": run, "time": TR * (volume - 1), "label": labels}
     )

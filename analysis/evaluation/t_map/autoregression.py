@@ -72,7 +72,8 @@ class ARModel:
         squares = len(basis) - _traces(basis, basis)
         steps = 2 * (len(basis) - 1) * (1 - _RHO_GRID) - _traces(2 * differenced - basis * roughness, basis)
         self._expected_ratio = steps / np.maximum(squares, 1e-12)
-        self._typical_rho, self._own_share = 0.0, 1.0
+        self._mean_rho = 0.0
+        self._voxel_weight = 1.0  # of a voxel's ρ against the mean
 
     def in_basis(self, contrasts: Array) -> Array | None:
         """Rows of weights on the design's columns, as weights on `Estimates`. None if they are not estimable."""
@@ -93,22 +94,23 @@ class ARModel:
         steps -= np.einsum("rv,rv->v", coefficients, overlap)
         return coefficients, overlap, squares, np.maximum(steps, floor)
 
-    def _own_rho(self, squares: Array, steps: Array) -> Array:
+    def _voxel_rho(self, squares: Array, steps: Array) -> Array:
         return np.interp(-steps / squares, -self._expected_ratio, _RHO_GRID)
 
     def pool_rho(self, series: Array) -> None:
         """Learn from a sample of voxels how far to shrink each one's ρ to their mean. A noisy ρ gives t heavy tails."""
-        rho = self._own_rho(*self._least_squares(series)[2:])
-        self._typical_rho = float(rho.mean())
-        slope = np.interp(self._typical_rho, _RHO_GRID, np.gradient(self._expected_ratio / 2, _RHO_GRID))
-        sampling_variance = (1 - self._typical_rho**2) / self.dof / max(slope**2, 1e-6)
-        self._own_share = 1 - sampling_variance / max(rho.var(), sampling_variance)
+        _, _, squares, steps = self._least_squares(series)
+        rho = self._voxel_rho(squares, steps)
+        self._mean_rho = float(rho.mean())
+        slope = np.interp(self._mean_rho, _RHO_GRID, np.gradient(self._expected_ratio / 2, _RHO_GRID))
+        sampling_variance = (1 - self._mean_rho**2) / self.dof / max(slope**2, 1e-6)
+        self._voxel_weight = 1 - sampling_variance / max(rho.var(), sampling_variance)
 
     def fit(self, series: Array, rho: Array | None = None) -> Estimates:
         """Fit volumes x voxels in single precision, which must be roughly centred. `rho` is estimated unless given."""
         coefficients, overlap, squares, steps = self._least_squares(series)
         if rho is None:
-            rho = self._typical_rho + self._own_share * (self._own_rho(squares, steps) - self._typical_rho)
+            rho = self._mean_rho + self._voxel_weight * (self._voxel_rho(squares, steps) - self._mean_rho)
         rho = rho.astype(np.float32)
         inverse_precision = 1 / ((1 - rho) ** 2 + rho * self._roughness)
         overlap *= rho

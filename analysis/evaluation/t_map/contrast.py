@@ -1,4 +1,4 @@
-"""The conventional GLM contrast, to lay beside a selection as in Jin's Figure 3."""
+"""Choosing the GLM that a design calls for, and its map of t or F, as in Jin's Figure 3."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -51,18 +51,22 @@ class TMap:
 
     @property
     def stem(self) -> str:
-        """Of its file's name."""
+        """The name of its file, without the extension."""
         return f"{self.statistic.lower()}_map"
 
     @property
     def title(self) -> str:
-        """Of its layer and colour bar."""
-        return f"{self.kind}: {self.name}" if self.model else self.kind
+        """The title of its layer and colour bar."""
+        if self.model:
+            return f"{self.kind}: {self.name}"
+        return self.kind
 
     @property
     def cut(self) -> str:
         """Such as "|t| ≥ 3.30"."""
-        return f"{'|t|' if self.statistic == 't' else 'F'} ≥ {self.threshold:.2f}"
+        if self.statistic == "t":
+            return f"|t| ≥ {self.threshold:.2f}"
+        return f"F ≥ {self.threshold:.2f}"
 
     def describe_in(self, header: nib.Nifti1Header) -> None:
         """Write the contrast and the degrees of freedom where other viewers look for them."""
@@ -76,11 +80,11 @@ def _with_dof(statistic: str, dof: tuple[int, ...]) -> str:
     return f"{statistic}({', '.join(map(str, dof))})"
 
 
-def _of_maps(values: Array, design: Design, covariates: Array) -> tuple[Statistic, str]:
+def _fit_maps(values: Array, design: Design, covariates: Array) -> tuple[Statistic, str]:
     rows = design.class_rows
     labels, subjects, runs = design.truth[rows], design.subject[rows], design.run[rows]
     if np.ptp(subjects):
-        return _of_subjects(values, rows, labels, subjects, covariates[rows])
+        return _fit_subjects(values, rows, labels, subjects, covariates[rows])
     if varies_within(effect_columns(labels), runs):
         statistic = second_level.within_runs(values, rows, labels, runs, covariates[rows])
         return statistic, "a linear model of the subject's maps, with a mean for each run"
@@ -88,7 +92,7 @@ def _of_maps(values: Array, design: Design, covariates: Array) -> tuple[Statisti
     return statistic, "a linear model of each run's mean map"
 
 
-def _of_subjects(
+def _fit_subjects(
     values: Array, rows: Array, labels: Array, subjects: Array, covariates: Array, within: bool | None = None
 ) -> tuple[Statistic, str]:
     if within is None:
@@ -119,32 +123,32 @@ def _first_level_text(dataset: Dataset) -> str:
     )
 
 
-def _of_series(dataset: Dataset, design: Design, covariates: Array) -> tuple[Statistic, str]:
+def _fit_series(dataset: Dataset, design: Design, covariates: Array) -> tuple[Statistic, str]:
     # A covariate that changes from volume to volume belongs to the first level, and any other to the second.
     by_volume = np.any([np.ptp(covariates[fit.rows], axis=0) > 0 for fit in dataset.fits], axis=0)
     runs = first_level.run_models(dataset, design, covariates[:, by_volume])
     rows = design.class_rows
     if not np.ptp(design.subject[rows]):
         return first_level.fixed_effects(runs, design.n_classes), _first_level_text(dataset)
-    held = class_presence(design, design.subject)
-    subjects, codes = np.nonzero(held)
+    has_class = class_presence(design, design.subject)
+    subjects, codes = np.nonzero(has_class)
     within = varies_within(effect_columns(codes), subjects)
     images = []
     for subject in np.unique(subjects):
-        own_runs = [run for run in runs if design.subject[run.cleaning.start] == subject]
-        own_codes = np.flatnonzero(held[subject]).tolist()
+        subject_runs = [run for run in runs if design.subject[run.cleaning.start] == subject]
+        subject_codes = np.flatnonzero(has_class[subject]).tolist()
         if within:  # Differences need no baseline, which a run without rest measures badly.
             images.append(np.zeros((1, dataset.n_voxels), np.float32))
-            pairs: list[tuple[int, int | None]] = [(code, own_codes[0]) for code in own_codes[1:]]
+            pairs: list[tuple[int, int | None]] = [(code, subject_codes[0]) for code in subject_codes[1:]]
         else:
-            pairs = [(code, None) for code in own_codes]
+            pairs = [(code, None) for code in subject_codes]
         if pairs:
-            images.append(first_level.mean_effects(own_runs, pairs))
+            images.append(first_level.mean_effects(subject_runs, pairs))
     cells = [
         rows[(design.subject[rows] == s) & (design.codes[rows] == c)] for s, c in zip(subjects, codes, strict=True)
     ]
     cell_covariates = np.array([covariates[cell][:, ~by_volume].mean(axis=0) for cell in cells])
-    statistic, text = _of_subjects(np.vstack(images), np.arange(len(cells)), codes, subjects, cell_covariates, within)
+    statistic, text = _fit_subjects(np.vstack(images), np.arange(len(cells)), codes, subjects, cell_covariates, within)
     return statistic, f"{_first_level_text(dataset)}; then {text}"
 
 
@@ -156,6 +160,12 @@ def _contrast_name(dataset: Dataset, design: Design) -> str:
     return f"any difference among {design.n_classes} classes"
 
 
+def _critical_f(alpha: float, n_contrasts: int, dof: int) -> float:
+    """`scipy.stats.f.isf`, without its slow import, and precise for a tiny alpha."""
+    beta = special.betaincinv(dof / 2, n_contrasts / 2, max(alpha, 1e-300))
+    return float(dof / n_contrasts * (1 / beta - 1))
+
+
 def computed_t_map(dataset: Dataset, design: Design, covariate_names: list[str], threshold: float | None) -> TMap:
     """The GLM contrast that the design calls for, from the data before any covariate was removed.
 
@@ -163,22 +173,25 @@ def computed_t_map(dataset: Dataset, design: Design, covariate_names: list[str],
     """
     covariates = read_covariates(dataset.samples, covariate_names, design.codes >= 0).matrix
     if design.series:
-        (values, n_contrasts, dof), model = _of_series(dataset, design, covariates)
+        (values, n_contrasts, dof), model = _fit_series(dataset, design, covariates)
     else:
-        (values, n_contrasts, dof), model = _of_maps(dataset.values, design, covariates)
+        (values, n_contrasts, dof), model = _fit_maps(dataset.values, design, covariates)
     if covariate_names:
         model += f", with {', '.join(covariate_names)} in the design matrix"
-    contrast, values = _contrast_name(dataset, design), values.astype(np.float32)
+    contrast = _contrast_name(dataset, design)
+    values = values.astype(np.float32)
     if design.n_classes <= 2:
         threshold = threshold or float(-special.stdtrit(dof, _ALPHA / 2))
         return TMap(f"{contrast}, {_with_dof('t', (dof,))}", values, threshold, "t", contrast, (dof,), model)
     if n_contrasts == 1:  # All that the covariates or the subjects' means leave of the classes' differences.
         values = values**2
     # The analyst's threshold is one of |t|, so F is cut at the same p.
-    alpha = 2 * special.stdtr(dof, -threshold) if threshold else _ALPHA
-    threshold = float(dof / n_contrasts * (1 / special.betaincinv(dof / 2, n_contrasts / 2, max(alpha, 1e-300)) - 1))
-    both = (n_contrasts, dof)
-    return TMap(f"{contrast}, {_with_dof('F', both)}", values, threshold, "F", contrast, both, model)
+    alpha = _ALPHA
+    if threshold:
+        alpha = 2 * special.stdtr(dof, -threshold)
+    threshold = _critical_f(alpha, n_contrasts, dof)
+    dofs = (n_contrasts, dof)
+    return TMap(f"{contrast}, {_with_dof('F', dofs)}", values, threshold, "F", contrast, dofs, model)
 
 
 def loaded_t_map(path: Path, grid: Grid, threshold: float | None) -> TMap:

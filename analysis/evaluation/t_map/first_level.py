@@ -19,7 +19,7 @@ from ...preprocessing.hrf import event_regressors
 from .autoregression import ARModel, Estimates
 from .second_level import NotEstimable, Statistic
 
-HIGH_PASS = 128.0  # seconds, as in SPM, unless cleaning has a cut-off of its own
+HIGH_PASS = 128.0  # seconds, as in SPM, unless cleaning has a cut-off
 _RISE = 4.0  # seconds before a response is large enough to be measured
 _POOLED_VOXELS = 1000
 
@@ -39,8 +39,8 @@ def _label_events(dataset: Dataset, rows: slice, baseline: str) -> pd.DataFrame:
     durations = np.diff(starts, append=len(labels)) * dataset.tr
     onsets = times[starts] - label_delay(dataset)
     # The lag leaves the first volumes without a label, and they stand for no event.
-    real = (labels[starts] != baseline) & (onsets + durations > times[0] + 1e-6)
-    return pd.DataFrame({"onset": onsets, "duration": durations, "label": labels[starts]})[real]
+    is_event = (labels[starts] != baseline) & (onsets + durations > times[0] + 1e-6)
+    return pd.DataFrame({"onset": onsets, "duration": durations, "label": labels[starts]})[is_event]
 
 
 def _condition_regressors(dataset: Dataset, rows: slice, baseline: str) -> dict[str, Array]:
@@ -67,12 +67,13 @@ class RunModel:
     cleaning: RunFit
     model: ARModel
     columns: dict[int, Array]  # for each class of the run, its effect as weights on the design's columns
-    unsmooth: Array | None
+    unsmooth: Array | None  # the matrix that undoes smoothing in time
 
     @classmethod
     def of(cls, dataset: Dataset, design: Design, fit: RunFit, covariates: Array) -> "RunModel":
         """The model of the run that `fit` cleaned."""
-        source, n_volumes = dataset.source, fit.stop - fit.start
+        source = dataset.source
+        n_volumes = fit.stop - fit.start
         baseline = source.gap_label
         if dataset.events is None and design.rest:
             baseline = design.rest
@@ -83,8 +84,8 @@ class RunModel:
             kernel = ndimage.convolve1d(np.eye(n_volumes), TEMPORAL_KERNEL, axis=0, mode="nearest")
             unsmooth = np.linalg.inv(kernel).astype(np.float32)
             removed = unsmooth @ removed
-        own = covariates[fit.rows]
-        regressors = [*conditions.values(), removed, own - own.mean(axis=0)]
+        run_covariates = covariates[fit.rows]
+        regressors = [*conditions.values(), removed, run_covariates - run_covariates.mean(axis=0)]
         if dataset.tr and not source.cleaning.high_pass:
             regressors.append(nuisance_basis(n_volumes, dataset.tr, Cleaning(detrend=False, high_pass=HIGH_PASS)))
         matrix = np.column_stack(regressors).astype(float)
@@ -95,13 +96,16 @@ class RunModel:
         run = cls(dataset.values, fit, ARModel(matrix), columns, unsmooth)
         if run.model.dof < 2:
             raise NotEstimable(f"a run of {n_volumes} volumes is too short for its {matrix.shape[1]} regressors")
-        run.model.pool_rho(run.series(slice(None, None, max(1, dataset.n_voxels // _POOLED_VOXELS))))
+        step = max(1, dataset.n_voxels // _POOLED_VOXELS)
+        run.model.pool_rho(run.series(slice(None, None, step)))
         return run
 
     def series(self, voxels: slice) -> Array:
         """Volumes x voxels, as cleaned."""
         series = np.ascontiguousarray(self.values[self.cleaning.rows, voxels])
-        return series if self.unsmooth is None else self.unsmooth @ series
+        if self.unsmooth is None:
+            return series
+        return self.unsmooth @ series
 
     def estimates(self, voxels: slice) -> Estimates:
         """In percent of each voxel's mean. A mean below 1 counts as 1, as in nilearn: such data is already centred."""
@@ -123,15 +127,15 @@ def _run_contrasts(runs: Sequence[RunModel], pairs: Sequence[tuple[int, int | No
     """
     parts: dict[RunModel, dict[int, Array]] = {run: {} for run in runs}
     for row, (first, second) in enumerate(pairs):
-        together = [run for run in runs if first in run.columns and second in run.columns]
+        runs_with_both = [run for run in runs if first in run.columns and second in run.columns]
         for code, sign in ((first, 1), (second, -1)):
             if code is None:
                 continue
-            holding = together or [run for run in runs if code in run.columns]
-            if not holding:
+            runs_with_class = runs_with_both or [run for run in runs if code in run.columns]
+            if not runs_with_class:
                 raise NotEstimable("a class has no event whose response falls within its run")
-            for run in holding:
-                parts[run][row] = parts[run].get(row, 0) + sign * run.columns[code] / len(holding)
+            for run in runs_with_class:
+                parts[run][row] = parts[run].get(row, 0) + sign * run.columns[code] / len(runs_with_class)
     contrasts = []
     for run, rows in parts.items():
         if rows:
@@ -144,7 +148,7 @@ def _run_contrasts(runs: Sequence[RunModel], pairs: Sequence[tuple[int, int | No
     return contrasts
 
 
-def _voxel_chunks(runs: Sequence[RunModel], n_contrasts: int) -> list[slice]:
+def _voxel_batches(runs: Sequence[RunModel], n_contrasts: int) -> list[slice]:
     longest = max(len(run.cleaning.basis) for run in runs)
     return voxel_batches(max(longest, n_contrasts**2), runs[0].values.shape[1], cells=600_000)
 
@@ -156,7 +160,7 @@ def mean_effects(runs: Sequence[RunModel], pairs: Sequence[tuple[int, int | None
     def effects(voxels: slice) -> Array:
         return np.sum([contrast @ run.estimates(voxels).coefficients for run, contrast in contrasts], axis=0)
 
-    return np.hstack(parallel_map(effects, _voxel_chunks(runs, 1)))
+    return np.hstack(parallel_map(effects, _voxel_batches(runs, 1)))
 
 
 def fixed_effects(runs: Sequence[RunModel], n_classes: int) -> Statistic:
@@ -170,12 +174,13 @@ def fixed_effects(runs: Sequence[RunModel], n_classes: int) -> Statistic:
         for run, contrast in contrasts:
             coefficients, variances = run.estimates(voxels)
             effect = effect + contrast @ coefficients
-            covariance = covariance + (contrast[:, None] * contrast).reshape(n_contrasts**2, -1) @ variances
+            products = (contrast[:, None] * contrast).reshape(n_contrasts**2, -1)
+            covariance = covariance + products @ variances
         if n_contrasts == 1:
             return effect[0] / np.sqrt(covariance[0] + 1e-60)
         matrices = covariance.T.reshape(-1, n_contrasts, n_contrasts) + 1e-60 * np.eye(n_contrasts)
         solved = np.linalg.solve(matrices, effect.T[..., None])[..., 0]
         return np.einsum("vc,cv->v", solved, effect) / n_contrasts
 
-    values = np.concatenate(parallel_map(statistic, _voxel_chunks(runs, n_contrasts)))
+    values = np.concatenate(parallel_map(statistic, _voxel_batches(runs, n_contrasts)))
     return Statistic(values, n_contrasts, sum(run.model.dof for run, _ in contrasts))

@@ -30,8 +30,8 @@ def indicators(groups: Array) -> Array:
     return (groups[:, None] == np.unique(groups)).astype(float)
 
 
-def _averager(groups: Array) -> sparse.csr_array:
-    """Groups x samples."""
+def _group_means(groups: Array) -> sparse.csr_array:
+    """Groups x samples: the matrix that averages each group."""
     _, group, counts = np.unique(groups, return_inverse=True, return_counts=True)
     return sparse.csr_array((1 / counts[group], (group, np.arange(len(group)))))
 
@@ -50,13 +50,13 @@ def _class_differences(codes: Array, subjects: Array) -> sparse.csr_array:
     """Orthonormal differences between each subject's class means. They stand in for a regressor for each subject."""
     cells = subjects * (codes.max() + 1) + codes
     _, n_cells = np.unique(np.unique(cells) // (codes.max() + 1), return_counts=True)
-    return sparse.csr_array(sparse.block_diag([linalg.helmert(n) for n in n_cells])) @ _averager(cells)
+    return sparse.csr_array(sparse.block_diag([linalg.helmert(n) for n in n_cells])) @ _group_means(cells)
 
 
 def _slopes(target: Array, subjects: Array) -> sparse.csr_array:
     """The slope on the target, for each subject in whom it varies."""
     centred = _centred_within(target[:, None], subjects)[:, 0]
-    products = _averager(subjects) @ sparse.diags_array(centred)
+    products = _group_means(subjects) @ sparse.diags_array(centred)
     variances = products @ centred
     varying = np.flatnonzero(variances > 1e-12 * target.var())
     return sparse.csr_array(sparse.diags_array(1 / variances[varying]) @ products[varying])
@@ -67,7 +67,7 @@ def _standardised(columns: Array) -> Array:
     return (varying - varying.mean(axis=0)) / varying.std(axis=0)
 
 
-def _span(columns: Array, size: float) -> Array:
+def _orthonormal_basis(columns: Array, size: float) -> Array:
     """An orthonormal basis of the columns, less what is only rounding in columns that were of this size."""
     vectors, lengths, _ = np.linalg.svd(columns, full_matrices=False)
     return vectors[:, lengths > RANK_TOLERANCE * size]
@@ -77,9 +77,9 @@ def _test(values: Array, rows: Array, summary: sparse.csr_array, effects: Array,
     """Least squares, after `summary` has turned the rows of the data and of the design into independent ones."""
     tested = summary @ _standardised(effects)
     size = float(np.linalg.norm(tested))
-    removed = _span(summary @ np.column_stack([np.ones(len(rows)), _standardised(nuisance)]), size)
+    removed = _orthonormal_basis(summary @ np.column_stack([np.ones(len(rows)), _standardised(nuisance)]), size)
     adjusted = tested - removed @ (removed.T @ tested)
-    basis = _span(adjusted, size)
+    basis = _orthonormal_basis(adjusted, size)
     n_contrasts = basis.shape[1]
     dof = len(basis) - n_contrasts - removed.shape[1]
     if not n_contrasts:
@@ -88,7 +88,8 @@ def _test(values: Array, rows: Array, summary: sparse.csr_array, effects: Array,
         raise NotEstimable("the model leaves no degrees of freedom")
     if n_contrasts == 1:
         basis *= np.sign(basis[:, 0] @ adjusted[:, 0])
-    model, summary = np.hstack([basis, removed]).astype(np.float32), summary.astype(np.float32)
+    model = np.hstack([basis, removed]).astype(np.float32)
+    summary = summary.astype(np.float32)
 
     def statistic(voxels: slice) -> Array:
         maps = values[rows, voxels]
@@ -98,7 +99,9 @@ def _test(values: Array, rows: Array, summary: sparse.csr_array, effects: Array,
         residuals -= model @ coefficients
         noise = np.einsum("sv,sv->v", residuals, residuals) / dof
         scores = coefficients[:n_contrasts] / np.sqrt(np.where(noise > 0, noise, np.inf))
-        return scores[0] if n_contrasts == 1 else np.mean(scores**2, axis=0)
+        if n_contrasts == 1:
+            return scores[0]
+        return np.mean(scores**2, axis=0)
 
     chunks = voxel_batches(len(rows), values.shape[1], cells=400_000)
     return Statistic(np.concatenate(parallel_map(statistic, chunks)), n_contrasts, dof)
@@ -106,17 +109,22 @@ def _test(values: Array, rows: Array, summary: sparse.csr_array, effects: Array,
 
 def effect_columns(labels: Array) -> Array:
     """Numbers as they are, or an indicator for each class."""
-    return labels[:, None] if labels.dtype.kind == "f" else indicators(labels)
+    if labels.dtype.kind == "f":
+        return labels[:, None]
+    return indicators(labels)
 
 
 def between_units(values: Array, rows: Array, labels: Array, units: Array, covariates: Array) -> Statistic:
     """One row of the model for each unit: the mean of its maps. All but `values` have an entry for each of `rows`."""
-    return _test(values, rows, _averager(units), effect_columns(labels), covariates)
+    return _test(values, rows, _group_means(units), effect_columns(labels), covariates)
 
 
 def within_subjects(values: Array, rows: Array, labels: Array, subjects: Array, covariates: Array) -> Statistic:
     """The paired test, the repeated-measures ANOVA, or a test of the subjects' slopes."""
-    summary = _slopes(labels, subjects) if labels.dtype.kind == "f" else _class_differences(labels, subjects)
+    if labels.dtype.kind == "f":
+        summary = _slopes(labels, subjects)
+    else:
+        summary = _class_differences(labels, subjects)
     return _test(values, rows, summary, effect_columns(labels), covariates)
 
 
