@@ -6,22 +6,12 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..data.dataset import Dataset
+from ..results.description import BASELINE, CONFOUNDS
 from ..selectors import SELECTORS
 
 NEUTRAL, SHARED, ACCENT = "#8c96a3", "#ffffff", "#4f9cf0"
 
-# The selectors that are most often compared get the most distinct colours.
-_SELECTOR_COLOURS = {
-    "activity": "#E69F00",
-    "discriminability": "#56B4E9",
-    "three-way": "#009E73",
-    "anova": "#CC79A7",
-    "fisher": "#D8C22B",
-    "sieve": "#7FD13B",
-    "scors": "#D55E00",
-    "none": NEUTRAL,
-    "confounds": "#6b5f55",
-}
+_REFERENCE_COLOURS = {BASELINE: NEUTRAL, CONFOUNDS: "#6b5f55"}
 _SPARE = (
     *("#44BB99", "#999933", "#FFAABB", "#7B68D9", "#0072B2", "#AA4499", "#CC6677", "#88CCAA"),
     *("#5FB0C9", "#A6761D", "#6699CC", "#BBCC33", "#EE8866", "#117733", "#882255"),
@@ -40,9 +30,16 @@ TWO_SIDED = "blue-red"
 
 
 def selector_colour(name: str) -> str:
-    name = name.partition("_k")[0]
-    others = [other for other in SELECTORS if other not in _SELECTOR_COLOURS]
-    return _SPARE[others.index(name) % len(_SPARE)] if name in others else _SELECTOR_COLOURS.get(name, ACCENT)
+    """A selector's colour, which is the same in every figure: the one that it declares, or else a spare one."""
+    if name in _REFERENCE_COLOURS:
+        return _REFERENCE_COLOURS[name]
+    if name not in SELECTORS:
+        return ACCENT
+    declared = SELECTORS[name].colour
+    if declared:
+        return declared
+    undeclared = [other for other in SELECTORS if not SELECTORS[other].colour and other not in _REFERENCE_COLOURS]
+    return _SPARE[undeclared.index(name) % len(_SPARE)]
 
 
 def nth_colour(index: int) -> str:

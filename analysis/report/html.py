@@ -29,7 +29,7 @@ from .sheets.regions import regions_sheet
 from .sheets.samples import samples_sheet
 from .sheets.subjects import subjects_sheet
 from .sheets.voxel import voxel_sheet
-from .svg import chart_svg, slice_svg
+from .slices import SlicePicture, slice_picture
 from .view import Empty, View
 
 _PAGE_WIDTH = 1040
@@ -41,6 +41,20 @@ _log = logging.getLogger(__name__)
 def _template() -> jinja2.Template:
     text = resources.files("voxelsieve.resources").joinpath("report.html").read_text(encoding="utf-8")
     return jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string(text)
+
+
+def chart_svg(chart: Chart, width: int) -> str:
+    """A chart as an SVG element. matplotlib is loaded only now, so that other commands do without it."""
+    from . import figures
+
+    return figures.chart_svg(chart, width)
+
+
+def slice_svg(pictures: list[SlicePicture]) -> str:
+    """A row of slices as an SVG element."""
+    from . import figures
+
+    return figures.slices_svg(pictures, _PAGE_WIDTH)
 
 
 def _item(item: Chart | Listing, total_width: int) -> dict[str, Any]:
@@ -58,11 +72,11 @@ def _item(item: Chart | Listing, total_width: int) -> dict[str, Any]:
 def _brain(results: Results, overlays: list[Layer], k: int, caption: str) -> dict[str, Any]:
     grid, layers = results.dataset.grid, [background_layer(results.dataset), *overlays]
     box, flat = viewing_box(grid, layers), grid.shape.index(1) if 1 in grid.shape else None
-    rows = [[slice_svg(layers, k, grid, box, axis, None) for axis in (range(3) if flat is None else [flat])]]
+    rows = [[slice_picture(layers, k, grid, box, axis, None) for axis in (range(3) if flat is None else [flat])]]
     if flat is None and (masks := [(layer, k) for layer in overlays if layer.selection]):
-        rows.append([slice_svg(layers, k, grid, box, 2, index) for index in busiest_slices(masks, grid, 2, 6)])
+        rows.append([slice_picture(layers, k, grid, box, 2, index) for index in busiest_slices(masks, grid, 2, 6)])
     return {
-        "rows": rows,
+        "rows": [slice_svg(row) for row in rows],
         "caption": caption,
         "legend": {layer.name: layer.colour for layer in overlays if layer.selection},
     }

@@ -31,6 +31,7 @@ class Activity(Selector):
 
     name = "activity"
     title = "Activity"
+    colour = "#E69F00"
     study = "Pujara 2005"
     p_map: ClassVar[Literal["active", "discriminative"] | None] = "active"
 

@@ -53,6 +53,7 @@ class Anova(Selector):
 
     name = "anova"
     title = "ANOVA"
+    colour = "#CC79A7"
     continuous, p_map = True, "discriminative"
 
     def best(self, training: Training, count: int) -> Ranking:

@@ -19,6 +19,7 @@ class Selector(Method):
     """A way to rank voxels. A method defines `statistics`, or `rank` if it does more than sort them."""
 
     study: ClassVar[str] = "Common"  # the heading that it is listed under
+    colour: ClassVar[str | None] = None  # in figures, as "#rrggbb"; without one it gets a spare colour
     ordered_by: ClassVar[str] = "the classes take turns"  # why a lower score can come first
     cut: ClassVar[str | None] = None  # the parameter that, when it is set, cuts the ranking instead of k
     slow: ClassVar[bool] = False  # whether its rankings are worth remembering from one run to the next

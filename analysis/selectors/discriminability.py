@@ -33,6 +33,7 @@ class Discriminability(Selector):
 
     name = "discriminability"
     title = "Discriminability"
+    colour = "#56B4E9"
     study = "Pujara 2005"
     p_map = "discriminative"
 

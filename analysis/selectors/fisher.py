@@ -16,6 +16,7 @@ class Fisher(Selector):
 
     name = "fisher"
     title = "Fisher score"
+    colour = "#D8C22B"
     study = "Jin 2009"
     p_map = "discriminative"
 

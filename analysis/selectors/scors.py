@@ -54,6 +54,7 @@ class Scors(Selector):
 
     name = "scors"
     title = "SCoRS"
+    colour = "#D55E00"
     study = "Rondina"
     cut = "threshold"
     slow = continuous = True

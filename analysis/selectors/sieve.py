@@ -62,6 +62,7 @@ class Sieve(Selector):
 
     name = "sieve"
     title = "Sieve"
+    colour = "#7FD13B"
     cut = "fdr"
     ordered_by = "the larger expected effect comes first"
 

@@ -57,6 +57,7 @@ class ThreeWay(Selector):
 
     name = "three-way"
     title = "Three-way"
+    colour = "#009E73"
     study = "Pujara 2005"
 
     plain_accuracy: Annotated[

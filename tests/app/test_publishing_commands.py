@@ -97,7 +97,7 @@ def test_the_report_is_self_contained_true_to_the_settings_and_inert(tmp_path):
     assert call("run", "--images", *source.images, "--labels", source.labels, *how, "--out", tmp_path / "out") == 0
     page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
     assert "<script" not in page and "&lt;script&gt;" in page
-    assert all(link.startswith("data:") for link in re.findall(r'(?:href|src)="([^"]*)"', page))
+    assert all(link.startswith(("data:", "#")) for link in re.findall(r'(?:href|src)="([^"]*)"', page))
     for words in (
         "C = 0.25",
         "slower than 100",

@@ -22,9 +22,10 @@ def _histogram(view: View, results: Results, title: str, curves: dict[str, tuple
     for name, (values, colour) in curves.items():
         counts = np.histogram(values, edges)[0]
         series.append(Series("steps", name, centres, counts, colour, size=1.3))
-    for row, (name, selection) in enumerate(results.shown.items(), 1):
+    for row, selection in enumerate(results.shown.values(), 1):
         voxels = selection.voxels(view.k)[:_MOST_MARKS]
-        marks = Series("points", "", marked[voxels], np.full(len(voxels), 0.5**row), selector_colour(name), size=4)
+        colour = selector_colour(selection.selector)
+        marks = Series("points", "", marked[voxels], np.full(len(voxels), 0.5**row), colour, size=4)
         marks.targets = voxels
         series.append(marks)
     return Chart(title, "Input units", "Voxels", series, log_y=True)
@@ -43,7 +44,8 @@ def _signal_to_noise(view: View, results: Results, population: Population) -> Ch
         noise = np.sqrt((population.deviation[:, voxels] ** 2).mean(axis=0))
         ratio = np.ptp(population.mean[:, voxels], axis=0) / np.where(noise > 0, noise, np.nan)
         ranks = np.arange(1, len(voxels) + 1)
-        series.append(Series("points", title_of(name), ranks, ratio, selector_colour(name), size=5, targets=voxels))
+        colour = selector_colour(selection.selector)
+        series.append(Series("points", title_of(name), ranks, ratio, colour, size=5, targets=voxels))
     return Chart("Signal to noise", "Rank", "Range of the means / SD", series)
 
 

@@ -1,0 +1,147 @@
+"""What the report's figures really show, read back from their SVG as a browser would place it."""
+
+import base64
+import io
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from xml.etree import ElementTree
+
+import matplotlib
+import numpy as np
+import pytest
+from making import analyse, subject_maps
+from matplotlib.image import imread
+
+from voxelsieve.analysis.report import html
+from voxelsieve.analysis.report.charts import Cells, Chart, Level, Series, ticks
+from voxelsieve.analysis.report.colours import rgb, selector_colour
+
+RED = "#ff0000"
+
+
+def texts(svg):
+    """(text, x, y) of every label. As on the screen, y grows downward."""
+    elements = ElementTree.fromstring(svg).findall(".//{*}text")
+    return [(element.text, float(element.get("x")), float(element.get("y"))) for element in elements]
+
+
+def places(svg):
+    return {text: np.array([x, y]) for text, x, y in texts(svg)}
+
+
+def red_outlines(svg):
+    """The corners of every red line and bar."""
+    paths = [path for path in ElementTree.fromstring(svg).findall(".//{*}path") if RED in path.get("style", "")]
+    return [np.array(re.findall(r"-?[\d.]+", path.get("d")), float).reshape(-1, 2) for path in paths]
+
+
+def painted(svg, colour):
+    """The centres of the image pixels that have a colour, from left to right."""
+    centres = []
+    for image in ElementTree.fromstring(svg).findall(".//{*}image"):
+        png = base64.b64decode(image.get("{http://www.w3.org/1999/xlink}href").partition(",")[2])
+        pixels = np.rint(255 * imread(io.BytesIO(png)))
+        a, b, c, d, e, f = map(float, re.fullmatch(r"matrix\((.*)\)", image.get("transform"))[1].split())
+        for row, column in np.argwhere((pixels == [*rgb(colour), 255]).all(axis=2)) + 0.5:
+            centres.append((a * column + c * row + e, b * column + d * row + f))
+    return sorted(centres)
+
+
+@pytest.fixture(scope="module", params=["RAS", "LPI"])
+def page(request, tmp_path_factory):
+    """A report on one voxel at (−42, −18, 54) mm: voxel (1, 6, 7) of 10 x 12 x 8, counted right, forward and up."""
+    source = subject_maps(tmp_path_factory.mktemp("maps"), orientation=request.param).replace(space="native")
+    return html.report(analyse(source, k=[1], classifiers=["gnb"]), on_problem=pytest.fail)
+
+
+def svgs(page):
+    return re.findall(r"<svg.*?</svg>", page, re.DOTALL)
+
+
+def test_a_voxel_on_the_left_is_drawn_beside_the_l(page):
+    projections, slices = svgs(page)[:2]
+    for svg, expected in ((projections, "PALRLR"), (slices, "LR")):
+        letters = sorted((x, y, text.strip()) for text, x, y in texts(svg) if len(text.strip()) == 1)
+        assert "".join(letter for _, _, letter in letters) == expected
+
+    # Each voxel's offset from the middle of its picture, in voxels, rightward and upward.
+    for svg, sizes, offsets in (
+        (projections, [12, 10, 10], [(0.5, 3.5), (-3.5, 3.5), (-3.5, 0.5)]),
+        (slices, [10], [(-3.5, 0.5)]),
+    ):
+        ends = np.array(sorted((x, y) for text, x, y in texts(svg) if len(text.strip()) == 1)).reshape(-1, 2, 2)
+        voxels = painted(svg, selector_colour("anova"))
+        for (start, end), voxel, size, offset in zip(ends, voxels, sizes, offsets, strict=True):
+            pixels_per_voxel = (end[0] - start[0]) / size
+            drawn = (voxel - (start + end) / 2) / pixels_per_voxel * [1, -1]
+            assert drawn == pytest.approx(offset, abs=0.2)
+
+
+def test_accuracy_rises_up_the_reports_page(page):
+    folds = next(svg for svg in svgs(page) if ">Fold<" in svg and "Balanced accuracy" in svg)
+    labels = places(folds)
+    assert labels["100"][1] < labels["\xa0chance\xa0"][1] < labels["0"][1]
+
+
+def test_bars_rise_to_the_tick_of_their_value():
+    bars = Series("bars", "", [0, 1], [20, 80], RED, size=0.6)
+    svg = html.chart_svg(Chart("", series=[bars], x_ticks=ticks(["low", "high"]), y_range=(0, 100)), 400)
+    labels = places(svg)
+    assert labels["80"][1] < labels["20"][1] < labels["0"][1]
+    for bar, name, value in zip(red_outlines(svg), ["low", "high"], ["20", "80"], strict=True):
+        assert bar[:, 0].mean() == pytest.approx(labels[name][0], abs=1)
+        assert bar[:, 1].min() == pytest.approx(labels[value][1], abs=6)
+        assert bar[:, 1].max() == pytest.approx(labels["0"][1], abs=6)
+
+
+def test_sideways_bars_start_at_the_top_and_grow_to_the_right():
+    bars = Series("bars", "", [0, 1], [20, 80], RED, size=0.6)
+    chart = Chart("", series=[bars], x_ticks=ticks(["first", "second"]), y_range=(0, 100), sideways=True)
+    svg = html.chart_svg(chart, 400)
+    labels = places(svg)
+    assert labels["first"][1] < labels["second"][1] and labels["20"][0] < labels["80"][0]
+    for bar, name, value in zip(red_outlines(svg), ["first", "second"], ["20", "80"], strict=True):
+        assert bar[:, 1].mean() == pytest.approx(labels[name][1], abs=6)
+        assert bar[:, 0].max() == pytest.approx(labels[value][0], abs=1)
+
+
+def test_lines_and_levels_pass_through_their_values():
+    line = Series("line", "", [1, 2], [20, 80], RED)
+    svg = html.chart_svg(Chart("", series=[line], levels=[Level("", 60, RED)], y_range=(0, 100)), 400)
+    labels, (drawn_line, level) = places(svg), red_outlines(svg)
+    assert drawn_line[:, 0] == pytest.approx([labels["1"][0], labels["2"][0]], abs=1)
+    assert drawn_line[:, 1] == pytest.approx([labels["20"][1], labels["80"][1]], abs=6)
+    assert level[:, 1] == pytest.approx([labels["60"][1]] * 2, abs=6)
+
+
+def test_a_matrix_has_its_first_row_at_the_top():
+    cells = Cells(np.eye(2), 0, 1, [["ac", "ad"], ["bc", "bd"]])
+    labels = places(html.chart_svg(Chart("", cells=cells, x_ticks=ticks("cd"), y_ticks=ticks("ab")), 300))
+    assert labels["a"][1] < labels["b"][1] and labels["c"][0] < labels["d"][0]
+    for row, column in ("ac", "ad", "bc", "bd"):
+        assert labels[row + column] == pytest.approx([labels[column][0], labels[row][1]], abs=2)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["$x$", r"$\nonsense{$", "<b>", "_a", "a & b", "顔"])
+def test_users_words_stay_text(name):
+    chart = Chart("", name, name, levels=[Level(name, 1)], x_ticks=ticks([name]), y_ticks=ticks(["", name]))
+    assert [text.strip() for text, _, _ in texts(html.chart_svg(chart, 600))].count(name) == 5
+
+
+def test_a_chart_is_the_same_after_others_in_any_thread_and_under_any_style():
+    line = Chart("", "x", "y", [Series("line", "", [1, 2], [3, 4])])
+    crowded = Chart("", cells=Cells(np.eye(9), 0, 1), x_ticks=ticks(["a long name"] * 9), y_ticks=ticks(range(9)))
+    expected = html.chart_svg(line, 300)
+    with matplotlib.rc_context({"text.usetex": True, "lines.marker": "x", "svg.fonttype": "path"}):
+        with ThreadPoolExecutor(4) as pool:
+            drawn = list(pool.map(html.chart_svg, [crowded, line] * 3, [300] * 6))
+        assert matplotlib.rcParams["svg.fonttype"] == "path"
+    assert set(drawn[1::2]) == {expected}
+
+
+def test_matplotlib_is_not_loaded_until_a_figure_is_drawn():
+    code = "import sys, voxelsieve.analysis.run; assert 'matplotlib' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True, timeout=60)
