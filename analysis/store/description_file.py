@@ -18,11 +18,13 @@ from ..results.description import Analysis
 
 FILE_NAME = "analysis.toml"
 FORMAT_VERSION = 2
-_NAME_OR_PATH = ("mask", "atlas")
+_NAME_OR_PATH = ("mask", "atlas")  # settings that take a built-in name, such as AAL3, or a file
 Group = TypeVar("Group", bound=Settings)
 
 
 class InputFile(Settings):
+    """A file that an analysis read."""
+
     path: str
     sha256: str
     relative: str | None = None  # to the results folder, for when both have moved together
@@ -35,9 +37,13 @@ def with_paths(settings: Group, change: Callable[[Path], Path]) -> Group:
     for name, value in settings:
         if isinstance(value, Settings):
             changes[name] = with_paths(value, change)
-        elif value and name in declared and declared[name].kind is Path:
-            changes[name] = tuple(map(change, value)) if declared[name].many else change(value)
-        elif value and name in _NAME_OR_PATH and Path(value).suffix:
+        elif not value or name not in declared:
+            continue
+        elif declared[name].kind is Path and declared[name].many:
+            changes[name] = tuple(change(path) for path in value)
+        elif declared[name].kind is Path:
+            changes[name] = change(value)
+        elif name in _NAME_OR_PATH and Path(value).suffix:
             changes[name] = str(change(Path(value)))
     return settings.replace(**changes)
 
@@ -55,24 +61,32 @@ def paths_in(settings: Settings) -> list[Path]:
 
 
 def _relative(path: str, folder: Path) -> str | None:
-    same_drive = Path(path).drive == folder.absolute().drive
-    return Path(os.path.relpath(path, folder)).as_posix() if same_drive else None
+    if Path(path).drive != folder.absolute().drive:
+        return None
+    return Path(os.path.relpath(path, folder)).as_posix()
 
 
 def description_text(
     analysis: Analysis, checksums: dict[str, str], folder: Path, resolved: dict[str, Any], kind: Kind
 ) -> str:
-    """`resolved` records what the automatic settings stood for. `kind` is that of the images as read."""
-    inputs = [InputFile(path=path, sha256=value, relative=_relative(path, folder)) for path, value in checksums.items()]
+    """The text of the analysis.toml in `folder`.
+
+    `resolved` records what the automatic settings stood for. `kind` is that of the images as read.
+    """
+    inputs = []
+    for path, sha256 in checksums.items():
+        file = InputFile(path=path, sha256=sha256, relative=_relative(path, folder))
+        inputs.append(file.model_dump(exclude_none=True))
     unused = {"data": unused_defaults(analysis.data, kind)}
     settings = with_paths(analysis, Path.absolute).model_dump(mode="json", exclude_none=True, exclude=unused)
-    listed = [file.model_dump(exclude_none=True) for file in inputs]
-    return tomli_w.dumps({"format_version": FORMAT_VERSION, **settings, "resolved": resolved, "inputs": listed})
+    return tomli_w.dumps({"format_version": FORMAT_VERSION, **settings, "resolved": resolved, "inputs": inputs})
 
 
 def _from_folder(folder: Path, path: Path) -> Path:
     """What was absolute on any system stays as it was written, for `locate` to recognise."""
-    return path if PureWindowsPath(path).anchor else folder / path
+    if PureWindowsPath(path).anchor:
+        return path
+    return folder / path
 
 
 def check_format_version(version: int, path: Path) -> None:
@@ -89,9 +103,10 @@ def read_description(path: Path) -> tuple[Analysis, list[InputFile]]:
     with reading(path, "an analysis description"):
         settings = tomllib.loads(read_text(path))
         check_format_version(settings.pop("format_version", FORMAT_VERSION), path)
-        settings.pop("resolved", None)
+        settings.pop("resolved", None)  # a record for the reader, not a setting
         try:
             inputs = [InputFile.checked(item) for item in settings.pop("inputs", [])]
-            return with_paths(Analysis.checked(settings), partial(_from_folder, path.absolute().parent)), inputs
+            analysis = Analysis.checked(settings)
+            return with_paths(analysis, partial(_from_folder, path.absolute().parent)), inputs
         except InputError as error:
             raise InputError(f"{path}: {error}") from None

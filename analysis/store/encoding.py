@@ -8,7 +8,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, get_args
 from urllib.parse import quote
 
 import numpy as np
@@ -16,6 +16,7 @@ import pandas as pd
 from pydantic import ValidationError
 
 from ..core.arrays import Array
+from ..core.notices import Notice, NoticeKind, kind_of
 from ..core.parameters import Settings, explain
 
 Arrays: TypeAlias = dict[str, Array]
@@ -234,6 +235,20 @@ class SettingsGroup(Encoding):
                 self._check_complete(value, saved[name], _join(path, name))
 
 
+class NoticeText(Encoding):
+    """A notice, with its kind if it has one."""
+
+    def write(self, value: Any, path: str, arrays: Arrays) -> Any:
+        return {"text": str(value), "kind": kind_of(value)}
+
+    def read(self, saved: Any, path: str, arrays: Arrays) -> Any:
+        check_keys(saved, ("text", "kind"), path)
+        text = TEXT.read(saved["text"], f"{path}/text", arrays)
+        if saved["kind"] is None:
+            return text
+        return Notice(text, OneOf(*get_args(NoticeKind)).read(saved["kind"], f"{path}/kind", arrays))
+
+
 class Field:
     """One entry of a record: its key in the file, its type, and the Python attribute if that has another name."""
 
@@ -271,3 +286,4 @@ NUMBER = Number()
 JSON = Json()
 ARRAY = NamedArray()
 TABLE = DataFrame()
+NOTICE = NoticeText()

@@ -26,6 +26,16 @@ def _table(arrays_by_column: Entries | None) -> Entries | None:
     return {"index": None, "columns": [{"name": name, "array": array} for name, array in arrays_by_column.items()]}
 
 
+def _notice(text: str) -> Entries:
+    """Format 1 recorded no kinds. Its wording can no longer change, so that tells them."""
+    kind = None
+    if "--space mni" in text:
+        kind = "space"
+    elif text.startswith("The atlas ") or " labels of the atlas " in text:
+        kind = "atlas"
+    return {"text": text, "kind": kind}
+
+
 def _upgrade_source(source: Entries) -> None:
     _add(source, repeated_scans=None)
 
@@ -40,6 +50,7 @@ def _upgrade_dataset(dataset: Entries) -> None:
     _upgrade_source(dataset["source"])
     _rename(dataset, held="saved_voxels", fits="run_fits", truth="informative_voxels")
     _add(dataset, run_trs=[], fingerprints=None, derived_inputs=[], events=None)
+    dataset["notices"] = [_notice(text) for text in dataset["notices"]]
     dataset["samples"] = _table(dataset["samples"])
 
 
@@ -65,6 +76,7 @@ def upgrade_results(results: Entries) -> None:
         _rename(results["population"], deviation="sd")
     if results["t_map"] is not None:
         _add(results["t_map"], statistic="t", contrast="", dof=[], model="")
+    results["notices"] = [_notice(text) for text in results["notices"]]
     results["curves"] = {selector: _table(curves) for selector, curves in results["curves"].items()}
     results["nested_choices"] = _table(results.pop("picks"))
     del results["search"]  # the progress of a running search, which was always null

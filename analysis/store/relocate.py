@@ -1,6 +1,7 @@
 """Finding a saved analysis's inputs again, by their content."""
 
 import os
+from functools import partial
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from ..core import progress
@@ -17,48 +18,72 @@ def _portable(path: str | Path) -> PurePosixPath:
     return PurePosixPath(PureWindowsPath(path).as_posix())
 
 
-def _by_name(root: Path, names: set[str]) -> dict[str, list[Path]]:
-    found: dict[str, list[Path]] = {}
+def _search_by_name(root: Path, names: set[str]) -> dict[str, list[Path]]:
+    """The files under `root` that have one of these names."""
+    paths_by_name: dict[str, list[Path]] = {}
     for folder, _, files in os.walk(root):
         progress.checkpoint()
         for name in names.intersection(files):
-            found.setdefault(name, []).append(Path(folder, name).absolute())
-    return found
+            paths_by_name.setdefault(name, []).append(Path(folder, name).absolute())
+    return paths_by_name
+
+
+def _candidates(file: InputFile, folder: Path, paths_by_name: dict[str, list[Path]]) -> list[Path]:
+    """The existing files that may be this input, the likeliest first."""
+    paths = [Path(file.path)]
+    if file.relative:
+        paths.append(Path(os.path.normpath(folder.absolute() / file.relative)))
+    paths += paths_by_name.get(_portable(file.path).name, [])
+    return [path for path in dict.fromkeys(paths) if path.is_file()]
+
+
+def _first_match(file: InputFile, candidates: list[Path]) -> Path | None:
+    for path in candidates:
+        if path.stat().st_size > 0 and checksum(path) == file.sha256:
+            return path
+    return None
+
+
+def _missing_inputs_error(missing: list[InputFile], candidates: dict[InputFile, list[Path]]) -> InputError:
+    for file in missing:
+        if candidates[file]:
+            return InputError(f"{candidates[file][0]}: the file has changed since the analysis was saved.")
+    if any(is_in_memory(file.path) for file in missing):
+        return InputError(f"{CANNOT_REPEAT} Run the Python code that made it again.")
+    if len(missing) == 1:
+        return InputError(f"{missing[0].path}: this input was not found.")
+    return InputError(f"{missing[0].path}: this input was not found, nor {len(missing) - 1} other inputs.")
+
+
+def _new_path(path: Path, moves: dict[PurePosixPath, Path]) -> Path:
+    """Where a file is now. A folder is where the files in it are."""
+    portable = _portable(path)
+    for old, new in moves.items():
+        if old.is_relative_to(portable):
+            for _ in old.relative_to(portable).parts:
+                new = new.parent
+            return new
+    return path
 
 
 def locate(analysis: Analysis, inputs: list[InputFile], folder: Path, search: Path | None = None) -> Analysis:
-    """The description with its paths leading to the same files as before: where they were, or under `search`.
+    """The description, with its paths leading to the same files as when it was saved in `folder`.
 
-    An input that is gone or has changed is an error.
+    Each input is looked for where it was, then at the same place relative to `folder`, then anywhere under `search`.
+    One that is gone or has changed is an error.
     """
-    elsewhere = _by_name(search, {_portable(file.path).name for file in inputs}) if search else {}
+    paths_by_name = {}
+    if search:
+        paths_by_name = _search_by_name(search, {_portable(file.path).name for file in inputs})
+    candidates = {file: _candidates(file, folder, paths_by_name) for file in inputs}
+    matches = parallel_map(lambda file: _first_match(file, candidates[file]), inputs, "")
 
-    def places(file: InputFile) -> list[Path]:
-        moved_along = [Path(os.path.normpath(folder.absolute() / file.relative))] if file.relative else []
-        options = [Path(file.path), *moved_along, *elsewhere.get(_portable(file.path).name, [])]
-        return [path for path in dict.fromkeys(options) if path.is_file()]
-
-    def find(file: InputFile) -> Path | None:
-        return next((path for path in places(file) if path.stat().st_size and checksum(path) == file.sha256), None)
-
-    found = parallel_map(find, inputs, "")
-    lost = [file for file, path in zip(inputs, found, strict=True) if path is None]
-    if changed := next((places(file)[0] for file in lost if places(file)), None):
-        raise InputError(f"{changed}: the file has changed since the analysis was saved.")
-    if any(is_in_memory(file.path) for file in lost):
-        raise InputError(f"{CANNOT_REPEAT} Run the Python code that made it again.")
-    if lost:
-        others = f", nor {len(lost) - 1} other inputs" * (len(lost) > 1)
-        raise InputError(f"{lost[0].path}: this input was not found{others}.")
-    moves = {
-        _portable(file.path): path for file, path in zip(inputs, found, strict=True) if path and path != Path(file.path)
-    }
-
-    def moved(path: Path) -> Path:
-        """A folder goes where the files in it went."""
-        for old, new in moves.items():
-            if old.is_relative_to(_portable(path)):
-                return (new, *new.parents)[min(len(old.relative_to(_portable(path)).parts), len(new.parents))]
-        return path
-
-    return with_paths(analysis, moved)
+    missing, moves = [], {}
+    for file, path in zip(inputs, matches, strict=True):
+        if path is None:
+            missing.append(file)
+        elif path != Path(file.path):
+            moves[_portable(file.path)] = path
+    if missing:
+        raise _missing_inputs_error(missing, candidates)
+    return with_paths(analysis, partial(_new_path, moves=moves))

@@ -14,6 +14,7 @@ from comparing import assert_same
 from making import analyse, event_runs, save_image, subject_maps
 
 from voxelsieve.analysis.core.errors import InputError
+from voxelsieve.analysis.core.notices import Notice, kind_of
 from voxelsieve.analysis.data.derived import DerivedInput
 from voxelsieve.analysis.files.provenance import Provenance
 from voxelsieve.analysis.run import open_results
@@ -22,6 +23,7 @@ from voxelsieve.analysis.store.project import ARRAYS, RESULTS, SavedView, with_e
 from voxelsieve.analysis.store.rescue import keep_copy
 
 RECORDS = {name: record for name, record in vars(layout).items() if isinstance(record, encoding.Record)}
+NOTICES = ("Ünï − plain", Notice("About the atlas.", "atlas"))
 NOT_SAVED = {"Results.search"}  # the progress of a running search
 
 
@@ -57,7 +59,7 @@ def examples(tmp_path_factory):
         protocol={"permutations": 3, "nested": True},
     )
     mask = DerivedInput("mask", "earlier.nii", Provenance(series.dataset.fingerprints[:2], ("abc",)), recorded=False)
-    dataset = replace(series.dataset, derived_inputs=(mask,), truth=np.arange(960) < 5, notices=("Ünï − notice",))
+    dataset = replace(series.dataset, derived_inputs=(mask,), truth=np.arange(960) < 5, notices=NOTICES)
     series = replace(series, dataset=dataset, notices=dataset.notices, precautions=("A precaution.",))
     maps = analyse(
         subject_maps(folder),
@@ -94,6 +96,23 @@ def test_every_value_comes_back(examples, tmp_path):
         filled |= filled_fields(expected)
     every_field = set().union(*(field_names(record.python_class) for record in RECORDS.values()))
     assert not every_field - filled, "Give these fields a value in one of the examples."
+
+
+def test_notices_keep_their_kind(saved):
+    results = open_results(saved)
+    assert [kind_of(notice) for notice in (*results.notices, *results.dataset.notices)] == [None, "atlas"] * 2
+
+
+def test_notices_of_format_1_get_their_kind(tmp_path):
+    folder = unpacked("format-1-methods", "series", tmp_path)
+    kinds = {
+        "The atlas a.nii was resampled onto the images' grid (nearest voxel).": "atlas",
+        "2 labels of the atlas a.nii have no name in a.tsv.": "atlas",
+        "If they are in MNI space, add --space mni.": "space",
+        "3 voxels of atlas_run1.nii are constant.": None,
+    }
+    edit_json(folder / RESULTS, "dataset/notices", list(kinds))
+    assert {notice: kind_of(notice) for notice in open_results(folder).dataset.notices} == kinds
 
 
 def through_json(kind, value):
