@@ -87,7 +87,7 @@ def _blas() -> ThreadpoolController:
 
 @contextmanager
 def serial_blas() -> Iterator[None]:
-    """Keep BLAS to one thread: ours fill the cores, and sums then run_item not depend on the core count."""
+    """Keep BLAS to one thread: ours fill the cores, and sums then do not depend on the core count."""
     with _blas_lock:
         if _blas_limits:
             _blas_limits.append(None)  # Only the first to enter sets the limit, and the last to leave lifts it.

@@ -24,11 +24,16 @@ _MILLIMETRES = {"meter": 1e3, "micron": 1e-3}
 
 
 def is_image(path: Path) -> bool:
+    """Whether the name ends as that of an image that can be read."""
     return path.name.lower().endswith(IMAGE_SUFFIXES)
 
 
 def image_stem(path: Path) -> str:
-    return next((path.name[: -len(end)] for end in IMAGE_SUFFIXES if path.name.lower().endswith(end)), path.stem)
+    """The name without its extension, which may be a double one such as .nii.gz."""
+    for suffix in IMAGE_SUFFIXES:
+        if path.name.lower().endswith(suffix):
+            return path.name[: -len(suffix)]
+    return path.stem
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +46,13 @@ class Geometry:
     sform_code: int = ALIGNED_CODE
     qform_code: int = ALIGNED_CODE
     unit: str = "mm"
-    sides_certain: bool = True
+    sides_certain: bool = True  # whether the header settles which side is left
 
     @property
     def affine(self) -> Array:
         """From stored indices to millimetres."""
-        return np.diag([_MILLIMETRES.get(self.unit, 1.0)] * 3 + [1.0]) @ self.sform
+        scale = _MILLIMETRES.get(self.unit, 1.0)
+        return np.diag([scale, scale, scale, 1.0]) @ self.sform
 
     def image(self, volume: Array) -> nib.Nifti1Image:
         """`volume` under a fresh header, so that no scaling or intent of the source carries over."""
@@ -83,6 +89,14 @@ def _geometry(image: Any, shape: tuple[int, int, int]) -> Geometry:
     return Geometry(shape, affine, qform, sform_code or qform_code, qform_code or sform_code, unit, bool(certain))
 
 
+def _time_unit(image: Any) -> str:
+    if isinstance(image, nib.MGHImage):
+        return "msec"
+    if isinstance(image.header, nib.Nifti1Header):
+        return image.header.get_xyzt_units()[1]
+    return ""
+
+
 class ImageFile:
     """An image on disk, with its header read and checked."""
 
@@ -92,18 +106,21 @@ class ImageFile:
             image: Any = nib.load(path)
             if not isinstance(image, nib.AnalyzeImage | nib.MGHImage):
                 raise InputError(f"{path}: only NIfTI, Analyze and MGZ volumes can be read.")
-            x, y, z, *rest = (*map(int, image.shape), *[1] * (3 - len(image.shape)))
+            shape = [int(length) for length in image.shape]
+            while len(shape) < 3:
+                shape.append(1)
+            x, y, z, *extra_axes = shape
             self._proxy: Any = image.dataobj
             self.geometry = _geometry(image, (x, y, z))
-            self.n_volumes = math.prod(rest)
+            self.n_volumes = math.prod(extra_axes)
             self.data_path = Path(str(image.file_map["image"].filename))
             named = [Path(str(holder.filename)) for holder in image.file_map.values()]
             self.files = [file for file in named if file.exists()]
-            self.time_unit = image.header.get_xyzt_units()[1] if hasattr(image.header, "get_xyzt_units") else ""
-            if isinstance(image, nib.MGHImage):
-                self.time_unit = "msec"
-            self.tr = float(image.header.get_zooms()[3]) * _SECONDS.get(self.time_unit, 1.0) if rest else 0.0
-            self._check(rest)
+            self.time_unit = _time_unit(image)
+            self.tr = 0.0
+            if extra_axes:
+                self.tr = float(image.header.get_zooms()[3]) * _SECONDS.get(self.time_unit, 1.0)
+            self._check(extra_axes)
 
     def _check(self, extra_axes: list[int]) -> None:
         affine, size = self.geometry.affine, math.prod(self.geometry.shape)
@@ -116,8 +133,10 @@ class ImageFile:
         if min(*self.geometry.shape, self.n_volumes) < 1 or size > MAX_GRID_VOXELS:
             raise InputError(f"{self.path}: a volume must have from 1 to 512³ voxels, not {self.geometry.shape}.")
         # Deflate cannot shrink by more than about 1,032 to 1, so this also bounds a compressed file.
-        room = self.data_path.stat().st_size * (1100 if self._compressed else 1)
-        if self._proxy.offset + size * self.n_volumes * self._proxy.dtype.itemsize > room:
+        max_bytes = self.data_path.stat().st_size
+        if self._compressed:
+            max_bytes *= 1100
+        if self._proxy.offset + size * self.n_volumes * self._proxy.dtype.itemsize > max_bytes:
             raise InputError(f"{self.path}: the file is truncated: it is shorter than its header says.")
 
     @property
@@ -126,13 +145,15 @@ class ImageFile:
 
     @property
     def scaling(self) -> tuple[float, float]:
+        """The slope and the intercept that turn stored numbers into the image's units."""
         return float(self._proxy.slope), float(self._proxy.inter)
 
     def scaled(self, stored: Array) -> Array:
         """Stored numbers as float32 in the image's units."""
         slope, intercept = self.scaling
-        plain = (slope, intercept) == (1, 0)
-        return (stored if plain else stored * slope + intercept).astype(np.float32, copy=False)
+        if (slope, intercept) != (1, 0):
+            stored = stored * slope + intercept
+        return stored.astype(np.float32, copy=False)
 
     def blocks(self, at_least: int = 1) -> Iterator[Array]:
         """A few volumes at a time, unscaled, each flat with x fastest."""
@@ -143,17 +164,18 @@ class ImageFile:
             stream.seek(self._proxy.offset)
             for start in range(0, self.n_volumes, step):
                 progress.checkpoint()
-                wanted = min(step, self.n_volumes - start) * size * dtype.itemsize
+                n_bytes = min(step, self.n_volumes - start) * size * dtype.itemsize
                 try:
-                    data = stream.read(wanted)
+                    data = stream.read(n_bytes)
                 except EOFError:
                     data = b""
-                if len(data) < wanted:
+                if len(data) < n_bytes:
                     raise InputError(f"{self.path}: the file is truncated. Copy or export it again.")
                 yield np.frombuffer(data, dtype).reshape(-1, size)
             stream.read(1)  # Reaching the end makes gzip verify its checksum.
 
     def volumes(self) -> Iterator[Array]:
+        """Each volume as float32, in the file's own axis order."""
         for block in self.blocks():
             for flat in block:
                 yield self.scaled(flat).reshape(self.geometry.shape, order="F")
@@ -167,5 +189,8 @@ class ImageFile:
 
 
 def write_image(image: nib.Nifti1Image, path: Path) -> None:
+    """Save a NIfTI image. The same image always gives the same bytes."""
     data = image.to_bytes()
-    path.write_bytes(igzip.compress(data, 1, mtime=0) if path.suffix.lower() == ".gz" else data)
+    if path.suffix.lower() == ".gz":
+        data = igzip.compress(data, 1, mtime=0)
+    path.write_bytes(data)

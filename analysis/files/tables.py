@@ -23,12 +23,13 @@ Rows = list[list[str]]
 
 
 def read_text(path: Path) -> str:
+    """The text of a file in UTF-8, UTF-16 or Windows-1252."""
     with reading(path, "text"):
         if path.stat().st_size > MAX_TABLE_BYTES:
             raise InputError(f"{path}: a table may hold at most {MAX_TABLE_BYTES // 10**6} MB.")
-        readings = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0)
+        matches = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0)
     # Any bytes are valid Windows-1252, and on a short file the library may like that better than the right UTF-8.
-    text = min(readings, key=lambda found: found.encoding == "cp1252", default=None)
+    text = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
     if text is None or "\0" in str(text):
         raise InputError(f"{path}: this is not a text table. Save it as TSV, CSV or xlsx.")
     return str(text)
@@ -52,40 +53,47 @@ def _parses(path: Path) -> list[Rows]:
         text = read_text(path)
         lines = io.StringIO(text, newline=None).readlines()
         spaced = [" ".join(line.split()) for line in lines]
-        return [
-            [
-                [_tidy(cell) for cell in row]
-                for row in csv.reader(spaced if mark == " " else lines, delimiter=mark, skipinitialspace=True)
-            ]
-            for mark in _DELIMITERS
-            if mark in text or mark == "\t"
-        ]
+        parses = []
+        for delimiter in _DELIMITERS:
+            if delimiter not in text and delimiter != "\t":  # Tabs also serve for a single column.
+                continue
+            rows = csv.reader(spaced if delimiter == " " else lines, delimiter=delimiter, skipinitialspace=True)
+            parses.append([[_tidy(cell) for cell in row] for row in rows])
+        return parses
 
 
 def _width(row: list[str]) -> int:
+    """The number of cells up to the last one that is not empty."""
     return max((index + 1 for index, cell in enumerate(row) if cell), default=0)
 
 
 def _find_header(parses: list[Rows], known: Collection[str]) -> Rows | None:
     """The rows from the header on, under the delimiter that shows the known names and fits the rows below."""
-    found = []
+    best_rows = None
+    best_score = (False, 0)
     for rows in parses:
         for start, header in enumerate(rows[:_MAX_TITLE_ROWS]):
-            matches = sum(column_key(cell) in known for cell in header)
-            body = [row for row in rows[start + 1 :] if any(row)] if matches else []
-            if matches:
-                fitting = sum(_width(row) <= _width(header) <= len(row) for row in body)
-                found.append((2 * fitting >= len(body), matches, rows[start:]))
-    return max(found, key=lambda option: option[:2])[2] if found else None
+            n_known = sum(column_key(cell) in known for cell in header)
+            if not n_known:
+                continue
+            body = [row for row in rows[start + 1 :] if any(row)]
+            n_fitting = sum(_width(row) <= _width(header) <= len(row) for row in body)
+            score = (2 * n_fitting >= len(body), n_known)
+            if score > best_score:
+                best_rows, best_score = rows[start:], score
+    return best_rows
 
 
 def _find_body(parses: list[Rows]) -> Rows:
     """The rows without title or comments, under the first delimiter that gives most of them one width."""
     for rows in parses:
         rows = [row for row in rows if any(row) and not _COMMENT.match(row[0])]
-        width, count = Counter(map(_width, rows)).most_common(1)[0] if rows else (0, 0)
+        if not rows:
+            continue
+        width, count = Counter(map(_width, rows)).most_common(1)[0]
         if width > 1 and count >= 0.5 * len(rows):
-            return rows[next(index for index, row in enumerate(rows) if _width(row) >= width) :]
+            start = next(index for index, row in enumerate(rows) if _width(row) >= width)
+            return rows[start:]
     return parses[0]
 
 
@@ -102,28 +110,38 @@ def read_table(path: Path, known: Collection[str] = ()) -> pd.DataFrame:
     if not filled:
         raise InputError(f"{path}: the table has no rows.")
     width = _width(rows[0]) if headed else max(map(_width, rows))
-    # In a single column, a blank line is a missing value and keeps its place.
-    rows = rows[filled[0] : filled[-1] + 1] if width == 1 else [rows[index] for index in filled]
+    if width == 1:  # In a single column, a blank line is a missing value and keeps its place.
+        rows = rows[filled[0] : filled[-1] + 1]
+    else:
+        rows = [rows[index] for index in filled]
+    cells = []
     for row in rows:
         if _width(row) > width:
             raise InputError(f"{path}: the row '{' | '.join(row)[:80]}' has more cells than the header's {width}.")
-    cells = [["" if cell == "n/a" else cell for cell in row[:width]] + [""] * (width - len(row)) for row in rows]
+        padding = [""] * (width - len(row))
+        cells.append(["" if cell == "n/a" else cell for cell in row[:width]] + padding)
     table = pd.DataFrame(cells, dtype=object)
-    return with_header(table, path, known) if headed else table
+    if headed:
+        return with_header(table, path, known)
+    return table
 
 
 def has_header(table: pd.DataFrame) -> bool:
+    """Whether `read_table` found a header."""
     return isinstance(table.columns[0], str)
 
 
 def with_header(table: pd.DataFrame, path: Path, known: Collection[str] = ()) -> pd.DataFrame:
     """Take the first row as the columns' names. Names that repeat are numbered, unless they are `known` ones."""
-    names = [column_key(cell) or f"column_{index + 1}" for index, cell in enumerate(table.iloc[0])]
-    if repeated := [name for name in names if names.count(name) > 1 and name in known]:
-        raise InputError(f"{path}: two columns are called '{repeated[0]}'. Rename one.")
-    names = [
-        f"{name}_{names[: at + 1].count(name)}" if names.count(name) > 1 else name for at, name in enumerate(names)
-    ]
+    keys = [column_key(cell) or f"column_{index + 1}" for index, cell in enumerate(table.iloc[0])]
+    names = []
+    for index, key in enumerate(keys):
+        if keys.count(key) == 1:
+            names.append(key)
+        elif key in known:
+            raise InputError(f"{path}: two columns are called '{key}'. Rename one.")
+        else:
+            names.append(f"{key}_{keys[: index + 1].count(key)}")
     if len(table) < 2:
         raise InputError(f"{path}: the table has a header and no rows.")
     return table.iloc[1:].set_axis(names, axis=1).reset_index(drop=True)
@@ -146,18 +164,23 @@ def numbers(table: pd.DataFrame, name: str | int, path: Path | str) -> Array:
     return values
 
 
-def _inert(cell: object) -> object:
+def _escape_formula(cell: object) -> object:
     """Keep a spreadsheet from running text as a formula."""
     risky = isinstance(cell, str) and re.match(r"[=@]|[+-](?![\d.]+$)", cell)
-    return f"'{cell}" if risky else cell
+    if risky:
+        return f"'{cell}"
+    return cell
 
 
 def table_text(table: pd.DataFrame) -> str:
     """A table as tab-separated text."""
-    texts = {name: column.map(_inert) for name, column in table.items() if not pd.api.types.is_numeric_dtype(column)}
-    safe = table.assign(**texts).rename(columns=_inert)
+    texts = {
+        name: column.map(_escape_formula) for name, column in table.items() if not pd.api.types.is_numeric_dtype(column)
+    }
+    safe = table.assign(**texts).rename(columns=_escape_formula)
     return safe.to_csv(sep="\t", index=False, na_rep="n/a", float_format="%.7g", lineterminator="\n")
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
+    """Save a table as TSV, with `n/a` for what is missing, as in BIDS."""
     path.write_text(table_text(table), encoding="utf-8", newline="")
