@@ -56,7 +56,7 @@ def make_study(analysis: Analysis, dataset: Dataset) -> Study:
     """The study that a description makes of a data set. Designs that cannot be answered are refused here."""
     if not dataset.conditions:
         raise InputError(NO_CONDITIONS)
-    if dataset.held is not None:
+    if dataset.saved_voxels is not None:
         raise InputError("These are saved results without their images. Find the inputs again to run on them.")
     try:
         target = dataset.samples["target"].to_numpy(float) if dataset.source.continuous else None

@@ -18,7 +18,7 @@ def _fingerprints(dataset: Dataset, used: Array) -> Array:
     """The fingerprints of the volumes behind the samples that are flagged as used."""
     fingerprints = dataset.fingerprints
     if fingerprints is None:
-        if dataset.held is not None:
+        if dataset.saved_voxels is not None:
             return NO_FINGERPRINTS
         fingerprints = matrix_fingerprints(dataset.values)
     if len(fingerprints) != len(used):  # The samples are a GLM's estimates.

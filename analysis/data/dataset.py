@@ -42,7 +42,7 @@ class Dataset:
     notices: tuple[str, ...] = ()
     truth: Array | None = None  # for a simulated study, whether each voxel discriminates
     lag: float = 0.0  # seconds by which the labels were moved
-    held: Array | None = None  # in a saved excerpt, the sorted voxels that `values` and `fits` hold
+    saved_voxels: Array | None = None  # in an excerpt, the sorted voxels that `values` and `fits` hold
     run_trs: tuple[float, ...] = ()  # the different TRs of the runs that were read, also if a GLM made maps of them
     checksums: dict[str, str] = field(default_factory=dict)  # SHA-256 of every input, by absolute path
     fingerprints: Array | None = None  # of each volume that was read, as its file has it
@@ -110,22 +110,26 @@ class Dataset:
 
     def holds(self, voxels: Array | slice) -> bool:
         """Whether the data of these voxels is here. Saved results have only the selected voxels."""
-        return self.held is None or bool(np.isin(np.arange(self.n_voxels)[voxels], self.held).all())
+        if self.saved_voxels is None:
+            return True
+        return bool(np.isin(np.arange(self.n_voxels)[voxels], self.saved_voxels).all())
 
     def excerpt(self, voxels: Array) -> "Dataset":
         """A copy that keeps the data of these voxels only, for saving."""
-        if self.held is not None:
+        if self.saved_voxels is not None:
             return self
-        held = np.unique(voxels)
-        fits = tuple(replace(fit, weights=fit.weights[:, held], scale=fit.scale[held]) for fit in self.fits)
-        return replace(self, values=self.values.take(held, axis=1), fits=fits, held=held)
+        saved_voxels = np.unique(voxels)
+        fits = tuple(
+            replace(fit, weights=fit.weights[:, saved_voxels], scale=fit.scale[saved_voxels]) for fit in self.fits
+        )
+        return replace(self, values=self.values.take(saved_voxels, axis=1), fits=fits, saved_voxels=saved_voxels)
 
     def traces(self, voxels: Array | slice, units: Units = "raw") -> Array:
         """Samples x voxels: as the files have them, or cleaned and as percent change or z-scores."""
-        if self.held is not None:
+        if self.saved_voxels is not None:
             if not self.holds(voxels):
                 raise InputError("Only the selected voxels' data is saved with the results. Others need the images.")
-            voxels = np.searchsorted(self.held, np.arange(self.n_voxels)[voxels])
+            voxels = np.searchsorted(self.saved_voxels, np.arange(self.n_voxels)[voxels])
         traces = np.array(self.values[:, voxels], np.float32)
         for fit in self.fits:
             traces[fit.rows] = fit.in_units(traces[fit.rows], voxels, units)

@@ -18,8 +18,8 @@ def voxel_means(results: Results, voxels: Array) -> pd.DataFrame:
     dataset, design = results.dataset, results.design
     values = np.full((len(voxels), len(design.conditions), 2), np.nan)
     rows = np.arange(len(voxels))
-    if dataset.held is not None:
-        rows = rows[np.isin(voxels, dataset.held)]
+    if dataset.saved_voxels is not None:
+        rows = rows[np.isin(voxels, dataset.saved_voxels)]
     for part in batch_slices(len(rows), 2048):
         traces = dataset.traces(voxels[rows[part]])
         for code in range(len(design.conditions)):

@@ -69,13 +69,13 @@ def _refuse_seen(results: Results, new: Dataset) -> None:
 
 def _joined(trained: Dataset, new: Dataset, voxels: Array, columns: Array) -> Dataset:
     """Both data sets as one, at the voxels that they share."""
-    own = voxels if trained.held is None else np.searchsorted(trained.held, voxels)
+    own = voxels if trained.saved_voxels is None else np.searchsorted(trained.saved_voxels, voxels)
     values = np.vstack([trained.values[:, own], new.values[:, columns]])
     parts = [
         each.samples.assign(subject=prefix + each.samples["subject"]) for prefix, each in (("", trained), ("new ", new))
     ]
     grid, samples = Grid(trained.grid.geometry, trained.grid.ijk[voxels]), pd.concat(parts, ignore_index=True)
-    return replace(trained, values=values, samples=samples, grid=grid, fits=(), held=None)
+    return replace(trained, values=values, samples=samples, grid=grid, fits=(), saved_voxels=None)
 
 
 def apply(results: Results, source: Source) -> Applied:

@@ -89,7 +89,7 @@ DATASET = Record(
     Dataset,
     Field("source", SettingsGroup(Source)),
     Field("values", ARRAY),
-    Field("saved_voxels", ARRAY, attribute="held"),
+    Field("saved_voxels", ARRAY),
     Field("samples", TABLE),
     Field("grid", GRID),
     Field("kind", OneOf("series", "maps")),

@@ -117,14 +117,14 @@ def project_files(found: Results | Cohort, view: SavedView, folder: Path) -> dic
 def _check(results: Results, view: SavedView) -> None:
     """A damaged folder should fail here, by name, rather than in a panel."""
     dataset, held = results.dataset, results.held_out
-    assert dataset.held is not None
+    assert dataset.saved_voxels is not None
     sizes = {
         dataset.n_voxels,
         *(len(a) for s in results.selections.values() for a in (s.ranking.scores, s.ranking.order)),
     }
     lengths = {len(held.truth), *(len(found.predicted) for found in results.evaluations)}
     fitting = (
-        dataset.values.shape == (len(dataset.samples), len(dataset.held))
+        dataset.values.shape == (len(dataset.samples), len(dataset.saved_voxels))
         and dataset.mean_image.shape == dataset.grid.shape
     )
     if len(sizes) > 1 or len(lengths) > 1 or not fitting or not all(0 <= pin < dataset.n_voxels for pin in view.pins):

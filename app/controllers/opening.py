@@ -201,4 +201,4 @@ class Opening:
     def lacks_inputs(self) -> bool:
         """Whether saved results show without the images behind them."""
         dataset = self.session.dataset.value
-        return dataset is not None and dataset.held is not None and isinstance(self.session.found, Results)
+        return dataset is not None and dataset.saved_voxels is not None and isinstance(self.session.found, Results)

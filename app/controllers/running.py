@@ -41,7 +41,7 @@ class Running:
         dataset = self.session.dataset.value
         if dataset is None or not dataset.conditions or self.jobs.busy("run"):
             return False
-        return dataset.held is None or self.session.cohort.value is not None
+        return dataset.saved_voxels is None or self.session.cohort.value is not None
 
     def has_finished(self) -> bool:
         """Whether there are results, and no run is adding to them."""

@@ -66,7 +66,7 @@ class Viewer(QWidget):
 
     def _offer_volumes(self) -> None:
         dataset = self.session.dataset.value
-        count = len(dataset.samples) if dataset and dataset.held is None and not dataset.conditions else 0
+        count = len(dataset.samples) if dataset and dataset.saved_voxels is None and not dataset.conditions else 0
         with silently(self.volume):
             self.volume.setMaximum(count)
             self.volume.setValue(0)

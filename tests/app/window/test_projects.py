@@ -40,7 +40,7 @@ def test_save_and_open_restore_the_view_and_moved_inputs_are_found(ran, tmp_path
 
     ran.will_choose(tmp_path / "other")
     ran.press("find")
-    assert session.dataset.value.held is None and not ran.window.problem.text()
+    assert session.dataset.value.saved_voxels is None and not ran.window.problem.text()
     assert bench.commands["run"].isEnabled() and not session.staleness(True) and not bench.saving.unsaved
 
 

@@ -35,7 +35,7 @@ def test_random_actions_leave_no_crash_and_no_stale_result(analyst, tmp_path):
             if box.isVisible():
                 rng.choice(box.buttons()).click()
         QTest.qWait(rng.choice([0, 0, 2]))
-        if (results := analyst.results) and results.dataset.held is None:
+        if (results := analyst.results) and results.dataset.saved_voxels is None:
             assert results.dataset.values is session.dataset.value.values
         if number % 50 == 0:
             collect_when_due()  # as the product's timer does
