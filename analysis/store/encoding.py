@@ -34,9 +34,13 @@ class Encoding(ABC):
         """Return the value, and take its arrays out of `arrays`. Raise a ValueError if it is not as written."""
 
 
-def _join(path: str, key: str | int) -> str:
-    # Keys may be the analyst's own words, and the path becomes a file name inside the npz.
-    return f"{path}/{quote(str(key), safe='')}".removeprefix("/")
+def _join(path: str, key: str) -> str:
+    return f"{path}/{key}".removeprefix("/")
+
+
+def _join_name(path: str, name: str | int) -> str:
+    """A name may be the analyst's own, with any character in it, and the path becomes a file name inside the npz."""
+    return _join(path, quote(str(name), safe=""))
 
 
 def _check_type(saved: Any, expected: type, path: str) -> None:
@@ -137,32 +141,35 @@ class DataFrame(Encoding):
         index = None
         if value.index.name or not value.index.equals(pd.RangeIndex(len(value))):
             index = self._write_column(value.index, f"{path}/index", arrays)
-        columns = [self._write_column(value[name], _join(f"{path}/columns", name), arrays) for name in value]
+        columns = [self._write_column(value[name], _join_name(f"{path}/columns", name), arrays) for name in value]
         return {"index": index, "columns": columns}
 
     def read(self, saved: Any, path: str, arrays: Arrays) -> Any:
         check_keys(saved, ("index", "columns"), path)
-        columns = [self._read_column(column, f"{path}/columns", arrays) for column in saved["columns"]]
-        if len({len(column) for column in columns}) > 1:
+        columns = dict(self._read_column(column, f"{path}/columns", arrays) for column in saved["columns"])
+        if len({len(cells) for cells in columns.values()}) > 1:
             raise ValueError(f"the columns of '{path}' differ in length")
-        table = pd.DataFrame({column.name: column for column in columns})
+        table = pd.DataFrame(columns, copy=False)
         if saved["index"] is not None:
-            table.index = pd.Index(self._read_column(saved["index"], f"{path}/index", arrays))
+            name, cells = self._read_column(saved["index"], f"{path}/index", arrays)
+            table.index = pd.Index(cells, name=name)
         return table
 
     def _write_column(self, column: Any, path: str, arrays: Arrays) -> dict[str, Any]:
         name = JSON.write(column.name, path, arrays)
         if isinstance(column.dtype, np.dtype) and not column.dtype.hasobject:
             return {"name": name, "array": ARRAY.write(column, path, arrays)}
-        cells = np.where(column.isna(), np.array(None), column.to_numpy(object))
-        return {"name": name, "dtype": str(column.dtype), "values": [JSON.write(cell, path, arrays) for cell in cells]}
+        cells = np.where(column.array.isna(), np.array(None), column.to_numpy(object)).tolist()
+        if not isinstance(column.dtype, pd.StringDtype):
+            cells = [JSON.write(cell, path, arrays) for cell in cells]
+        return {"name": name, "dtype": str(column.dtype), "values": cells}
 
-    def _read_column(self, saved: Any, path: str, arrays: Arrays) -> pd.Series:
+    def _read_column(self, saved: Any, path: str, arrays: Arrays) -> tuple[str, Any]:
         if "array" in saved:
             check_keys(saved, ("name", "array"), path)
-            return pd.Series(ARRAY.read(saved["array"], path, arrays), name=saved["name"])
+            return saved["name"], ARRAY.read(saved["array"], path, arrays)
         check_keys(saved, ("name", "dtype", "values"), path)
-        return pd.Series(saved["values"], dtype=saved["dtype"], name=saved["name"])
+        return saved["name"], pd.Series(saved["values"], dtype=saved["dtype"])
 
 
 @dataclass
@@ -203,11 +210,11 @@ class DictOf(Encoding):
     encoding: Encoding
 
     def write(self, value: Any, path: str, arrays: Arrays) -> Any:
-        return {name: self.encoding.write(item, _join(path, name), arrays) for name, item in value.items()}
+        return {name: self.encoding.write(item, _join_name(path, name), arrays) for name, item in value.items()}
 
     def read(self, saved: Any, path: str, arrays: Arrays) -> Any:
         _check_type(saved, dict, path)
-        return {name: self.encoding.read(item, _join(path, name), arrays) for name, item in saved.items()}
+        return {name: self.encoding.read(item, _join_name(path, name), arrays) for name, item in saved.items()}
 
 
 @dataclass
