@@ -10,13 +10,12 @@ from ..analysis.core.progress import duration_text
 from ..analysis.report.sheets.checks import stability_sheet
 from ..analysis.report.sheets.classification import classification_sheet
 from ..analysis.report.sheets.lab import truth_sheet
-from ..analysis.report.sheets.methods import methods_sheet
+from ..analysis.report.sheets.methods import methods_sheet, methods_title
 from ..analysis.report.sheets.population import population_sheet
 from ..analysis.report.sheets.regions import regions_sheet
 from ..analysis.report.sheets.samples import samples_sheet
 from ..analysis.report.sheets.subjects import subjects_sheet
 from ..analysis.report.sheets.voxel import voxel_sheet
-from ..analysis.results.methods import title_of
 from . import menus
 from .controllers.choosing import Choosing
 from .controllers.exporting import Exporting
@@ -179,9 +178,7 @@ class Workbench:
         seconds = self.session.estimate.value
         estimate = f" A run takes about {duration_text(seconds)}." if seconds > 5 else ""
         self.remark.setText(self.session.staleness(counts_matter=False) + estimate)
-        results = self.session.results.value
-        searches = [title_of(name) for name in (results.shown if results else ()) if name in ("scors", "ensemble")]
-        self.tabs.setTabText(self.tabs.indexOf(self.sheets["Methods"]), " · ".join(searches) or "Methods")
+        self.tabs.setTabText(self.tabs.indexOf(self.sheets["Methods"]), methods_title(self.session.results.value))
         self.sheets["Classification"].stale.say(self.session.staleness(counts_matter=True))
 
     def _change_theme(self) -> None:

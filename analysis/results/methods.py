@@ -72,6 +72,17 @@ def tuned_versions(analysis: Analysis, method: Tuned) -> list[tuple[str, Tuned]]
     ]
 
 
+def default_classifiers(continuous: bool) -> tuple[str, ...]:
+    """What is trained unless the analyst chooses, for labels that are numbers or for classes."""
+    return ("ridge",) if continuous else Analysis().classifiers
+
+
+def suggested_values(analysis: Analysis, name: str) -> dict[str, list[str]]:
+    """What a form can offer for those of a method's parameters that name a class or other selectors."""
+    others = [other for other in selectors.SELECTORS if other not in (name, BASELINE)]
+    return {"only_class": list(analysis.classes), "members": others}
+
+
 def check_parameters(analysis: Analysis) -> None:
     for name, values in analysis.parameters.items():
         known = parameters_of(look_up(METHODS, name, "selector or classifier"))
@@ -83,7 +94,7 @@ def with_defaults(analysis: Analysis) -> Analysis:
     """The description with the defaults of its methods written in, so that it outlives a change of default."""
     check_parameters(analysis)
     if analysis.data.continuous and analysis.classifiers == Analysis().classifiers:
-        analysis = analysis.replace(classifiers=["ridge"])
+        analysis = analysis.replace(classifiers=default_classifiers(continuous=True))
     parameters, chosen = {}, selectors_of(analysis)
     members = [selector_of(analysis, name) for selector in chosen for name in getattr(selector, "members", ())]
     for method in [*chosen, *members, *classifiers_of(analysis)]:

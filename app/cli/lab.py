@@ -11,7 +11,7 @@ from ...analysis.core.parameters import Settings
 from ...analysis.data.source import Simulation, Source
 from ...analysis.report.charts import Chart, Sheet
 from ...analysis.report.sheets.lab import planning_sheet, simulation_sheet, theory_sheet
-from ...analysis.results.description import Analysis
+from ...analysis.results.description import PRINTED_PHANTOM, Analysis
 from ...analysis.results.tables import truth_table
 from ...analysis.simulation import Goal, Sweep, Trials, VoxelModel, estimate_model
 from ...analysis.store.description_file import read_description
@@ -43,14 +43,17 @@ def _parser() -> argparse.ArgumentParser:
         add_page(name, summary, VoxelModel, *groups)
     phantom = add_page("phantom", "precision and recall on a simulated brain", Simulation)
     pages.choices["plan"].add_argument("--pilot", type=Path, metavar="ANALYSIS.toml", help="estimate the model from it")
-    phantom.add_argument("--selector", nargs="+", default=["anova", "sieve"], metavar="NAME", help="the selectors")
-    phantom.add_argument("-k", nargs="+", type=int, default=[150], metavar="N", help="voxel counts")
+    phantom.add_argument(
+        "--selector", nargs="+", default=PRINTED_PHANTOM.selectors, metavar="NAME", help="the selectors"
+    )
+    phantom.add_argument("-k", nargs="+", type=int, default=PRINTED_PHANTOM.k, metavar="N", help="voxel counts")
     return parser
 
 
 def _model(arguments: argparse.Namespace) -> VoxelModel:
     model = settings_from(VoxelModel, arguments)
-    if not (path := getattr(arguments, "pilot", None)):
+    path = getattr(arguments, "pilot", None)
+    if path is None:
         return model
     analysis = locate(*read_description(path), path.parent, None)
     pilot = estimate_model(engine.make_study(analysis, engine.open_data(analysis.data)).training)
@@ -66,7 +69,8 @@ def _show(arguments: argparse.Namespace) -> pd.DataFrame:
             results = engine.run(Analysis.checked({"data": source, "selectors": arguments.selector, "k": arguments.k}))
         assert results.dataset.truth is not None
         print(f"{results.dataset.truth.sum():,} voxels truly discriminate.")
-        print_table(table := truth_table(results, arguments.k))
+        table = truth_table(results, arguments.k)
+        print_table(table)
     else:
         _, make, groups = _MODEL_PAGES[arguments.page]
         with progress_bar():

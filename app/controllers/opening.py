@@ -13,6 +13,7 @@ from ...analysis.importing.load import with_atlas
 from ...analysis.report.layers import Layer, data_layers, result_layers, viewing_box
 from ...analysis.results.cohort import Cohort
 from ...analysis.results.description import EXAMPLE, Analysis
+from ...analysis.results.methods import default_classifiers
 from ...analysis.results.results import Results
 from ...analysis.store.description_file import InputFile
 from ...analysis.store.project import SavedView, read_project
@@ -25,9 +26,7 @@ from .saving import Saving
 
 
 def _first_settings(dataset: Dataset) -> Analysis:
-    settings = Analysis()
-    if dataset.source.continuous:
-        settings = settings.replace(classifiers=("ridge",))
+    settings = Analysis(classifiers=default_classifiers(dataset.source.continuous))
     for name in dataset.conditions:
         if name.casefold() == dataset.source.gap_label:
             return settings.replace(rest=name, selectors=EXAMPLE.selectors)

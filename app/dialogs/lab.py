@@ -12,7 +12,7 @@ from ...analysis.core.parameters import parameters_of
 from ...analysis.data.source import Simulation, Source
 from ...analysis.report.charts import Chart, Sheet
 from ...analysis.report.sheets.lab import planning_sheet, simulation_sheet, theory_sheet
-from ...analysis.results.description import EXAMPLE
+from ...analysis.results.description import PHANTOM
 from ...analysis.run import make_study
 from ...analysis.simulation import Goal, Sweep, Trials, VoxelModel, estimate_model
 from ...analysis.simulation.model import SECTION_4_5
@@ -72,12 +72,14 @@ class Lab(QDialog):
         self.setWindowTitle("Simulation lab")
         self._session, self._jobs, self.sheet = session, jobs, Sheet("")
         self.sweep, self.goal, self.phantom = (Form(parameters_of(kind).values()) for kind in (Sweep, Goal, Simulation))
-        own = parameters_of(Trials)
-        self.trials = Form((own | {"selectors": replace(own["selectors"], choices=NON_SPATIAL_SELECTORS)}).values())
-        self.model, self.chart = ModelSliders(self.follow), ChartView()
+        trials = parameters_of(Trials)
+        self.trials = Form(
+            (trials | {"selectors": replace(trials["selectors"], choices=NON_SPATIAL_SELECTORS)}).values()
+        )
+        self.model, self.chart = ModelSliders(self.recompute), ChartView()
         self.headline, self.note = label(role="headline", wrap=True), label(role="muted", wrap=True)
         self.problem, self.pages = Banner("error", closable=False), QTabWidget()
-        simulate, stop = button("Simulate", self.simulate, "primary"), button("Stop", self.follow)
+        simulate, stop = button("Simulate", self.simulate, "primary"), button("Stop", self.recompute)
         pages: dict[str, list[QWidget]] = {
             "Theory": [self.sweep],
             "Simulation": [self.trials, row(None, stop, simulate)],
@@ -88,20 +90,13 @@ class Lab(QDialog):
             self.pages.addTab(column(*parts, None, margin=8), title)
         presets = {"Table 5": VoxelModel(), "Section 4.5": SECTION_4_5}
         self.export_button = button("Export…", self._export)
-        side = column(
-            row(
-                label("Pujara's model", "headline"),
-                None,
-                *(button(name, partial(self.model.show_model, m)) for name, m in presets.items()),
-            ),
-            self.model,
-            (self.pages, 1),
-        )
+        preset_buttons = [button(name, partial(self.model.show_model, model)) for name, model in presets.items()]
+        side = column(row(label("Pujara's model", "headline"), None, *preset_buttons), self.model, (self.pages, 1))
         side.setFixedWidth(400)
         shown = column(row((self.headline, 1), self.export_button), self.problem, (self.chart, 1), self.note)
         row(side, (shown, 1), margin=12, spacing=16, into=self)
         for signal in (self.sweep.changed, self.goal.changed, self.pages.currentChanged):
-            signal.connect(lambda *_: self.follow())
+            signal.connect(lambda *_: self.recompute())
         self.finished.connect(lambda _: self._jobs.stop("lab"))
         self.model.show_model(SECTION_4_5)
         self.resize(1200, 780)
@@ -109,9 +104,9 @@ class Lab(QDialog):
     def _start(self, work: Callable[[], Any], done: Callable[[Any], None], title: str = "") -> None:
         self._jobs.start("lab", work, done, self.problem.say, title)
 
-    def follow(self) -> None:
+    def recompute(self) -> None:
         model, sweep, goal = self.model.values(), self.sweep.values(), self.goal.values()
-        if self.pages.tabText(self.pages.currentIndex()) == "Planning":
+        if self.pages.currentWidget().isAncestorOf(self.goal):
             self._start(lambda: planning_sheet(VoxelModel.checked(model), Goal.checked(goal), sweep["k"]), self._show)
         else:
             self._start(lambda: theory_sheet(VoxelModel.checked(model), Sweep.checked(sweep)), self._show)
@@ -126,7 +121,8 @@ class Lab(QDialog):
         )
 
     def estimate(self) -> None:
-        if (dataset := self._session.dataset.value) is None:
+        dataset = self._session.dataset.value
+        if dataset is None:
             self.problem.say("Open data with two conditions and rest first.")
             return
         analysis = self._session.description()
@@ -134,9 +130,8 @@ class Lab(QDialog):
 
     def open_phantom(self) -> None:
         source = Source(simulation=Simulation.checked(self.phantom.values()))
-        analysis = EXAMPLE.replace(data=source, selectors=(*EXAMPLE.selectors, "sieve"))
         self.accept()
-        self.phantom_chosen.emit(analysis)
+        self.phantom_chosen.emit(PHANTOM.replace(data=source))
 
     def _show(self, sheet: Sheet) -> None:
         self.sheet = sheet

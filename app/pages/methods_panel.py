@@ -10,7 +10,7 @@ from ...analysis.classifiers import CLASSIFIERS
 from ...analysis.core.parameters import parameters_of
 from ...analysis.report.colours import selector_colour
 from ...analysis.results.description import BASELINE
-from ...analysis.results.methods import METHODS
+from ...analysis.results.methods import METHODS, suggested_values
 from ...analysis.selectors import SELECTORS
 from ..dialogs.settings import SettingsDialog
 from ..state.cell import on_change
@@ -27,10 +27,14 @@ class MethodsPanel(QWidget):
         table: Mapping[str, Any] = SELECTORS if field == "selectors" else CLASSIFIERS
         self.ticks: dict[str, QCheckBox] = {}
         self.gears: dict[str, QWidget] = {}
+        by_study: dict[str, list[QWidget]] = {}
+        for method in table.values():
+            by_study.setdefault(getattr(method, "study", ""), []).append(self._row(method))
         parts: list[QWidget] = []
-        for study in dict.fromkeys(getattr(method, "study", "") for method in table.values()):
-            parts += [label(study, "heading")] if study else []
-            parts += [self._row(method) for method in table.values() if getattr(method, "study", "") == study]
+        for study, rows in by_study.items():
+            if study:
+                parts.append(label(study, "heading"))
+            parts += rows
         self.chosen = label(role="muted", wrap=True)  # What is ticked may be scrolled out of sight.
         column(
             column(self.chosen, margin=6),
@@ -74,16 +78,13 @@ class MethodsPanel(QWidget):
 
     def edit(self, name: str) -> None:
         method, settings = METHODS[name], self.session.settings.value
-        known = {key: parameter for key, parameter in parameters_of(method).items() if key != "random_state"}
+        declared = {key: parameter for key, parameter in parameters_of(method).items() if key != "random_state"}
 
         def accept(values: dict[str, Any]) -> None:
-            changed = {key: value for key, value in values.items() if value != known[key].default}
+            changed = {key: value for key, value in values.items() if value != declared[key].default}
             method.checked(changed)
             self.session.edit(parameters=self.session.settings.value.parameters | {name: changed})
 
-        suggestions = {
-            "only_class": list(settings.classes),
-            "members": [n for n in SELECTORS if n not in (name, BASELINE)],
-        }
+        suggestions = suggested_values(settings, name)
         values = settings.parameters.get(name, {})
-        SettingsDialog(self, method.title, method.summary(), known.values(), values, accept, suggestions).open()
+        SettingsDialog(self, method.title, method.summary(), declared.values(), values, accept, suggestions).open()

@@ -178,6 +178,15 @@ def method_pages(results: Results) -> dict[str, tuple[str, bool]]:
     return pages | ({"SCoRS's grid": ("scors", True)} if "scors" in results.curves else {})
 
 
+def methods_title(results: Results | None) -> str:
+    """What to call the sheet: after the selectors that it shows, except searches, which have a page for each k."""
+    if results is None:
+        return "Methods"
+    names = dict.fromkeys(name for name, _ in method_pages(results).values())
+    titles = [results.title_of(name) for name in names if not results.selections[name].method.searches_k]
+    return " · ".join(titles) or "Methods"
+
+
 def methods_sheet(view: View) -> Sheet:
     results = view.results
     if results and results.search:
