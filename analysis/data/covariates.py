@@ -15,7 +15,7 @@ from .dataset import RUN_CONFOUND
 _NOT_COVARIATES = ("label", "target", "image", "volume", "time", "subject", "run")
 _CATEGORY_NAMES = re.compile(r"(site|scanner|centre|center|batch|cohort|hospital)[ _.-]?(id|code|no|number)?")
 _MAX_CODES = 8  # whole numbers with so few values, each of them common, are codes rather than amounts
-_MIN_SAMPLES_A_CODE = 5
+_MIN_CODE_COUNT = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,14 +48,18 @@ def covariate_names(samples: pd.DataFrame) -> list[str]:
     return [name for name in samples if name not in _NOT_COVARIATES]
 
 
-def _are_codes(name: str, numbers: Array) -> bool:
+def _are_codes(name: str, numbers: Array, subjects: Array) -> bool:
     """Sites are often numbered. To take codes for an amount would leave most of their effect in the data."""
     if name.startswith(RUN_CONFOUND) or (numbers != numbers.round()).any():
         return False
-    counts = np.unique(numbers, return_counts=True)[1]
     if _CATEGORY_NAMES.fullmatch(name.lower()):
         return True
-    return bool(len(counts) <= _MAX_CODES and np.median(counts) >= _MIN_SAMPLES_A_CODE)
+    by_subject = pd.Series(numbers).groupby(subjects)
+    if by_subject.ngroups > 1 and by_subject.nunique().max() == 1:
+        # A subject's age is no commoner for being repeated on each of their samples.
+        numbers = by_subject.first().to_numpy()
+    counts = np.unique(numbers, return_counts=True)[1]
+    return bool(len(counts) <= _MAX_CODES and np.median(counts) >= _MIN_CODE_COUNT)
 
 
 def read_covariates(samples: pd.DataFrame, names: Sequence[str], used: Array) -> Covariates:
@@ -66,7 +70,8 @@ def read_covariates(samples: pd.DataFrame, names: Sequence[str], used: Array) ->
             known = ", ".join(covariate_names(samples)) or "none"
             raise InputError(f"There is no column '{name}' to use as a covariate. The table has: {known}.")
         cells = samples[column_key(name)].astype(str).fillna("")
-        if len(missing := np.flatnonzero(used & (cells == "").to_numpy())):
+        missing = np.flatnonzero(used & (cells == "").to_numpy())
+        if len(missing):
             raise InputError(f"{samples['image'].iloc[missing[0]]} has no value for the covariate '{name}'.")
         values = to_numbers(cells)
         is_number = np.isfinite(values)
@@ -76,7 +81,7 @@ def read_covariates(samples: pd.DataFrame, names: Sequence[str], used: Array) ->
             )
         if not is_number[used].all():
             levels[name] = pd.factorize(cells)[0]
-        elif _are_codes(name, values[used]):
+        elif _are_codes(name, values[used], samples["subject"].to_numpy()[used]):
             levels[name] = pd.factorize(np.nan_to_num(values))[0]
         else:
             numbers[name] = np.nan_to_num(values)

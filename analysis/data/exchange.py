@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.arrays import Array
-from .order import rank_within
+from .groups import center_within, rank_within
 
 _SWEEPS = 40  # of proposed swaps; by then a permutation has forgotten where it started
+_UNITS_PER_PREDICTOR = 10
+_MIN_Z = 1.64  # a lenient p < 0.1, as to miss a confound is the greater fault
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,17 +30,19 @@ class Exchange:
         stratum = np.unique(stratum, return_inverse=True)[1]
         covariates = covariates - covariates.mean(axis=0)
         # With squares, it is kept too if one group has the young and the old, and the other those between.
-        predictors = _centred(np.hstack([covariates, covariates**2]), stratum)
+        predictors = center_within(np.hstack([covariates, covariates**2]), stratum)
         predictors = predictors[:, predictors.std(axis=0) > 1e-9 * np.abs(predictors).max(axis=0, initial=1e-100)]
-        labels = _centred(labels, stratum)
+        labels = center_within(labels, stratum)
         if not predictors.size or not labels.any():
             return cls(stratum)
-        predictors /= predictors.std(axis=0)
+        dof = max(len(labels) - (stratum.max() + 1), 1)
+        predictors = _screened(predictors / predictors.std(axis=0), labels, dof)
+        if not predictors.size:
+            return cls(stratum)
         fitted = predictors @ np.linalg.lstsq(predictors, labels, rcond=1e-6)[0]
         residuals = labels - fitted
         # The floor keeps the odds finite where the covariates give the labels exactly.
         covariance = residuals.T @ residuals + 1e-6 * np.sum(labels**2) * np.eye(labels.shape[1])
-        dof = max(len(labels) - (stratum.max() + 1), 1)
         return cls(stratum, labels, fitted @ np.linalg.inv(covariance / dof))
 
     @property
@@ -69,15 +73,13 @@ class Exchange:
         return np.argsort(self.stratum + rng.random(len(self.stratum)))
 
 
-def group_means(values: Array, group: Array) -> Array:
-    """Groups x columns, for groups that are numbered from 0 with no gap."""
-    totals = np.zeros((group.max() + 1, values.shape[1]))
-    np.add.at(totals, group, values)
-    return totals / np.bincount(group)[:, None]
+def _screened(predictors: Array, labels: Array, dof: int) -> Array:
+    """Of many standardised predictors, those that go with the labels.
 
-
-def _centred(values: Array, group: Array) -> Array:
-    centred = values - group_means(values, group)[group]
-    # What is left of a constant is rounding.
-    centred[np.abs(centred) < 1e-12 * np.abs(values).max(axis=0, initial=0)] = 0
-    return centred
+    Together they would fit the labels by chance, and every shuffle would then be close to the real labels.
+    """
+    if len(predictors) >= _UNITS_PER_PREDICTOR * predictors.shape[1]:
+        return predictors
+    labels = labels[:, labels.any(axis=0)]
+    correlations = predictors.T @ (labels / labels.std(axis=0)) / len(labels)
+    return predictors[:, np.abs(correlations).max(axis=1) * np.sqrt(dof) > _MIN_Z]

@@ -8,11 +8,15 @@ import numpy as np
 from ..core.arrays import Array, Table
 from ..core.errors import InputError
 from .design import Design, make_design
+from .groups import center_within, rank_within
 
+TREND_DEGREE = 3  # of a slow curve in time
+_MIN_Z = 2.33  # p < 0.01
+_MAX_LEVELS = 10
 _MIN_ALTERNATIONS = 3
 _MAX_TREND = 0.4  # the share of the labels' variance that a slow curve in time may explain
-_SAME = 0.9  # runs share an order if this share of their blocks agree; a few trials may have been dropped
-_WAY_OUT = (
+_MIN_AGREEMENT = 0.9  # runs share an order if this share of their blocks agree; a few trials may have been dropped
+_ADVICE = (
     f"Each must come at least {_MIN_ALTERNATIONS} times, spread through the run, or the order must differ from run "
     "to run. Or leave one of the two out (--classes)."
 )
@@ -43,11 +47,16 @@ class Order:
         cell = _numbered(self.position * (self.label.max() + 1) + self.label)
         return np.bincount(cell)[cell] - 1
 
+    def label_counts(self) -> Array:
+        """Runs x labels: the number of blocks."""
+        counts = np.zeros((self.run.max() + 1, self.label.max() + 1), int)
+        np.add.at(counts, (self.run, self.label), 1)
+        return counts
+
     def is_balanced(self) -> bool:
         """Whether each label is spread over the positions as evenly as whole numbers allow."""
-        n_labels = self.label.max() + 1
-        by_run, by_position = np.zeros((self.run.max() + 1, n_labels)), np.zeros((self.position.max() + 1, n_labels))
-        np.add.at(by_run, (self.run, self.label), 1)
+        by_run = self.label_counts()
+        by_position = np.zeros((self.position.max() + 1, by_run.shape[1]))
         np.add.at(by_position, (self.position, self.label), 1)
         expected = np.zeros_like(by_position)
         np.add.at(expected, self.position, (by_run / by_run.sum(axis=1, keepdims=True))[self.run])
@@ -60,30 +69,59 @@ class Order:
         agreeing = np.bincount(self.label, self.n_agreeing())
         # Positions that few runs have are no evidence of a shared order.
         possible = np.bincount(self.label) * self.run.max()
-        return np.flatnonzero((agreeing >= _SAME * compared) & (compared > 0.5 * possible))
+        return np.flatnonzero((agreeing >= _MIN_AGREEMENT * compared) & (compared > 0.5 * possible))
 
 
 def _numbered(values: Array) -> Array:
     return np.unique(values, return_inverse=True)[1]
 
 
-def rank_within(group: Array) -> Array:
-    """Each item's place among those of its group, from 0."""
-    by_group = np.argsort(group, kind="stable")
-    rank = np.empty(len(group), np.intp)
-    rank[by_group] = np.arange(len(group)) - np.searchsorted(group[by_group], group[by_group])
-    return rank
+def streak_starts(labels: Array, run: Array) -> Array:
+    """For items that are sorted by run, whether each begins a streak of one label."""
+    return np.r_[True, (np.diff(labels) != 0) | (np.diff(run) != 0)]
+
+
+def is_autocorrelated(values: Array, run: Array) -> bool:
+    """Whether neighbouring rows of a run are clearly more alike than in a random order. Runs are numbered from 0."""
+    by_run = np.argsort(run, kind="stable")
+    centered, run = center_within(values, run)[by_run], run[by_run]
+    total = np.sum(centered**2)
+    if not total:
+        return False
+    products = np.sum(centered[1:] * centered[:-1], axis=1)[np.diff(run) == 0]
+    # Centring alone makes neighbours correlate negatively.
+    expected = -(run.max() + 1) / len(run)
+    n_independent = len(products) * np.linalg.matrix_rank(centered)
+    return bool((products.sum() / total - expected) * np.sqrt(n_independent) > _MIN_Z)
+
+
+def runs_agree(residuals: Array, position: Array) -> bool:
+    """Whether the runs clearly have like values at like positions."""
+    counts = np.bincount(position)
+    n_pairs = np.sum(counts * (counts - 1)) / 2
+    products = (np.sum(np.bincount(position, residuals) ** 2) - np.sum(residuals**2)) / 2
+    return bool(n_pairs and products > _MIN_Z * np.sqrt(n_pairs) * residuals.var())
 
 
 def is_in_time_order(design: Design) -> bool:
-    """Maps have no clock. If the classes alternate within runs, they are taken to be listed as they were acquired."""
+    """Maps have no clock. If the labels alternate within runs, they are taken to be listed as they were acquired."""
     rows = design.class_rows
     if design.series or np.isfinite(design.time[rows]).all():
         return True
-    cell = (design.run * design.n_classes + design.codes)[rows]
-    cell = cell[np.argsort(design.run[rows], kind="stable")]
-    n_stretches = np.count_nonzero(np.diff(cell)) + 1
-    return bool(n_stretches > len(np.unique(cell)))
+    if design.target is not None:
+        return not _scores_are_listed(design.target[rows], design.run[rows])
+    rows = rows[np.argsort(design.run[rows], kind="stable")]
+    n_streaks = streak_starts(design.codes[rows], design.run[rows]).sum()
+    return bool(n_streaks > len(np.unique(design.run[rows] * design.n_classes + design.codes[rows])))
+
+
+def _scores_are_listed(scores: Array, run: Array) -> bool:
+    """Whether each run is sorted by score, or all list the same few levels, such as low, high and medium."""
+    by_run = [scores[run == number] for number in np.unique(run)]
+    if all((np.diff(values) >= 0).all() or (np.diff(values) <= 0).all() for values in by_run):
+        return True
+    same_lists = len(by_run) > 1 and all(np.array_equal(values, by_run[0]) for values in by_run)
+    return same_lists and np.count_nonzero(np.diff(by_run[0])) < _MAX_LEVELS
 
 
 def design_of_events(events: Table, classes: tuple[str, ...]) -> Design:
@@ -95,8 +133,8 @@ def design_of_events(events: Table, classes: tuple[str, ...]) -> Design:
 def fixed_classes(design: Design) -> Array:
     """The classes that have the same positions in every run that holds several classes."""
     rows = design.class_rows
-    held = np.unique(np.column_stack([design.run[rows], design.codes[rows]]), axis=0)
-    mixed_runs = np.flatnonzero(np.bincount(held[:, 0]) > 1)
+    run_classes = np.unique(np.column_stack([design.run[rows], design.codes[rows]]), axis=0)
+    mixed_runs = np.flatnonzero(np.bincount(run_classes[:, 0]) > 1)
     if len(mixed_runs) < 2:
         return np.empty(0, np.intp)
     # Rest and the conditions that are not classified take up positions too.
@@ -120,7 +158,7 @@ def _follows_time(design: Design, rows: Array, timed: bool) -> bool:
     if not timed:
         # ABAB is also how people list maps that were acquired in any order.
         return bool(n_stretches == 3)
-    trend = np.polynomial.Polynomial.fit(rows, is_first, min(3, len(rows) - 1))(rows)
+    trend = np.polynomial.Polynomial.fit(rows, is_first, min(TREND_DEGREE, len(rows) - 1))(rows)
     return n_stretches < 2 * _MIN_ALTERNATIONS or trend.var() > _MAX_TREND * is_first.var()
 
 
@@ -142,11 +180,12 @@ def refuse_time_order(design: Design, timed: bool) -> None:
             continue
         rows = np.flatnonzero(np.isin(design.codes, pair))
         by_run = [rows[design.run[rows] == run] for run in np.unique(runs)]
-        follows = [_follows_time(design, own, timed) for own in by_run if len(set(design.codes[own])) == 2]
+        with_both = [run_rows for run_rows in by_run if len(set(design.codes[run_rows])) == 2]
+        follows = [_follows_time(design, run_rows, timed) for run_rows in with_both]
         if follows and np.mean(follows) > 0.5:
             where = "In this single run" if single else "In every run"
             first, second = (design.classes[index] for index in pair)
             raise InputError(
                 f"{where}, '{first}' and '{second}' follow from the time (as in AABB or ABBA), so drift or a "
-                f"scanner that is still settling would pass for a difference. {_WAY_OUT}"
+                f"scanner that is still settling would pass for a difference. {_ADVICE}"
             )

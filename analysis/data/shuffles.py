@@ -1,5 +1,6 @@
 """Shuffled labels for permutation tests. They exchange what is held out, and keep whatever else could be decoded."""
 
+import math
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -12,11 +13,17 @@ from propcache import cached_property
 from ..core.arrays import Array
 from .covariates import Covariates
 from .design import Design
-from .exchange import Exchange, group_means
-from .order import Order, fixed_classes, is_in_time_order, rank_within
+from .exchange import Exchange
+from .groups import center_within, group_means, rank_within
+from .order import TREND_DEGREE, Order, fixed_classes, is_autocorrelated, is_in_time_order, runs_agree, streak_starts
 from .splits import split_unit
 
 Draw = Callable[[np.random.Generator], Array]  # gives new labels for the rows that are shuffled
+
+_POPULATION = "The p-value is about an effect that the subjects have in common."
+_ONE_SUBJECT = "The p-value is about an effect in this subject, and says nothing of others."
+_MIN_STRATUM_SIZE = 5  # units, on average
+_MIN_ARRANGEMENTS = 256  # two classes in eight runs, which allows p < 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +50,8 @@ class Shuffler:
         n_labels = pd.Series(design.truth[rows]).groupby(design.run[rows]).nunique()
         if (n_labels == 1).mean() > 0.5:
             return _between_units(design, rows, covariates, "run")
+        if design.target is not None and is_in_time_order(design):
+            return _scores_in_time(design, rows, covariates)
         return _within_runs(design, rows, covariates)
 
     def shuffled(self, rng: np.random.Generator) -> Design:
@@ -95,20 +104,27 @@ def _as_columns(design: Design, labels: Array) -> Array:
 def _exchange(unit: Array, group: Array, labels: Array, covariates: Covariates) -> Exchange:
     """Exchanges units within groups. `unit` numbers the rows, and `group` and `labels` have an entry for each unit."""
     first = np.unique(unit, return_index=True)[1]
-    stratum = group
-    for level in covariates.levels.T:
+    stratum, is_divided = group, False
+    # A covariate that makes no strata is conditioned on instead, which is harder the more levels it has.
+    for level in sorted(covariates.levels.T, key=np.max, reverse=True):
+        if (level != level[first][unit]).any():
+            continue
         finer = _numbered(stratum, level[first])[1]
-        # A level that changes within units, or that no two units share, can only be conditioned on.
-        if (level == level[first][unit]).all() and np.bincount(finer).max() > 1:
-            stratum = finer
+        sizes = np.bincount(finer)
+        # Crossing several covariates soon leaves each unit on its own, and so nothing to exchange.
+        if sizes.max() == 1 or (is_divided and sizes.mean() < _MIN_STRATUM_SIZE):
+            continue
+        stratum, is_divided = finer, True
     return Exchange.of(stratum, labels, group_means(covariates.matrix, unit))
 
 
-def _kept(covariates: Covariates) -> str:
+def _describe_covariates(covariates: Covariates) -> str:
     """The end of a description."""
     parts = []
     if covariates.categorical_names:
         parts.append(f", within {' and '.join(covariates.categorical_names)}")
+    if len(covariates.categorical_names) > 1:
+        parts.append(" (or conditional on those that would leave too few to exchange)")
     if covariates.numeric_names:
         parts.append(f", conditional on {' and '.join(covariates.numeric_names)}")
     return "".join(parts)
@@ -130,27 +146,25 @@ def _between_units(design: Design, rows: Array, covariates: Covariates, noun: st
         within = _exchange(part, unit[first], columns, covariates)
         draw = partial(_draw_classes, between, within, unit[first], truth[first], part)
         uniform = not (between.conditional or within.conditional)
-        moved = len({frozenset(truth[unit == each]) for each in range(len(n_parts))}) > 1
+        class_sets = {frozenset(truth[unit == number]) for number in range(len(n_parts))}
+        units_differ = len(class_sets) > 1
         swap = f"the class names within each {noun}"
     else:
         means = group_means(truth[:, None], unit)
         between = _exchange(unit, np.zeros(len(means), int), means, covariates)
         draw = partial(_draw_scores, between, means[:, 0], truth - means[unit, 0], unit)
-        uniform, moved = not between.conditional, not np.allclose(means, means[0])
+        uniform = not between.conditional
+        units_differ = not np.allclose(means, means[0])
         swap = f"the sign of each {noun}'s changes"
     steps = []
-    if moved:
+    if units_differ:
         steps.append(f"whole {noun}s")
     if n_parts.max() > 1:
         steps.append(swap)
     meaning = _POPULATION if noun == "subject" else _ONE_SUBJECT
     if noun == "subject" and design.series and len(fixed_classes(design)):
         meaning += " All the subjects had one order, so an effect of that order would count too."
-    return Shuffler(design, rows, draw, " and ".join(steps) + _kept(covariates), meaning, uniform)
-
-
-_POPULATION = "The p-value is about an effect that the subjects have in common."
-_ONE_SUBJECT = "The p-value is about an effect in this subject, and says nothing of others."
+    return Shuffler(design, rows, draw, " and ".join(steps) + _describe_covariates(covariates), meaning, uniform)
 
 
 def _draw_classes(
@@ -163,7 +177,7 @@ def _draw_classes(
 
 
 def _draw_scores(between: Exchange, means: Array, changes: Array, unit: Array, rng: np.random.Generator) -> Array:
-    """Each unit takes another's mean score, and keeps its own changes about it, with a random sign."""
+    """Each unit takes another's mean score, and keeps its changes about it, with a random sign."""
     signs = rng.choice([-1, 1], len(means))
     return means[between.draw(rng)][unit] + signs[unit] * changes
 
@@ -171,21 +185,78 @@ def _draw_scores(between: Exchange, means: Array, changes: Array, unit: Array, r
 def _within_runs(design: Design, rows: Array, covariates: Covariates) -> Shuffler:
     """Blocks, or maps, move within their run."""
     first, block = _numbered(design.run[rows], design.block[rows])
-    labels = design.truth[rows[first]]
-    order = Order.of(design, rows[first], rank_within(design.run[rows[first]]))
+    rank = rank_within(design.run[rows[first]])
     what = "whole blocks" if design.series else "maps"
+    if design.target is None and _has_streaks(design, rows[first]):
+        starts = streak_starts(design.codes[rows[first]], design.run[rows[first]])
+        first, rank, block = first[starts], rank[starts], (np.cumsum(starts) - 1)[block]
+        what = f"streaks of {what} of one class"
+    labels = design.truth[rows[first]]
+    order = Order.of(design, rows[first], rank)
     exchange = _exchange(block, order.run, _as_columns(design, labels), covariates)
     restricted = exchange.conditional or exchange.stratum.max() > order.run.max()
     ordered = design.target is not None or is_in_time_order(design)
     # One shuffle cannot keep both the order and a covariate. An order that all runs share is the greater danger.
     if ordered and not order.is_balanced() and (not restricted or len(order.fixed_labels())):
-        runs = Exchange(_numbered(*_blocks_at(order).T >= 0)[1])
-        draw = partial(_draw_positions, order, _blocks_at(order), runs, labels, block)
+        blocks_at = _blocks_at(order)
+        # A run keeps its share of each class, which its session or its offset could give away.
+        runs = Exchange(_numbered(blocks_at >= 0, order.label_counts())[1])
+        draw = partial(_draw_positions, order, blocks_at, runs, labels, block)
         description = f"the positions of {what}, alike in every run, and of the runs' orders"
         return Shuffler(design, rows, draw, description, _ONE_SUBJECT)
     draw = partial(_draw_blocks, exchange, labels, block)
-    description = f"{what} within runs{_kept(covariates)}"
+    description = f"{what} within runs{_describe_covariates(covariates)}"
     return Shuffler(design, rows, draw, description, _ONE_SUBJECT, not exchange.conditional)
+
+
+def _has_streaks(design: Design, first_rows: Array) -> bool:
+    """Whether the blocks that start at these rows come in streaks of one class, which must then move as wholes.
+
+    Neighbours share their noise, so single blocks in a random order would score more steadily than the real ones.
+    """
+    codes, run = design.codes[first_rows], _numbered(design.run[first_rows])[1]
+    if not is_autocorrelated(_as_columns(design, codes), run):
+        return False
+    if is_in_time_order(design):
+        return True
+    # Maps that are listed by class may have been acquired in any order, so too few streaks are no reason to give up.
+    n_streaks = np.bincount(run[streak_starts(codes, run)])
+    return math.prod(map(math.factorial, n_streaks)) >= _MIN_ARRANGEMENTS
+
+
+def _scores_in_time(design: Design, rows: Array, covariates: Covariates) -> Shuffler:
+    """Scores keep their run's mean, their slow trend and their fit to the covariates. The residuals move."""
+    run = _numbered(design.run[rows])[1]
+    position = rank_within(run)
+    trend = np.polynomial.legendre.legvander(2 * position / position.max() - 1, TREND_DEGREE)
+    predictors = center_within(np.hstack([trend, covariates.matrix]), run)
+    centered = center_within(design.truth[rows, None].astype(float), run)
+    residuals = (centered - predictors @ np.linalg.lstsq(predictors, centered)[0])[:, 0]
+    rotate, shared = is_autocorrelated(residuals[:, None], run), runs_agree(residuals, position)
+    draw = partial(_draw_residuals, design.truth[rows] - residuals, residuals, run, position, rotate, shared)
+    description = "the scores about their slow trend within runs"
+    if rotate:
+        description += ", by circular shifts"
+    if shared:
+        description += ", alike in every run"
+    if names := covariates.categorical_names + covariates.numeric_names:
+        description += f", conditional on {' and '.join(names)}"
+    return Shuffler(design, rows, draw, description, _ONE_SUBJECT)
+
+
+def _draw_residuals(
+    fitted: Array, residuals: Array, run: Array, position: Array, rotate: bool, shared: bool, rng: np.random.Generator
+) -> Array:
+    """A circular shift keeps neighbours together. Runs that share a sequence share the shuffle too."""
+    keys = rng.random((run.max() + 1, position.max() + 1))
+    if shared:
+        keys[:] = keys[0]
+    new_place = keys[run, position]
+    if rotate:
+        new_place = (position / np.bincount(run)[run] + keys[run, 0]) % 1
+    moved = np.empty_like(residuals)
+    moved[np.lexsort((position, run))] = residuals[np.lexsort((new_place, run))]
+    return fitted + moved
 
 
 def _draw_blocks(exchange: Exchange, labels: Array, block_of_row: Array, rng: np.random.Generator) -> Array:
@@ -209,6 +280,8 @@ def _draw_positions(
     donor, moves = runs.draw(rng)[order.run], rng.permutation(blocks_at.shape[1])
     source = moves[order.position]
     # Where a run lacks a position, the permutation is followed on to one that it has.
-    while (lacking := blocks_at[donor, source] < 0).any():
-        source[lacking] = moves[source[lacking]]
+    missing = blocks_at[donor, source] < 0
+    while missing.any():
+        source[missing] = moves[source[missing]]
+        missing = blocks_at[donor, source] < 0
     return labels[blocks_at[donor, source]][block_of_row]

@@ -8,7 +8,7 @@ from scipy import special
 from ..core.arrays import Array
 from ..core.parallel import parallel_map
 from ..data.design import UNUSED, Design
-from ..data.order import rank_within
+from ..data.groups import rank_within
 from .residuals import cache_sized_batches
 
 _TOLERANCE = 1.05  # of the ratio between two classes' variances

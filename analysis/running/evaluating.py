@@ -12,7 +12,7 @@ from ..core import progress
 from ..core.parallel import parallel_map
 from ..data.covariates import read_covariates
 from ..data.dataset import RUN_CONFOUND
-from ..data.exchange import group_means
+from ..data.groups import group_means
 from ..evaluation import metrics
 from ..evaluation.cross_validation import Choice, Cut, Outcome, cross_validate, fits_for, top_voxels
 from ..evaluation.nested import Candidates
