@@ -25,7 +25,7 @@ _GROUPS = (
     ("reporting", Reporting, ("reporting",)),
 )
 Group = TypeVar("Group", bound=Settings)
-_FLAGS = {"k": "-k", "count": "-k", "selectors": "--selector", "classifiers": "--classifier"}
+_FLAGS = {"k": "-k", "count": "-k", "questions": "--question", "selectors": "--selector", "classifiers": "--classifier"}
 _PLACEHOLDERS = {Path: "FILE", int: "N", float: "X", str: "NAME"}
 
 

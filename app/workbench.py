@@ -7,6 +7,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QTabWidget, QWidget
 
 from ..analysis.core.progress import duration_text
+from ..analysis.report.sheets.answers import answers_sheet
 from ..analysis.report.sheets.checks import stability_sheet
 from ..analysis.report.sheets.classification import classification_sheet
 from ..analysis.report.sheets.lab import truth_sheet
@@ -116,8 +117,9 @@ class Workbench:
             "Voxel": (voxel_sheet, [session.cursor, session.k, session.pins, session.settings], [pin]),
             "Regions": (regions_sheet, [session.k], []),
             "Classification": (classification_sheet, [session.k], []),
+            "Answers": (answers_sheet, [session.group], []),
             "Stability": (stability_sheet, [], []),
-            "Subjects": (subjects_sheet, [session.cohort, session.k], []),
+            "Subjects": (subjects_sheet, [session.group, session.k], []),
             "Population": (population_sheet, [session.k], []),
             "Truth": (truth_sheet, [session.k], []),
             "Methods": (methods_sheet, [session.k], []),
@@ -130,7 +132,7 @@ class Workbench:
         on_change(
             [session.dataset, session.results, session.settings, session.k, session.more_counts], self._follow_state
         )
-        on_change([session.pins, session.cohort, session.estimate, preferences.radiological], self._follow_state)
+        on_change([session.pins, session.group, session.estimate, preferences.radiological], self._follow_state)
         session.dataset.changed.connect(self._follow_data)
         preferences.theme.changed.connect(self._change_theme)
         self.window.jobs.status_changed.connect(lambda _: self.commands.refresh())
@@ -167,13 +169,19 @@ class Workbench:
         self.side.setTabVisible(self.side.indexOf(self.top_voxels), labelled)
         exceptions = {
             "Voxel": True,
+            "Answers": self._has_answers(),
             "Subjects": labelled and self.session.description().data.each_subject,
             "Truth": labelled and dataset.truth is not None,
         }
         for name, sheet in self.sheets.items():
             self.tabs.setTabVisible(self.tabs.indexOf(sheet), exceptions.get(name, labelled))
 
+    def _has_answers(self) -> bool:
+        results = self.session.results.value
+        return results is not None and bool(results.answers)
+
     def _follow_state(self) -> None:
+        self.tabs.setTabVisible(self.tabs.indexOf(self.sheets["Answers"]), self._has_answers())
         self.commands.refresh()
         seconds = self.session.estimate.value
         estimate = f" A run takes about {duration_text(seconds)}." if seconds > 5 else ""

@@ -13,15 +13,24 @@ import jinja2
 import tomli_w
 
 from ..core.errors import Cancelled
-from ..results.cohort import Cohort
 from ..results.completeness import unfinished_text
+from ..results.group import count_text
+from ..results.images import voxel_maps
 from ..results.methods import title_of
 from ..results.results import Results
 from ..results.versions import UNRECORDED
-from ..space.display import DisplayVolume
 from .charts import Chart, Listing, Sheet, cell_text
-from .layers import Layer, background_layer, busiest_slices, map_layer, selection_layer, viewing_box
+from .layers import (
+    Layer,
+    background_layer,
+    busiest_slices,
+    group_layers,
+    selection_layer,
+    viewing_box,
+    voxel_map_layer,
+)
 from .methods_text import methods_text
+from .sheets.answers import answers_sheet
 from .sheets.checks import stability_sheet
 from .sheets.classification import classification_sheet
 from .sheets.methods import method_pages, methods_sheet
@@ -146,9 +155,21 @@ class _Page:
         )
 
 
+def _add_answers(page: _Page, view: View, results: Results) -> None:
+    for answer in results.answers.values():
+        page.add_sheet(answer.title, answers_sheet, view, headline=bool(results.subjects), Question=answer.title)
+    for voxel_map in voxel_maps(results):
+        if voxel_map.kind == "answer":
+            with page.attempt(f"the slices of {voxel_map.title}"):
+                layer = voxel_map_layer(results, voxel_map, visible=True)
+                caption = f"{voxel_map.title}. The colours reach {layer.style.high:.3g}."
+                page.brains.append(_brain(results, [layer], view.k, caption))
+
+
 def _one_analysis(page: _Page, results: Results) -> str:
     k, grid = results.analysis.k[0], results.dataset.grid
     view = View(results.dataset, results, k, conditions=results.design.conditions)
+    _add_answers(page, view, results)
     page.add_sheet("Accuracy", classification_sheet, view)
     for title, shown in (
         ("Significance", "Permutations"),
@@ -182,27 +203,25 @@ def _one_analysis(page: _Page, results: Results) -> str:
     return page.html(results)
 
 
-def _each_subject(page: _Page, cohort: Cohort) -> str:
-    first, k = cohort.first, cohort.analysis.k[0]
-    for name in first.at(k) if cohort.common_space else ():
-        caption = (
-            f"{title_of(name)}: how many subjects select each voxel, from "
-            f"dark red (1) to yellow ({len(cohort.members)})."
-        )
-        with page.attempt(f"the slices of {title_of(name)}"):
-            counts = DisplayVolume(cohort.count_volume(name, k, first.dataset.grid))
-            layer = map_layer(name, counts, True, (0.5, len(cohort.members)))
+def _each_subject(page: _Page, group: Results) -> str:
+    first, k = group.first_subject, group.analysis.k[0]
+    with page.attempt("the slices"):
+        for layer in group_layers(group, first.dataset.grid, visible=True):
+            caption = f"{layer.name} who select each voxel, from dark red (1) to yellow ({len(group.subjects)})."
             page.brains.append(_brain(first, [layer], k, caption))
-    page.add_sheet("Subjects", subjects_sheet, View(first.dataset, first, k, cohort=cohort))
-    page.notices += [f"{name} was left out: {problem}" for name, problem in cohort.failures.items()]
-    return page.html(first, f"{cohort.count_text} were analysed one by one, as follows for the first. ")
+    view = View(first.dataset, first, k, group=group)
+    if first.evaluations:
+        page.add_sheet("Subjects", subjects_sheet, view)
+    _add_answers(page, view, group)
+    page.notices += [f"{name} was left out: {problem}" for name, problem in group.failures.items()]
+    return page.html(first, f"{count_text(group)} were analysed one by one, as follows for the first. ")
 
 
-def report(found: Results | Cohort, on_problem: Callable[[str], object] = _log.warning) -> str:
+def report(results: Results, on_problem: Callable[[str], object] = _log.warning) -> str:
     """The report as HTML. What cannot be made is left out, named at the top of the page, and told to `on_problem`."""
     page, text = _Page(), None
     with page.attempt("its content"):
-        text = _each_subject(page, found) if isinstance(found, Cohort) else _one_analysis(page, found)
+        text = _each_subject(page, results) if results.subjects else _one_analysis(page, results)
     for problem in page.problems:
         on_problem(problem)
     return text or f'<!doctype html><meta charset="utf-8"><p>{escape(" ".join(page.problems))}</p>'

@@ -11,7 +11,8 @@ from ..core.arrays import Array, without_nan
 from ..core.errors import InputError
 from ..data.dataset import Dataset
 from ..files.images import ImageFile
-from ..results.cohort import Cohort
+from ..results.group import count_volume, counted_selectors
+from ..results.images import VoxelMap, voxel_maps
 from ..results.methods import title_of
 from ..results.results import Results, Selection
 from ..space.display import DisplayVolume, display_volume
@@ -187,22 +188,33 @@ def selection_layer(title: str, selection: Selection, grid: Grid) -> Layer:
     return Layer(title, "mask", ranks, Style(), selector_colour(selection.selector), selection).ready()
 
 
-def _limits(results: Results, stem: str, values: Array) -> tuple[float, float] | None:
-    highest = float(np.abs(values).max())
-    if results.t_map and stem == results.t_map.stem:
+def _limits(results: Results, kind: str, values: Array) -> tuple[float, float] | None:
+    highest = float(np.abs(np.nan_to_num(values)).max())
+    if kind == "t" and results.t_map:
         return results.t_map.threshold, max(highest, 1.5 * results.t_map.threshold)
-    if stem.endswith("logp"):
+    if kind == "logp":
         return 1.3, max(highest, 2.0)  # from p = 0.05
-    return None if stem.endswith("scores") else (0.0, 1.0 if stem.endswith("frequency") else highest)
+    if kind == "frequency":
+        return 0.0, 1.0
+    if kind == "score":
+        return None
+    return 0.0, highest
+
+
+def voxel_map_layer(results: Results, voxel_map: VoxelMap, visible: bool = False) -> Layer:
+    """One of the results' maps, in the range that suits its kind."""
+    values = voxel_map.values().astype(np.float32)
+    volume = DisplayVolume(results.dataset.grid.volume(values))
+    return map_layer(voxel_map.title, volume, visible, _limits(results, voxel_map.kind, values))
 
 
 def result_layers(results: Results, made: Sequence[Layer] = ()) -> list[Layer]:
     """The masks and the maps. Those already `made`, for an earlier part of the same run, are kept."""
     grid, earlier, layers = results.dataset.grid, {layer.name: layer for layer in made}, list[Layer]()
-    for stem, title, make in results.maps():
+    for voxel_map in voxel_maps(results):
+        title = voxel_map.title
         if title not in earlier and sum(layer.volume.data.size for layer in layers) < _MOST_MAP_VOXELS:
-            values = make().astype(np.float32)
-            earlier[title] = map_layer(title, DisplayVolume(grid.volume(values)), limits=_limits(results, stem, values))
+            earlier[title] = voxel_map_layer(results, voxel_map)
         layers += [earlier[title]] if title in earlier else []
     for name, selection in results.shown.items():
         title = results.title_of(name)
@@ -211,13 +223,14 @@ def result_layers(results: Results, made: Sequence[Layer] = ()) -> list[Layer]:
     return layers
 
 
-def cohort_layers(cohort: Cohort, grid: Grid) -> list[Layer]:
-    k, limits = cohort.analysis.k[0], (0.5, float(len(cohort.members)))
-    names = cohort.first.at(k) if cohort.common_space else ()
-    return [
-        map_layer(f"{title_of(name)}: subjects", DisplayVolume(cohort.count_volume(name, k, grid)), limits=limits)
-        for name in names
-    ]
+def group_layers(group: Results, grid: Grid, visible: bool = False) -> list[Layer]:
+    """For each selector, how many subjects select each place of `grid`."""
+    k, limits = group.analysis.k[0], (0.5, float(len(group.subjects)))
+    layers = []
+    for name in counted_selectors(group, k):
+        counts = DisplayVolume(count_volume(group, name, k, grid))
+        layers.append(map_layer(f"{title_of(name)}: subjects", counts, visible, limits))
+    return layers
 
 
 def file_layer(path: Path, grid: Grid) -> Layer:

@@ -8,7 +8,7 @@ from ..data.design import GAP_SECONDS
 from ..data.splits import split_unit
 from ..evaluation.stability import HALVED
 from ..results.completeness import permutation_count, unfinished_text
-from ..results.description import BASELINE
+from ..results.description import BASELINE, WHICH_VOXELS
 from ..results.methods import METHODS
 from ..results.results import Results
 from ..results.versions import UNRECORDED
@@ -152,6 +152,13 @@ def _evaluation(results: Results) -> list[str]:
     return [*sentences, _stability(results)]
 
 
+def _questions(results: Results) -> list[str]:
+    sentences = list(results.precautions)
+    if WHICH_VOXELS in results.analysis.questions:
+        sentences = _evaluation(results)
+    return sentences + [answer.method for answer in results.answers.values()]
+
+
 def _stability(results: Results) -> str:
     measured = [found for found in results.frequencies().values() if found.index is not None]
     if not measured:
@@ -183,8 +190,6 @@ def methods_text(results: Results) -> tuple[str, list[str]]:
         f"{results.version or UNRECORDED} with seed {results.analysis.protocol.seed}."
     )
     text = " ".join(
-        filter(
-            None, [*_data(results), *_evaluation(results), _t_map(results), named, closing, unfinished_text(results)]
-        )
+        filter(None, [*_data(results), *_questions(results), _t_map(results), named, closing, unfinished_text(results)])
     )
     return text, [reference for key, reference in _REFERENCES.items() if key in text]

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from ..data.dataset import Dataset
-from ..results.cohort import Cohort
 from ..results.results import Results, Selection
 from ..space.grid import Index
 
@@ -25,7 +24,7 @@ class View:
     pins: tuple[int, ...] = ()
     conditions: tuple[str, ...] = ()  # those that are ticked, and rest
     chosen: Mapping[str, str] = field(default_factory=dict)
-    cohort: Cohort | None = None
+    group: Results | None = None  # if subjects went one by one; `results` are then one of theirs
     offered: dict[str, tuple[list[str], str]] = field(default_factory=dict)
 
     def choose(self, name: str, options: Mapping[str, Option] | Sequence[Option], default: str = "") -> Option:
@@ -35,6 +34,12 @@ class View:
         if len(table) > 1:
             self.offered[name] = (list(table), str(current))
         return table[str(current)]
+
+    @property
+    def subject(self) -> str:
+        """Whose `results` these are, if subjects went one by one."""
+        subjects = self.group.subjects if self.group else {}
+        return next((name for name, results in subjects.items() if results is self.results), "")
 
     def need_selections(self) -> Results:
         if not self.results or not self.results.shown:

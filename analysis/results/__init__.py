@@ -1,1 +1,1 @@
-"""The description of an analysis, its results, and their folder on disk."""
+"""The description of an analysis, and its results: for one subject or many, and for any question."""

@@ -4,11 +4,17 @@ Neighbouring voxels and related selectors are far from independent, so no formul
 Without them a figure "by chance" is NaN.
 """
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from ..core.arrays import Array
 from ..evaluation.metrics import p_value
-from .results import Results, Selection
+
+if TYPE_CHECKING:
+    from .results import Results, Selection
 
 
 def shuffled_selections(results: Results, selection: Selection, k: int) -> Array | None:

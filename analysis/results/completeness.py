@@ -1,6 +1,6 @@
 """How far an analysis got, in words. Results appear as they finish, and can be saved after Stop."""
 
-from .description import NESTED
+from .description import NESTED, WHICH_VOXELS
 from .methods import title_of
 from .results import Results
 
@@ -23,11 +23,16 @@ def unfinished_text(results: Results) -> str:
     if results.complete:
         return ""
     analysis, protocol = results.analysis, results.analysis.protocol
+    sentences = ["The analysis is unfinished."]
+    unanswered = [name for name in analysis.questions if name != WHICH_VOXELS and name not in results.answers]
+    if unanswered:
+        sentences.append(f"There is no answer to: {', '.join(unanswered)}.")
+    if WHICH_VOXELS not in analysis.questions:
+        return " ".join(sentences)
     wanted = list(analysis.selectors)
     if protocol.nested or protocol.tune:
         wanted.append(NESTED)
     evaluated = {evaluation.selector for evaluation in results.evaluations}
-    sentences = ["The analysis is unfinished."]
     if missing := [title_of(name) for name in wanted if name not in evaluated]:
         sentences.append(f"Not all folds have run, so there is no accuracy, for: {', '.join(missing)}.")
     if not results.permutations_finished:

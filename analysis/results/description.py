@@ -9,6 +9,7 @@ from ..core.parameters import Settings, about
 from ..data.source import REST, Simulation, Source
 from ..evaluation.protocol import Protocol
 
+WHICH_VOXELS = "which-voxels"
 BASELINE = "none"
 # Results that stand beside the selectors' own.
 NESTED, CONFOUNDS = "nested", "confounds"
@@ -30,10 +31,13 @@ class Analysis(Settings):
     data: Source = Source()
     classes: Annotated[tuple[str, ...], about("The conditions to tell apart; by default all but rest.")] = ()
     rest: Annotated[str, about("The rest condition. It informs selectors, and is never a class.")] = REST
+    questions: Annotated[
+        tuple[str, ...], about("What to ask of the data; `voxelsieve methods` lists the questions.", min_length=1)
+    ] = (WHICH_VOXELS,)
     selectors: Annotated[tuple[str, ...], about("Selectors; `voxelsieve methods` lists them.")] = ("anova",)
     k: Annotated[tuple[Annotated[int, Field(ge=1)], ...], about("Voxel counts.", min_length=1)] = (50,)
     classifiers: Annotated[tuple[str, ...], about("Classifiers.", min_length=1)] = ("svm",)
-    parameters: dict[str, dict[str, Any]] = Field(default_factory=dict)  # by method, then by parameter
+    parameters: dict[str, dict[str, Any]] = Field(default_factory=dict)  # by method or question, then by parameter
     protocol: Protocol = Protocol()
     reporting: Reporting = Reporting()
 

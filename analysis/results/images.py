@@ -1,21 +1,84 @@
-"""Masks and maps to be written. Each records the samples that it was made from."""
+"""The results as maps and masks. Each image records the samples that it was made from."""
 
-from collections.abc import Callable
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import nibabel as nib
+import numpy as np
 
 from ..core.arrays import Array
 from ..data.circularity import dataset_provenance
 from ..files.provenance import Provenance
-from .results import Results
+from ..selectors import SELECTORS
+from .group import count_volume
+from .methods import title_of
+
+if TYPE_CHECKING:
+    from .results import Evaluation, Results
 
 
-def made_from(*analyses: Results) -> Provenance:
-    """The samples that the analyses used, and those that their masks and atlases were made from."""
+class VoxelMap(NamedTuple):
+    """A value for each voxel, made only when it is asked for."""
+
+    name: str  # the stem of its file
+    title: str
+    kind: Literal["score", "frequency", "weight", "logp", "t", "answer"]  # decides the range that is shown
+    values: Callable[[], Array]
+
+
+def _fill(n_voxels: int, voxels: Array, values: Array) -> Array:
+    everywhere = np.zeros(n_voxels, np.float32)
+    everywhere[voxels] = values
+    return everywhere
+
+
+def _weight_maps(results: Results, evaluation: Evaluation) -> Iterator[VoxelMap]:
+    weights = evaluation.weights
+    if weights is None:
+        return
+    for kind, rows in {"weights": weights.weights, "pattern": weights.pattern}.items():
+        for code, row in enumerate(rows):
+            name = f"{evaluation.name}_{kind}"
+            title = f"{title_of(evaluation.selector)} {evaluation.k:,}: {evaluation.classifier} {kind}"
+            if len(rows) > 1:
+                name += f"_class{code + 1}"
+                title += f", {results.design.classes[code]}"
+            yield VoxelMap(name, title, "weight", partial(_fill, results.dataset.n_voxels, weights.voxels, row))
+
+
+def voxel_maps(results: Results) -> Iterator[VoxelMap]:
+    """Every map of one subject's results, apart from the masks."""
+    for name, selection in results.shown.items():
+        title = results.title_of(name)
+        yield VoxelMap(f"{name}_scores", f"{title}: score", "score", selection.ranking.finite_scores.copy)
+        for key, values in selection.method.maps(selection.ranking).items():
+            yield VoxelMap(f"{name}_{key}", f"{title}: {key}", "score", values.copy)
+    for (name, k), stability in results.frequencies().items():
+        frequency = partial(_fill, results.dataset.n_voxels, stability.voxels, stability.frequency)
+        yield VoxelMap(f"{name}_k{k}_frequency", f"{title_of(name)} {k:,}: share of folds", "frequency", frequency)
+    for evaluation in results.evaluations:
+        yield from _weight_maps(results, evaluation)
+    if results.significance:
+        for name, p_values in results.significance.voxel_p.items():
+            claim = SELECTORS[name].p_map
+            title = f"{title_of(name)}: {claim}, −log p"
+            yield VoxelMap(f"{name}_{claim}_fwe_logp", title, "logp", partial(np.log10, 1 / p_values))
+    if results.t_map:
+        yield VoxelMap(results.t_map.stem, results.t_map.title, "t", results.t_map.values.copy)
+    for answer in results.answers.values():
+        for name, values in answer.maps.items():
+            yield VoxelMap(name, f"{answer.title}: {name}", "answer", values.copy)
+
+
+def made_from(results: Results) -> Provenance:
+    """The samples that the analysis used, and those that its masks and atlases were made from."""
     parts = []
-    for results in analyses:
-        parts.append(dataset_provenance(results.dataset, results.design.codes >= 0))
-        parts += [derived.made_from for derived in results.dataset.derived_inputs]
+    for subject in results.subjects.values() or [results]:
+        parts.append(dataset_provenance(subject.dataset, subject.design.codes >= 0))
+        parts += [derived.made_from for derived in subject.dataset.derived_inputs]
     return Provenance.union(parts)
 
 
@@ -24,9 +87,16 @@ def mask_of(results: Results, voxels: Array) -> nib.Nifti1Image:
     return made_from(results).stamp(results.dataset.grid.mask_image(voxels))
 
 
-def map_of(results: Results, values: Callable[[], Array], stem: str = "") -> nib.Nifti1Image:
-    """A map on the input's grid. `values` gives one value for each voxel. `Results.maps` has it and `stem`."""
-    image = results.dataset.grid.map_image(values())
-    if results.t_map and stem == results.t_map.stem:
+def map_of(results: Results, voxel_map: VoxelMap) -> nib.Nifti1Image:
+    """The map as an image on the input's grid."""
+    image = results.dataset.grid.map_image(voxel_map.values())
+    if results.t_map and voxel_map.kind == "t":
         results.t_map.describe_in(image.header)
     return made_from(results).stamp(image)
+
+
+def count_image(group: Results, selector: str, k: int) -> nib.Nifti1Image:
+    """How many subjects selected each voxel, on the first one's grid."""
+    grid = group.dataset.grid.whole()
+    counts = grid.values(count_volume(group, selector, k, grid))
+    return made_from(group).stamp(grid.map_image(counts))

@@ -25,6 +25,8 @@ _COMBINE: dict[str, Callable[[Array, Array], Array]] = {
 
 
 def mask_voxels(results: Results, recipe: MaskRecipe) -> Array:
+    """The voxels that a recipe keeps."""
+    results.require_one_subject()
     k, dataset = recipe.count or results.analysis.k[0], results.dataset
     available = results.at(k)
     chosen = [look_up(available, name, "selection").voxels(k) for name in recipe.selectors or available]

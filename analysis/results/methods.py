@@ -84,7 +84,10 @@ def suggested_values(analysis: Analysis, name: str) -> dict[str, list[str]]:
 
 
 def check_parameters(analysis: Analysis) -> None:
+    """Refuse a parameter that its method does not have. Questions check their own."""
     for name, values in analysis.parameters.items():
+        if name in analysis.questions:
+            continue
         known = parameters_of(look_up(METHODS, name, "selector or classifier"))
         if unknown := values.keys() - known.keys():
             raise InputError(f"{name} has no parameter '{unknown.pop()}'. It has: {', '.join(known) or 'none'}.")
@@ -105,4 +108,7 @@ def with_defaults(analysis: Analysis) -> Analysis:
             values.pop("random_state", None)
         if values := {key: list(v) if isinstance(v, tuple) else v for key, v in values.items() if v is not None}:
             parameters[method.name] = values
+    for name in analysis.questions:
+        if name in analysis.parameters:
+            parameters[name] = analysis.parameters[name]
     return analysis.replace(parameters=parameters, k=sorted(set(analysis.k)))

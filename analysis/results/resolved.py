@@ -78,7 +78,7 @@ def with_fixed_defaults(analysis: Analysis, resolved: dict[str, Any]) -> Analysi
     """The description with those resolved parameters written in that are the same for any part of the samples."""
     parameters = dict(analysis.parameters)
     for name, values in resolved.get("parameters", {}).items():
-        fixed = {key: value for key, value in values.items() if key in getattr(METHODS[name], "fixed_defaults", ())}
+        fixed = {key: value for key, value in values.items() if key in getattr(METHODS.get(name), "fixed_defaults", ())}
         if fixed:
             parameters[name] = parameters.get(name, {}) | fixed
     return analysis.replace(parameters=parameters)

@@ -1,11 +1,11 @@
 """What an analysis found."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any
 
+import nibabel as nib
 import numpy as np
+import pandas as pd
 from propcache import cached_property
 
 from ..core.arrays import Array, Table
@@ -20,6 +20,8 @@ from ..evaluation.weights import Weights
 from ..selectors import SELECTORS
 from ..selectors.base import Selector
 from ..selectors.ranking import Ranking
+from . import group, outputs, summary
+from .answer import Answer
 from .description import NESTED, Analysis
 from .methods import cut_parameters, selector_of, title_of
 
@@ -100,9 +102,32 @@ class Population:
     deviation: Array
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Results:
+    """What an analysis found, for one subject or many.
+
+    Attributes
+    ----------
+    scores : DataFrame
+        A row for each entry of summary.json. With `subjects`, these are the means over them.
+    maps, masks, tables : mappings
+        nibabel images and DataFrames, by the names of their files in the results folder.
+    evaluations : tuple of Evaluation
+        Each selector, k and classifier, with its predictions. With `subjects` it is empty: each has their own.
+    subjects : dict of Results
+        If the subjects were analysed one by one, each one's results. `subject_scores` has their scores in one table.
+    failures : dict
+        By subject, why they were left out.
+
+    Examples
+    --------
+    >>> results = run.open_results("results")
+    >>> results.scores[["selector", "k", "balanced_accuracy"]]
+    >>> results.maps["anova_scores"].to_filename("scores.nii.gz")
+    """
+
     analysis: Analysis
+    # With `subjects`, these three are the first one's. They give the classes, and the grid of the group's maps.
     dataset: Dataset
     design: Design
     held_out: HeldOut
@@ -121,6 +146,87 @@ class Results:
     versions: dict[str, str] = field(default_factory=dict)  # of what made them; 0.2.0 and earlier recorded none
     resolved: dict[str, dict[str, Any]] = field(default_factory=dict)  # by method: its automatic parameters
     precautions: tuple[str, ...] = ()  # what was done about the design, for the methods text
+    answers: dict[str, Answer] = field(default_factory=dict)  # by question
+    subjects: dict[str, "Results"] = field(default_factory=dict)  # each with the data of its selected voxels only
+    failures: dict[str, str] = field(default_factory=dict)
+    waiting: tuple[str, ...] = ()  # the subjects who have not finished; 0.2.0 and earlier did not record them
+
+    @classmethod
+    def of_subjects(
+        cls,
+        analysis: Analysis,
+        subjects: dict[str, "Results"],
+        failures: dict[str, str],
+        waiting: tuple[str, ...],
+        complete: bool,
+    ) -> "Results":
+        """The results of subjects who were analysed one by one. At least one must have finished."""
+        first = next(iter(subjects.values()))
+        answers = {}
+        for question in first.answers:
+            by_subject = {subject: results.answers[question] for subject, results in subjects.items()}
+            answers[question] = group.combine_answers(question, by_subject)
+        return cls(
+            analysis,
+            first.dataset,
+            first.design,
+            first.held_out,
+            more_inputs={path: value for results in subjects.values() for path, value in results.inputs.items()},
+            complete=complete,
+            versions=first.versions,
+            answers=answers,
+            subjects=subjects,
+            failures=failures,
+            waiting=waiting,
+        )
+
+    def __repr__(self) -> str:
+        parts = ["a continuous label" if self.continuous else " vs ".join(self.design.classes)]
+        if self.subjects:
+            parts.append(group.count_text(self).lower())
+        else:
+            parts += [f"{self.n_samples:,} samples", f"{self.dataset.n_voxels:,} voxels"]
+        parts.append(f"{len(self.scores):,} scores")
+        if not self.complete:
+            parts.append("unfinished")
+        return f"<Results: {', '.join(parts)}>"
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """A row for each entry of summary.json. With `subjects`, the means over them."""
+        return pd.DataFrame(summary.entries(self, details=False))
+
+    @property
+    def subject_scores(self) -> pd.DataFrame:
+        """The `scores` of all the `subjects`, in one long table with a column `subject`."""
+        if not self.subjects:
+            raise InputError("These subjects were not analysed one by one: set each_subject=True in the Source.")
+        return group.stack({subject: results.scores for subject, results in self.subjects.items()})
+
+    @property
+    def tables(self) -> outputs.Outputs[pd.DataFrame]:
+        """DataFrames, by the names of the files in tables/."""
+        return outputs.named_tables(self)
+
+    @property
+    def maps(self) -> outputs.Outputs[nib.Nifti1Image]:
+        """Images, by the names of the files in maps/."""
+        return outputs.named_maps(self)
+
+    @property
+    def masks(self) -> outputs.Outputs[nib.Nifti1Image]:
+        """Images, by the names of the files in masks/."""
+        return outputs.named_masks(self)
+
+    @property
+    def first_subject(self) -> "Results":
+        """The first of `subjects` or, if there are none, these results."""
+        return next(iter(self.subjects.values()), self)
+
+    def require_one_subject(self) -> None:
+        """Refuse many subjects' results, which have no one selection or classifier."""
+        if self.subjects:
+            raise InputError("These are many subjects' results. Choose one: each has a folder under subjects.")
 
     @property
     def version(self) -> str | None:
@@ -144,6 +250,8 @@ class Results:
     @property
     def n_samples(self) -> int:
         """What the classifier is given: blocks, if they are averaged."""
+        if self.subjects:
+            return sum(results.n_samples for results in self.subjects.values())
         averaged = self.analysis.data.samples == "blocks" or self.analysis.protocol.block_means != "no"
         return len(np.unique(self.design.block[self.design.class_rows]) if averaged else self.design.class_rows)
 
@@ -227,42 +335,6 @@ class Results:
     def frequencies(self) -> dict[tuple[str, int], Stability]:
         """By selector and count. Classifiers share their selections."""
         return {(found.selector, found.k): found.stability for found in self.evaluations if found.stability}
-
-    def maps(self) -> Iterator[tuple[str, str, Callable[[], Array]]]:
-        """Every map beyond the masks: its file's stem, its title, and how to get its value at each voxel."""
-
-        def at(voxels: Array, values: Array) -> Array:
-            everywhere = np.zeros(self.dataset.n_voxels, np.float32)
-            everywhere[voxels] = values
-            return everywhere
-
-        for name, selection in self.shown.items():
-            yield f"{name}_scores", f"{self.title_of(name)}: score", selection.ranking.finite_scores.copy
-            for key, values in selection.method.maps(selection.ranking).items():
-                yield f"{name}_{key}", f"{self.title_of(name)}: {key}", values.copy
-        for (name, k), stability in self.frequencies().items():
-            title = f"{title_of(name)} {k:,}: share of folds"
-            yield f"{name}_k{k}_frequency", title, partial(at, stability.voxels, stability.frequency)
-        for found in self.evaluations:
-            for kind, rows in (
-                [("weights", found.weights.weights), ("pattern", found.weights.pattern)] if found.weights else []
-            ):
-                for number, row in enumerate(rows):
-                    stem, title = (
-                        f"{found.selector}_k{found.k}_{found.classifier}_{kind}",
-                        f"{title_of(found.selector)} {found.k:,}: {found.classifier} {kind}",
-                    )
-                    if len(rows) > 1:
-                        stem, title = f"{stem}_class{number + 1}", f"{title}, {self.design.classes[number]}"
-                    yield stem, title, partial(at, found.weights.voxels, row)  # type: ignore[union-attr]
-        for name, p in (self.significance.voxel_p if self.significance else {}).items():
-            yield (
-                f"{name}_{SELECTORS[name].p_map}_fwe_logp",
-                f"{title_of(name)}: {SELECTORS[name].p_map}, −log p",
-                partial(np.log10, 1 / p),
-            )
-        if self.t_map:
-            yield self.t_map.stem, self.t_map.title, self.t_map.values.copy
 
     def evaluation(self, selector: str, k: int | None = None, classifier: str | None = None) -> Evaluation:
         """The first evaluation that matches."""

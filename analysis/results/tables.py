@@ -1,8 +1,10 @@
 """The results as tables, for the window and for export alike."""
 
+from __future__ import annotations
+
 import itertools
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -12,8 +14,10 @@ from ..evaluation import metrics
 from ..space.atlas import UNLABELLED
 from ..space.clusters import cluster_numbers
 from . import chance
-from .results import Evaluation, Results, Selection
 from .voxel_means import voxel_means
+
+if TYPE_CHECKING:
+    from .results import Evaluation, Results, Selection
 
 
 def place_columns(results: Results, voxels: Array) -> dict[str, Array]:
@@ -119,7 +123,7 @@ def fold_scores(results: Results, evaluation: Evaluation) -> Array:
     return np.array([metrics.balanced_accuracy(held.truth[rows], evaluation.predicted[rows]) for rows in folds])
 
 
-def _headline(results: Results, evaluation: Evaluation) -> dict[str, Any]:
+def accuracy_row(results: Results, evaluation: Evaluation) -> dict[str, Any]:
     names = ("selector", "k", "classifier", "balanced_accuracy", "p_value", "p_corrected", "null_stability")
     found = {name: getattr(evaluation, name) for name in names}
     if evaluation.null is not None:
@@ -139,7 +143,7 @@ def null_table(results: Results) -> pd.DataFrame:
 
 
 def accuracy_table(results: Results) -> pd.DataFrame:
-    return pd.DataFrame([_headline(results, evaluation) for evaluation in results.evaluations])
+    return pd.DataFrame([accuracy_row(results, evaluation) for evaluation in results.evaluations])
 
 
 def prediction_table(results: Results) -> pd.DataFrame:
@@ -156,48 +160,6 @@ def min_p(results: Results) -> float:
     """The least p that this design and this many permutations can be expected to give."""
     assert results.significance
     return max(results.significance.least_p, 1 / (results.n_permutations + 1))
-
-
-def _permutation_summary(results: Results) -> dict[str, Any] | None:
-    if not results.significance:
-        return None
-    return {
-        "shuffled": results.significance.shuffled,
-        "meaning": results.significance.meaning or None,
-        "done": results.n_permutations,
-        "asked": results.analysis.protocol.permutations,
-        "least_p": min_p(results),
-    }
-
-
-def summary(results: Results) -> dict[str, Any]:
-    design = results.design
-
-    def entry(evaluation: Evaluation) -> dict[str, Any]:
-        if results.continuous:
-            return _headline(results, evaluation)
-        measures = class_table(results, evaluation).set_index("class").drop(columns="samples")
-        return _headline(results, evaluation) | {
-            "fold_scores": fold_scores(results, evaluation).tolist(),
-            "confusion": confusion_of(results, evaluation).tolist(),
-            **measures.astype(object).where(measures.notna(), None).to_dict(),
-        }
-
-    return {
-        "version": results.version,
-        "n_samples": results.n_samples,
-        "n_rest": int((design.codes == design.n_classes).sum()),
-        "n_voxels": results.dataset.n_voxels,
-        "classes": list(design.classes),
-        "rest": design.rest,
-        "simulated": results.analysis.data.simulation is not None,
-        "complete": results.complete,
-        "folds": list(results.held_out.fold_names),
-        **results.method_facts(),
-        "permutations": _permutation_summary(results),
-        "notices": list(results.notices),
-        "results": [entry(evaluation) for evaluation in results.evaluations],
-    }
 
 
 def truth_table(results: Results, counts: Sequence[int]) -> pd.DataFrame:

@@ -1,11 +1,17 @@
 """Each condition's mean and SD at some voxels, in the input's units, with or without the images."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pandas as pd
 
 from ..core.arrays import Array
 from ..core.parallel import batch_slices
-from .results import Results
+
+if TYPE_CHECKING:
+    from .results import Results
 
 
 def mean_columns(results: Results) -> list[str]:

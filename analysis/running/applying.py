@@ -80,6 +80,7 @@ def _joined(trained: Dataset, new: Dataset, voxels: Array, columns: Array) -> Da
 
 def apply(results: Results, source: Source) -> Applied:
     """Train each classifier on all of the analysis's data, at the voxels selected there, and predict new images."""
+    results.require_one_subject()
     trained, design, analysis = results.dataset, results.design, results.analysis
     cuts = [(found, k) for found, k in results.cuts() if found in results.shown.values()]
     if not cuts:

@@ -1,7 +1,11 @@
 """What the methods' automatic parameters come to, on all the data and in the folds."""
 
+from collections.abc import Sequence
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
+from ..core.parameters import Method
 from ..evaluation.study import Study
 from ..preprocessing.training import Training
 from ..results.methods import selector_of
@@ -39,9 +43,16 @@ def _of_member(member: Selector, study: Study) -> dict[str, Any]:
     return values
 
 
-def resolved_parameters(work: Work) -> dict[str, dict[str, Any]]:
+def _of_question(question: Method) -> dict[str, Any]:
+    """Its parameters, defaults included, in the types that JSON and TOML have."""
+    return to_jsonable_python({name: value for name, value in question.parameters().items() if value is not None})
+
+
+def resolved_parameters(work: Work, questions: Sequence[Method]) -> dict[str, dict[str, Any]]:
     """By method, then by parameter. One that differs between the folds is described in words."""
     resolved = {}
+    for question in questions:
+        resolved[question.name] = _of_question(question)
     for selector in work.selectors:
         for name in getattr(selector, "members", ()):
             resolved[name] = _of_member(selector_of(work.analysis, name), work.study)

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from dataclasses import replace
+from typing import TypeAlias
 
 import psutil
 
@@ -12,57 +12,72 @@ from ..core.journal import until_done
 from ..core.parallel import CORES, batch_slices, parallel_map
 from ..data.source import Source
 from ..importing.one_by_one import subject_sources
-from ..results.cohort import Cohort
 from ..results.description import Analysis
 from ..results.results import Results
 from ..store.project import SavedView, with_excerpt
 
-_ROOM = 4  # the memory to allow for each subject, in data matrices: others may have more runs than the first
+_MATRICES_A_SUBJECT = 4  # the memory to allow, in data matrices: others may have more runs than the first
+
+# A subject's results, the reason why they failed, or None while they wait.
+Outcomes: TypeAlias = dict[str, Results | str | None]
 
 
-def _cohort(analysis: Analysis, outcomes: dict[str, Results | str | None]) -> Cohort:
-    """The subjects who have finished, in their own order. A problem is text."""
-    cohort = Cohort(analysis, waiting=tuple(name for name, found in outcomes.items() if found is None))
-    for name, found in outcomes.items():
-        if isinstance(found, Results) and cohort.members and found.design.classes != cohort.first.design.classes:
-            found = f"The classes differ from the others': {', '.join(found.design.classes)}."
-        if isinstance(found, Results):
-            cohort.members[name] = found
-        elif found:
-            cohort.failures[name] = found
-    return cohort
+def _gather(analysis: Analysis, outcomes: Outcomes, complete: bool) -> Results:
+    """The subjects who have finished, in their own order. Those whose classes are not the first one's are left out."""
+    classes = next(outcome.design.classes for outcome in outcomes.values() if isinstance(outcome, Results))
+    subjects, failures, waiting = {}, {}, []
+    for name, outcome in outcomes.items():
+        if outcome is None:
+            waiting.append(name)
+        elif isinstance(outcome, str):
+            failures[name] = outcome
+        elif outcome.design.classes != classes:
+            failures[name] = f"The classes differ from the others': {', '.join(outcome.design.classes)}."
+        else:
+            subjects[name] = outcome
+    return Results.of_subjects(analysis, subjects, failures, tuple(waiting), complete)
+
+
+def _side_by_side(run_subject: Callable[[str], None], names: list[str], matrix_bytes: int) -> None:
+    n_fitting = max(1, psutil.virtual_memory().available // (_MATRICES_A_SUBJECT * matrix_bytes))
+    remote = cluster.current.get()
+    if remote:
+        # Here each subject only reads its images and waits, so more of them than cores can be under way.
+        parallel_map(run_subject, names, threads=min(n_fitting, max(remote.threads, CORES)))
+    elif n_fitting >= CORES:
+        parallel_map(run_subject, names)
+    else:
+        for batch in batch_slices(len(names), n_fitting):
+            parallel_map(run_subject, names[batch])
 
 
 def each_subject(
-    analysis: Analysis, analyse: Callable[[Source, int], Results], on_update: Callable[[Cohort], None]
-) -> Cohort:
-    """`analyse` is given one subject's source, and the number of subjects."""
-    sources, lock, sizes = subject_sources(analysis.data), threading.Lock(), []
-    outcomes: dict[str, Results | str | None] = dict.fromkeys(sources)
+    analysis: Analysis, analyse: Callable[[Source, int], Results], on_update: Callable[[Results], None]
+) -> Results:
+    """Call `analyse` with each subject's source, and the number of subjects. One who fails stops nobody else."""
+    sources = subject_sources(analysis.data)
+    outcomes: Outcomes = dict.fromkeys(sources)
+    matrix_bytes: list[int] = []  # of those who have succeeded
+    lock = threading.Lock()
 
-    def one(name: str) -> None:
+    def run_subject(name: str) -> None:
         try:
             with progress.part(1 / len(sources), name):
                 results = analyse(sources[name], len(sources))
-            sizes.append(results.dataset.values.nbytes)
             outcomes[name] = with_excerpt(results, SavedView())
+            matrix_bytes.append(results.dataset.values.nbytes)
         except InputError as error:
             outcomes[name] = str(error)
         with lock:
-            if (cohort := _cohort(analysis, outcomes)).members:
-                on_update(cohort)
+            if matrix_bytes:
+                on_update(_gather(analysis, outcomes, complete=False))
 
-    waiting, remote = list(sources), cluster.current.get()
+    waiting = list(sources)
     with until_done():
-        while waiting and not sizes:  # The first to succeed shows how many will fit in memory.
-            one(waiting.pop(0))
-        if not sizes:
-            raise InputError("No subject could be analysed. {}: {}".format(*next(iter(outcomes.items()))))
-        fitting = max(1, psutil.virtual_memory().available // (_ROOM * sizes[0]))
-        if remote:
-            # Here each subject only reads its images and waits, so more of them than cores can be under way.
-            parallel_map(one, waiting, threads=min(fitting, max(remote.threads, CORES)))
-        else:
-            for batch in batch_slices(len(waiting), len(sources) if fitting >= CORES else fitting):
-                parallel_map(one, waiting[batch])
-    return replace(_cohort(analysis, outcomes), complete=True)
+        while waiting and not matrix_bytes:  # The first to succeed shows how many will fit in memory.
+            run_subject(waiting.pop(0))
+        if not matrix_bytes:
+            name, problem = next(iter(outcomes.items()))
+            raise InputError(f"No subject could be analysed. {name}: {problem}")
+        _side_by_side(run_subject, waiting, matrix_bytes[0])
+    return _gather(analysis, outcomes, complete=True)

@@ -7,13 +7,22 @@ from typing import Any, NamedTuple
 from propcache import cached_property
 
 from ..classifiers.base import Classifier
+from ..core.errors import InputError
+from ..data.dataset import Dataset
 from ..evaluation.study import Study
 from ..preprocessing.training import Training
 from ..results.description import Analysis
-from ..results.methods import classifiers_of, selectors_of
+from ..results.methods import METHODS, classifiers_of, selectors_of
 from ..results.results import Results
 from ..selectors.base import Selector
 from ..selectors.ranking import Ranking
+
+
+def design_error(dataset: Dataset, problem: str) -> InputError:
+    """A problem of the design, under the name of the file that the conditions came from."""
+    if dataset.source.origin:
+        return InputError(f"{dataset.source.origin}: {problem}")
+    return InputError(problem)
 
 
 class Step(NamedTuple):
@@ -75,6 +84,26 @@ class Work:
             return ["--test-run has no effect here: it is for --split one-run."]
         return []
 
+    def check_selectors(self) -> list[str]:
+        """Refuse the selectors and classifiers that cannot run. Return what the analyst should be told."""
+        dataset = self.study.dataset
+        continuous = dataset.source.continuous
+        unsuited = [classifier.name for classifier in self.classifiers if classifier.continuous != continuous]
+        unsuited += [selector.name for selector in self.selectors if continuous and not selector.continuous]
+        if unsuited:
+            labels = "numbers" if continuous else "classes"
+            suited = ", ".join(name for name, method in METHODS.items() if method.continuous)
+            raise InputError(f"{unsuited[0]} is not for labels that are {labels}. Numbers suit: {suited}.")
+        notices = []
+        for selector in self.selectors:
+            if selector.k > dataset.n_voxels and not selector.has_own_cut:
+                raise InputError(f"{selector.k:,} voxels cannot be chosen from the {dataset.n_voxels:,} in the mask.")
+            try:
+                notices += selector.check(self.study.training)
+            except InputError as error:
+                raise design_error(dataset, f"{selector.name} cannot run. {error}") from None
+        return notices
+
     def fit_seconds(self, selector: Selector) -> float:
         return selector.seconds(self.study.training)
 
@@ -84,7 +113,8 @@ class Work:
     def rank(self, selector: Selector, training: Training, count: int) -> Ranking:
         if not selector.slow:
             return selector.rank(training, count) if count == training.n_voxels else selector.best(training, count)
-        design, protocol = training.design, self.analysis.protocol
-        seen = (protocol.split, protocol.seed, protocol.block_means, protocol.covariates, protocol.equal_noise)
-        key = (selector.fit_key(), seen, design.conditions, design.codes.tobytes())
+        design = training.design
+        # Whatever else the protocol holds, now or later, may change what the selector is given.
+        preparation = self.analysis.protocol.model_dump_json(exclude={"permutations", "nested", "tune"})
+        key = (selector.fit_key(), preparation, design.conditions, design.codes.tobytes(), design.truth.tobytes())
         return self.memory.recall(key, lambda: selector.rank(training, training.n_voxels))

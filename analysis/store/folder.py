@@ -5,7 +5,6 @@ import os
 import shutil
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -17,9 +16,6 @@ from ..core.parallel import parallel_map
 from ..files.images import write_image
 from ..files.safe_writing import claim, finish_interrupted, new_file, new_folder, refuse_input
 from ..files.tables import write_table
-from ..results import tables
-from ..results.cohort import Cohort
-from ..results.images import made_from, map_of, mask_of
 from ..results.results import Results
 from .project import SUMMARY
 
@@ -48,48 +44,12 @@ def summary_text(summary: dict[str, Any]) -> str:
     return json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
 
 
-def _for_each_count(table: Callable[[int], pd.DataFrame], counts: tuple[int, ...]) -> pd.DataFrame:
-    return pd.concat(map(table, counts))
-
-
 def result_files(results: Results) -> Files:
-    counts = results.analysis.k
-    files: Files = {f"maps/{stem}.nii.gz": partial(map_of, results, values, stem) for stem, _, values in results.maps()}
-    for selection, k in results.cuts():
-        if selection.selector in results.analysis.selectors:
-            stem = f"{selection.selector}_k{k}"
-            files[f"masks/{stem}.nii.gz"] = partial(mask_of, results, selection.voxels(k))
-            files[f"tables/{stem}_voxels.tsv"] = partial(tables.voxel_table, results, selection, k)
-            files[f"tables/{stem}_clusters.tsv"] = partial(tables.cluster_table, results, selection, k)
-    files |= {f"tables/{name}_curves.tsv": curves for name, curves in results.curves.items()}
-    for name, selection in results.selections.items():
-        for key, table in selection.method.tables(selection.ranking).items():
-            files[f"tables/{name}_{key}.tsv"] = table
-    if results.t_map:
-        files["tables/t_map_overlap.tsv"] = partial(_for_each_count, partial(tables.t_overlap_table, results), counts)
-    if results.picks is not None:
-        files["tables/nested_choices.tsv"] = results.picks
-    if results.significance:
-        files["tables/permutations.tsv"] = partial(tables.null_table, results)
-    return files | {
-        "tables/regions.tsv": partial(tables.region_table, results, counts),
-        "tables/overlap.tsv": partial(_for_each_count, partial(tables.overlap_table, results), counts),
-        "tables/accuracy.tsv": partial(tables.accuracy_table, results),
-        "tables/predictions.tsv": partial(tables.prediction_table, results),
-    }
-
-
-def cohort_files(cohort: Cohort) -> Files:
-    files: Files = {
-        "tables/subjects.tsv": cohort.by_subject,
-        "tables/accuracy.tsv": cohort.scores.drop(columns=["asked", "score"]),
-    }
-    files["tables/regions.tsv"] = partial(_for_each_count, cohort.region_counts, cohort.analysis.k)
-    grid = cohort.first.dataset.grid.whole()
-    for k in cohort.analysis.k if cohort.common_space else ():
-        for name in cohort.first.at(k):
-            image = grid.map_image(grid.values(cohort.count_volume(name, k, grid)))
-            files[f"maps/{name}_k{k}_subjects.nii.gz"] = made_from(*cohort.members.values()).stamp(image)
+    """The maps, masks and tables, by their paths in the folder."""
+    files: Files = {}
+    files |= {f"maps/{name}.nii.gz": make for name, make in results.maps.makers.items()}
+    files |= {f"masks/{name}.nii.gz": make for name, make in results.masks.makers.items()}
+    files |= {f"tables/{name}.tsv": make for name, make in results.tables.makers.items()}
     return files
 
 

@@ -42,6 +42,7 @@ def _upgrade_source(source: Entries) -> None:
 
 def _upgrade_analysis(analysis: Entries) -> None:
     _upgrade_source(analysis["data"])
+    _add(analysis, questions=["which-voxels"])
     # This is for when the analysis runs again. That nothing was evened out at the time shows in `precautions`.
     _add(analysis["protocol"], equal_noise=True)
 
@@ -81,4 +82,4 @@ def upgrade_results(results: Entries) -> None:
     results["nested_choices"] = _table(results.pop("picks"))
     del results["search"]  # the progress of a running search, which was always null
     _rename(results, more_inputs="other_checksums")
-    _add(results, versions={}, resolved={}, precautions=[], voxel_means=None)
+    _add(results, versions={}, resolved={}, precautions=[], voxel_means=None, answers={})

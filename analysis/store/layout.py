@@ -15,6 +15,7 @@ from ..evaluation.t_map import TMap
 from ..evaluation.weights import Weights
 from ..files.images import Geometry
 from ..files.provenance import Provenance
+from ..results.answer import Answer
 from ..results.description import Analysis
 from ..results.results import Evaluation, Population, Results, Selection, Significance
 from ..selectors.ranking import Ranking
@@ -203,6 +204,17 @@ SIGNIFICANCE = Record(
     Field("null_voxels", DictOf(ARRAY)),
 )
 
+ANSWER = Record(
+    Answer,
+    Field("title", TEXT),
+    Field("method", TEXT),
+    Field("scores", TABLE),
+    Field("measure", TEXT),
+    Field("maps", DictOf(ARRAY)),
+    Field("tables", DictOf(TABLE)),
+)
+
+# Many subjects are saved as one of these for each, and a list of them: see project.py.
 RESULTS = Record(
     Results,
     Field("analysis", SettingsGroup(Analysis)),
@@ -218,6 +230,7 @@ RESULTS = Record(
     Field("selections", DictOf(SELECTION)),
     Field("evaluations", TupleOf(EVALUATION)),
     Field("significance", OrNone(SIGNIFICANCE)),
+    Field("answers", DictOf(ANSWER)),
     Field("curves", DictOf(TABLE)),
     Field("nested_choices", OrNone(TABLE), attribute="picks"),
     Field("population", OrNone(POPULATION)),

@@ -17,8 +17,8 @@ from ..data.dataset import RUN_CONFOUND
 from ..data.unused import kind_as_read
 from ..files.safe_writing import finish_interrupted
 from ..files.tables import column_key
-from ..results.cohort import Cohort, folder_name
 from ..results.description import Analysis
+from ..results.group import folder_name, subject_folders
 from ..results.resolved import common_settings, resolved_settings, with_fixed_defaults
 from ..results.results import Results, Selection
 from ..results.versions import installed_versions
@@ -35,7 +35,7 @@ from .description_file import (
 )
 from .encoding import Arrays, check_keys
 
-SUMMARY, COHORT = "summary.json", "project/subjects.json"
+SUMMARY, SUBJECTS = "summary.json", "project/subjects.json"
 RESULTS, ARRAYS, VIEW = "project/results.json", "project/arrays.npz", "project/view.json"
 
 
@@ -58,7 +58,7 @@ def is_project(path: Path) -> bool:
     return (path / FILE_NAME).is_file() and (path / VIEW).is_file()
 
 
-class _Roll(Settings):
+class _SubjectList(Settings):
     subjects: tuple[str, ...] = Field(min_length=1)
     failures: dict[str, str]
     complete: bool
@@ -94,23 +94,23 @@ def with_excerpt(results: Results, view: SavedView) -> Results:
     return replace(results, dataset=dataset, search=None)
 
 
-def project_files(found: Results | Cohort, view: SavedView, folder: Path) -> dict[str, Any]:
-    """The files' contents, by name."""
-    members = [found] if isinstance(found, Results) else found.members.values()
-    resolved = common_settings([resolved_settings(results) for results in members])
-    kind = kind_as_read(found.analysis.data, next(iter(members)).dataset.kind)
-    # Subjects who go one by one may differ in voxel size, so only their own descriptions fix a radius.
-    analysis = with_fixed_defaults(found.analysis, resolved) if isinstance(found, Results) else found.analysis
-    description = description_text(analysis, found.inputs, folder, resolved, kind)
+def project_files(results: Results, view: SavedView, folder: Path) -> dict[str, Any]:
+    """The files' contents, by name. Of many subjects, each has a project of their own."""
+    resolved = common_settings([resolved_settings(subject) for subject in results.subjects.values() or [results]])
+    analysis = results.analysis
+    if not results.subjects:  # Subjects may differ in voxel size, so only their own descriptions fix a radius.
+        analysis = with_fixed_defaults(analysis, resolved)
+    kind = kind_as_read(analysis.data, results.dataset.kind)
+    description = description_text(analysis, results.inputs, folder, resolved, kind)
     files = {FILE_NAME: description, VIEW: view.model_dump_json()}
-    if isinstance(found, Results):
-        return files | _write_results(with_excerpt(found, view))
-    files[COHORT] = _Roll(
-        subjects=tuple(found.members), failures=found.failures, complete=found.complete, waiting=found.waiting
+    if not results.subjects:
+        return files | _write_results(with_excerpt(results, view))
+    files[SUBJECTS] = _SubjectList(
+        subjects=tuple(results.subjects), failures=results.failures, complete=results.complete, waiting=results.waiting
     ).model_dump_json()
-    for number, (subject, results) in enumerate(found.members.items(), 1):
-        own = folder_name(number, subject)
-        files |= {f"{own}/{name}": each for name, each in project_files(results, SavedView(), folder / own).items()}
+    for subject, subfolder in subject_folders(results).items():
+        for name, content in project_files(results.subjects[subject], SavedView(), folder / subfolder).items():
+            files[f"{subfolder}/{name}"] = content
     return files
 
 
@@ -121,6 +121,7 @@ def _check(results: Results, view: SavedView) -> None:
     sizes = {
         dataset.n_voxels,
         *(len(a) for s in results.selections.values() for a in (s.ranking.scores, s.ranking.order)),
+        *(len(values) for answer in results.answers.values() for values in answer.maps.values()),
     }
     lengths = {len(held.truth), *(len(found.predicted) for found in results.evaluations)}
     fitting = (
@@ -131,23 +132,23 @@ def _check(results: Results, view: SavedView) -> None:
         raise ValueError("its parts do not fit together")
 
 
-def _read_cohort(folder: Path, analysis: Analysis) -> Cohort:
-    with reading(folder / COHORT, "saved results"):
-        roll = _Roll.model_validate_json((folder / COHORT).read_bytes())
-    members = {
-        name: _read_results(folder / folder_name(n, name), SavedView()) for n, name in enumerate(roll.subjects, 1)
-    }
-    return Cohort(analysis, members, roll.failures, roll.complete, roll.waiting)
+def _read_subjects(folder: Path, analysis: Analysis) -> Results:
+    with reading(folder / SUBJECTS, "saved results"):
+        listed = _SubjectList.model_validate_json((folder / SUBJECTS).read_bytes())
+    subjects = {}
+    for number, subject in enumerate(listed.subjects, 1):
+        subjects[subject] = _read_results(folder / folder_name(number, subject), SavedView())
+    return Results.of_subjects(analysis, subjects, listed.failures, listed.waiting, listed.complete)
 
 
-def read_project(folder: Path) -> tuple[Results | Cohort, SavedView, list[InputFile]]:
+def read_project(folder: Path) -> tuple[Results, SavedView, list[InputFile]]:
     if not is_project(folder):
         raise InputError(f"{folder}: this is not a Voxelsieve results folder.")
     analysis, inputs = read_description(folder / FILE_NAME)
     with reading(folder / VIEW, "a saved view"):
         view = SavedView.model_validate_json((folder / VIEW).read_bytes())
-    if (folder / COHORT).exists():
-        return _read_cohort(folder, analysis), view, inputs
+    if (folder / SUBJECTS).exists():
+        return _read_subjects(folder, analysis), view, inputs
     return _with_whole_paths(_read_results(folder, view), analysis), view, inputs
 
 

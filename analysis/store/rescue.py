@@ -7,7 +7,6 @@ from pathlib import Path
 
 from ..core.errors import InputError
 from ..core.folders import home
-from ..results.cohort import Cohort
 from ..results.results import Results
 from .folder import write_folder
 from .project import SavedView, project_files
@@ -18,20 +17,20 @@ def recovery_root() -> Path:
     return home() / "recovery"
 
 
-def keep_copy(found: Results | Cohort, view: SavedView, folder: Path) -> None:
+def keep_copy(results: Results, view: SavedView, folder: Path) -> None:
     """Write only what is needed to reopen the results. Their tables, maps and report can be made from that."""
-    write_folder(project_files(found, view, folder), folder)
+    write_folder(project_files(results, view, folder), folder)
 
 
-def rescue(found: Results | Cohort) -> Path | None:
+def rescue(results: Results) -> Path | None:
     """Keep a copy in the user's own folder or, if that disk is full too, among the temporary files. Say where."""
     with suppress(InputError):
-        keep_copy(found, SavedView(), folder := recovery_root() / uuid.uuid4().hex)
+        keep_copy(results, SavedView(), folder := recovery_root() / uuid.uuid4().hex)
         return folder
     with suppress(OSError):
         private = Path(tempfile.mkdtemp(prefix="voxelsieve-"))
         with suppress(InputError):
-            keep_copy(found, SavedView(), private / "results")
+            keep_copy(results, SavedView(), private / "results")
             return private / "results"
         private.rmdir()
     return None

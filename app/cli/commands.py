@@ -17,12 +17,14 @@ from ...analysis.core.errors import InputError
 from ...analysis.core.journal import until_done
 from ...analysis.core.parameters import parameters_of
 from ...analysis.core.progress import Monitor, duration_text
+from ...analysis.data.dataset import Dataset
 from ...analysis.data.source import Source
 from ...analysis.files.safe_writing import claim, refuse_input
 from ...analysis.importing.download import download_haxby
-from ...analysis.results.cohort import Cohort
+from ...analysis.questions import QUESTIONS, questions_of
 from ...analysis.results.completeness import permutations_text
 from ...analysis.results.description import EXAMPLE, Analysis
+from ...analysis.results.group import count_text, subject_table
 from ...analysis.results.mask_building import mask_image
 from ...analysis.results.mask_recipe import MaskRecipe
 from ...analysis.results.methods import with_defaults
@@ -54,28 +56,42 @@ def print_table(table: Any) -> None:
     print(table.to_string(index=False, na_rep="", float_format="{:.3f}".format).replace("None", "    "))
 
 
-def _print_summary(results: Results) -> None:
-    design = results.design
+def _print_subjects(group: Results) -> None:
+    for name, problem in group.failures.items():
+        _warn(f"{name} was left out: {problem}")
+    print(f"{count_text(group)}, analysed one by one")
+    if group.first_subject.evaluations:
+        print_table(subject_table(group))
+
+
+def _print_study(results: Results) -> None:
     for notice in results.notices:
         print(f"Note: {notice}")
     print(
-        f"{results.n_samples:,} samples of {', '.join(design.classes)}; {results.dataset.n_voxels:,} voxels; "
+        f"{results.n_samples:,} samples of {', '.join(results.design.classes)}; {results.dataset.n_voxels:,} voxels; "
         f"{len(results.held_out.fold_names)} folds; chance {results.chance:.3f}"
     )
-    shown = [
-        "selector",
-        "k",
-        "classifier",
-        results.metric.name,
-        "p_value",
-        "p_corrected",
-    ]
-    print_table(accuracy_table(results)[shown].dropna(axis=1, how="all"))
+    if results.evaluations:
+        columns = ["selector", "k", "classifier", results.metric.name, "p_value", "p_corrected"]
+        print_table(accuracy_table(results)[columns].dropna(axis=1, how="all"))
     if results.significance:
         print(f"p comes from {permutations_text(results)}; the least possible p is {min_p(results):.3g}")
         print(results.significance.meaning)
     for name, facts in results.method_facts().items():
         print(f"{results.title_of(name)}: {results.selections[name].method.verdict(facts)}")
+
+
+def _print_summary(results: Results) -> None:
+    if results.subjects:
+        _print_subjects(results)
+    else:
+        _print_study(results)
+    for answer in results.answers.values():
+        print(answer.title)
+        print_table(answer.scores)
+        files = [f"tables/{name}.tsv" for name in answer.tables] + [f"maps/{name}.nii.gz" for name in answer.maps]
+        if files:
+            print(f"See also {', '.join(files)}")
 
 
 def _described(arguments: argparse.Namespace) -> Analysis:
@@ -121,39 +137,28 @@ def _warn(problem: str) -> None:
     print(f"voxelsieve: {problem}", file=sys.stderr)
 
 
-def _save_or_rescue(found: Results | Cohort, arguments: argparse.Namespace) -> None:
+def _save_or_rescue(results: Results, arguments: argparse.Namespace) -> None:
     """If the results cannot be saved, for whatever reason, a copy is kept elsewhere and the analyst is told where."""
     try:
         with progress_bar():
-            engine.save(found, arguments.out, arguments.overwrite, on_problem=_warn)
+            engine.save(results, arguments.out, arguments.overwrite, on_problem=_warn)
     except Exception:
-        if copy := rescue(found):
+        if copy := rescue(results):
             _warn(f'Saving failed, but the results are kept. To finish: voxelsieve save "{copy}" --out DIR')
         else:
             _warn("Saving failed, and no copy of the results could be kept elsewhere.")
         raise
 
 
-def _run_each_subject(analysis: Analysis, arguments: argparse.Namespace) -> None:
-    with progress_bar(), on_cluster(arguments.scheduler):
-        cohort = engine.run_each_subject(analysis)
-    _save_or_rescue(cohort, arguments)
-    for name, problem in cohort.failures.items():
-        _warn(f"{name} was left out: {problem}")
-    print_table(cohort.by_subject())
-
-
-def _run_once(analysis: Analysis, arguments: argparse.Namespace) -> None:
+def _open_checked(analysis: Analysis, arguments: argparse.Namespace) -> Dataset:
+    """Read the data, refuse what it shows to be wrong, and warn of a long wait."""
     with progress_bar():
         dataset = engine.open_data(analysis.data)
     refuse_cleaning_of_maps(dataset, arguments)
     refuse_input(arguments.out.resolve(), dataset.checksums)  # A table may have named more files than the options.
     if (seconds := engine.estimate(analysis, dataset)) > 10:
         print(f"This will take about {duration_text(seconds)}.", file=sys.stderr)
-    with progress_bar(), on_cluster(arguments.scheduler):
-        results = engine.run(analysis, dataset)
-    _save_or_rescue(results, arguments)
-    _print_summary(results)
+    return dataset
 
 
 def apply(arguments: argparse.Namespace) -> None:
@@ -190,15 +195,19 @@ def run(arguments: argparse.Namespace) -> None:
             "give an ANALYSIS.toml, or data with conditions, such as --images and --labels."
         )
     try:
+        questions_of(analysis)
         with_defaults(analysis)
     except InputError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
     refuse_unused_parameters(analysis, arguments)
     with reserve(arguments.out, arguments.overwrite, paths_in(analysis)):
-        if analysis.data.each_subject:
-            _run_each_subject(analysis, arguments)
-        else:
-            _run_once(analysis, arguments)
+        dataset = None
+        if not analysis.data.each_subject:  # Those subjects are read as their turn comes.
+            dataset = _open_checked(analysis, arguments)
+        with progress_bar(), on_cluster(arguments.scheduler):
+            results = engine.run(analysis, dataset)
+        _save_or_rescue(results, arguments)
+        _print_summary(results)
     print(f"Saved in {arguments.out}")
 
 
@@ -211,7 +220,7 @@ def demo(arguments: argparse.Namespace) -> None:
 
 
 def methods(arguments: argparse.Namespace) -> None:
-    for heading, table in (("Selectors", SELECTORS), ("Classifiers", CLASSIFIERS)):
+    for heading, table in (("Questions", QUESTIONS), ("Selectors", SELECTORS), ("Classifiers", CLASSIFIERS)):
         print(heading)
         for name, method in table.items():
             print(f"  {name}: {method.summary()}")

@@ -12,7 +12,7 @@ from ...analysis.core.errors import InputError
 from ...analysis.report.charts import Chart, Listing
 from ...analysis.report.html import report
 from ...analysis.results import tables
-from ...analysis.results.images import map_of, mask_of
+from ...analysis.results.images import map_of, mask_of, voxel_maps
 from ...analysis.store.folder import Content, export
 from ..dialogs.files import NIFTI, PICTURES, TSV, FileChooser
 from ..dialogs.mask_builder import MaskBuilder
@@ -90,8 +90,8 @@ class Exporting:
             )
             add(menu, text, stem, NIFTI, partial(mask_of, results, selection.voxels(k)))
         maps, listings = menu.addMenu("Maps"), menu.addMenu("Tables")
-        for stem, title, values in results.maps():
-            add(maps, f"{literal(title)}…", stem, NIFTI, partial(map_of, results, values, stem))
+        for voxel_map in voxel_maps(results):
+            add(maps, f"{literal(voxel_map.title)}…", voxel_map.name, NIFTI, partial(map_of, results, voxel_map))
         for name, selection in results.shown.items():
             title, stem = results.title_of(name), f"{selection.selector}_k{selection.count(k)}"
             add(listings, f"{title} voxels…", f"{stem}_voxels", TSV, partial(tables.voxel_table, results, selection, k))
@@ -103,13 +103,12 @@ class Exporting:
                 partial(tables.cluster_table, results, selection, k),
             )
         add(listings, "Regions…", "regions", TSV, partial(tables.region_table, results, [k]))
-        cohort = self.session.cohort.value
         add(
             menu,
             "Report…",
             "report",
             (".html",),
-            partial(report, cohort or results),
+            partial(report, self.session.group.value or results),
         )
         if results.evaluations:
             add(listings, "Accuracies…", "accuracy", TSV, partial(tables.accuracy_table, results))

@@ -11,7 +11,6 @@ from ...analysis.data.source import GREY_MATTER, Source
 from ...analysis.importing.download import download_haxby
 from ...analysis.importing.load import with_atlas
 from ...analysis.report.layers import Layer, data_layers, result_layers, viewing_box
-from ...analysis.results.cohort import Cohort
 from ...analysis.results.description import EXAMPLE, Analysis
 from ...analysis.results.methods import default_classifiers
 from ...analysis.results.results import Results
@@ -70,7 +69,7 @@ class Opening:
         self._running.clear_cache()
         box = viewing_box(dataset.grid, layers)
         session.display.reset(box)
-        session.cohort.set(None)
+        session.group.set(None)
         session.results.set(None)
         session.pins.set(())
         session.choices.set({})
@@ -114,7 +113,7 @@ class Opening:
         dataset = self.session.dataset.value
         assert dataset
         source = dataset.source.replace(**changes)
-        if self.session.cohort.value:
+        if self.session.group.value:
             self._show_problem("To change this for all the subjects, use File ▸ Change the data's settings.")
             self.session.dataset.changed.emit()
             return
@@ -146,9 +145,9 @@ class Opening:
     def open_results(self, folder: Path) -> None:
         """Open a results folder, with the view that was saved in it."""
 
-        def read() -> tuple[Results | Cohort, SavedView, list[InputFile], list[Layer], list[Layer]]:
+        def read() -> tuple[Results, SavedView, list[InputFile], list[Layer], list[Layer]]:
             saved, view, inputs = read_project(folder)
-            results = saved.first if isinstance(saved, Cohort) else saved
+            results = saved.first_subject
             return saved, view, inputs, data_layers(results.dataset), result_layers(results)
 
         self._show_problem("")
@@ -157,25 +156,28 @@ class Opening:
     def _opened(
         self,
         folder: Path,
-        saved: Results | Cohort,
+        saved: Results,
         view: SavedView,
         inputs: list[InputFile],
         data: list[Layer],
         overlays: list[Layer],
     ) -> None:
         session = self.session
-        results, cohort = (saved.first, saved) if isinstance(saved, Cohort) else (saved, None)
+        results = saved.first_subject
+        group = saved if saved.subjects else None
         counts = tuple(dict.fromkeys([view.k or results.analysis.k[0], *results.analysis.k]))
         self._adopt(results.dataset, data, results.analysis.replace(k=counts))
         self._inputs, self._opened_from = inputs, folder
-        self._saving.mark_as_saved(cohort or (results.selections, results.evaluations))
-        session.cohort.set(cohort)
+        self._saving.mark_as_saved(group or (results.selections, results.evaluations, results.answers))
+        session.group.set(group)
         self._running.show((results, overlays))
         self._saving.adopt_folder(folder, view)
         session.restore(view)
+        if group and not view.panel:
+            session.panel.set("Subjects")  # The other panels show one subject, who is not the study.
         for path in view.layer_files:
             self._overlays.add_file(path)
-        if not cohort:
+        if not group:
             self.find_inputs()
 
     def find_inputs(self, search: Path | None = None) -> None:

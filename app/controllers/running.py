@@ -1,13 +1,11 @@
 """Running analyses: starts the jobs, and puts what they give into the session."""
 
-from functools import partial
-
 from ...analysis import run as engine
 from ...analysis.core.cluster import on_cluster
 from ...analysis.report.layers import (
     Layer,
-    cohort_layers,
     data_layers,
+    group_layers,
     result_layers,
     viewing_box,
 )
@@ -28,7 +26,7 @@ class Running:
         self._memory = Memory()
         session.settings.changed.connect(self._recut)
         self._subject_shown: object = None
-        on_change([session.choices, session.cohort], self._show_subject)
+        on_change([session.choices, session.group], self._show_subject)
         on_change([session.dataset, session.settings, session.more_counts], self._estimate)
 
     def clear_cache(self) -> None:
@@ -41,7 +39,7 @@ class Running:
         dataset = self.session.dataset.value
         if dataset is None or not dataset.conditions or self.jobs.busy("run"):
             return False
-        return dataset.saved_voxels is None or self.session.cohort.value is not None
+        return dataset.saved_voxels is None or self.session.group.value is not None
 
     def has_finished(self) -> bool:
         """Whether there are results, and no run is adding to them."""
@@ -55,15 +53,7 @@ class Running:
             return
         wherever = on_cluster(self.session.scheduler.value)
         if description.data.each_subject:
-            self._show_problem("")
-            tell = partial(self.jobs.relay, self.session.cohort.set)
-            self.jobs.start(
-                "run",
-                wherever(lambda: engine.run_each_subject(description, tell)),
-                self.session.cohort.set,
-                title="Running",
-            )
-            return
+            dataset = None  # It is only one subject's.
         layers: list[Layer] = []
         memory = self._memory
 
@@ -81,6 +71,11 @@ class Running:
 
     def show(self, found: tuple[Results, list[Layer]]) -> None:
         results, layers = found
+        if results.subjects:
+            if self.session.group.value is None:
+                self.session.panel.set("Subjects")
+            self.session.group.set(results)
+            return
         session, first = self.session, not any(layer.selection for layer in self.session.display.group("results"))
         session.results.set(results)
         if layers != session.display.group("results"):
@@ -91,15 +86,15 @@ class Running:
     def _show_subject(self) -> None:
         """Of subjects who went one by one, the slices and panels show the chosen one."""
         session = self.session
-        if not (cohort := session.cohort.value):
+        if not (group := session.group.value):
             return
-        results = cohort.members.get(session.choices.value.get(SUBJECT, ""), cohort.first)
-        if (cohort, results) == self._subject_shown:
+        results = group.subjects.get(session.choices.value.get(SUBJECT, ""), group.first_subject)
+        if (group, results) == self._subject_shown:
             return
-        self._subject_shown = (cohort, results)
+        self._subject_shown = (group, results)
 
         def work() -> tuple[list[Layer], list[Layer]]:
-            return data_layers(results.dataset), result_layers(results) + cohort_layers(cohort, results.dataset.grid)
+            return data_layers(results.dataset), result_layers(results) + group_layers(group, results.dataset.grid)
 
         def done(layers: tuple[list[Layer], list[Layer]]) -> None:
             if results is not session.results.value:
@@ -113,7 +108,7 @@ class Running:
 
     def _recut(self) -> None:
         """A threshold moves on the ranking that is already there."""
-        if self.session.cohort.value:
+        if self.session.group.value:
             return
         results, display = self.session.results.value, self.session.display
         if (

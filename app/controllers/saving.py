@@ -35,11 +35,11 @@ class Saving(QObject):
         self._timer = QTimer(self, interval=1000 * _SECONDS_BETWEEN_COPIES)
         self._timer.timeout.connect(self._keep_copy)
         self._timer.start()
-        on_change([self._session.results, self._session.cohort], self._results_changed)
+        on_change([self._session.results, self._session.group], self._results_changed)
 
     def _content(self) -> object:
         results = self._session.results.value
-        return self._session.cohort.value or (results and (results.selections, results.evaluations))
+        return self._session.group.value or (results and (results.selections, results.evaluations, results.answers))
 
     @property
     def unsaved(self) -> bool:

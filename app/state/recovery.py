@@ -6,7 +6,6 @@ from pathlib import Path
 
 from PySide6.QtCore import QLockFile
 
-from ...analysis.results.cohort import Cohort
 from ...analysis.results.results import Results
 from ...analysis.store.project import SavedView
 from ...analysis.store.rescue import keep_copy, recovery_root
@@ -35,7 +34,7 @@ class Recovery:
         self.folder = recovery_root() / uuid.uuid4().hex
         self._lock = _lock(self.folder)
 
-    def write(self, found: Results | Cohort, view: SavedView) -> None:
+    def write(self, found: Results, view: SavedView) -> None:
         self.folder.parent.mkdir(parents=True, exist_ok=True)
         if not self._lock.isLocked():
             self._lock.tryLock(0)

@@ -8,7 +8,6 @@ from ...analysis.core.errors import InputError
 from ...analysis.data.dataset import Dataset
 from ...analysis.report.layers import Layer, Style
 from ...analysis.report.view import View
-from ...analysis.results.cohort import Cohort
 from ...analysis.results.description import Analysis
 from ...analysis.results.methods import with_defaults
 from ...analysis.results.results import Results
@@ -30,7 +29,7 @@ class Session:
         self.scheduler: Cell[str] = Cell("")  # never saved: someone else's folder must not say where data is sent
         self.more_counts: Cell[tuple[int, ...]] = Cell(())
         self.results: Cell[Results | None] = Cell(None)
-        self.cohort: Cell[Cohort | None] = Cell(None)  # if subjects went one by one; `results` is then one of theirs
+        self.group: Cell[Results | None] = Cell(None)  # if subjects went one by one; `results` is then one of theirs
         self.estimate: Cell[float] = Cell(0.0)  # the seconds that Run would take
         self.cursor: Cell[Index] = Cell((0, 0, 0))
         self.pins: Cell[tuple[int, ...]] = Cell(())
@@ -101,13 +100,13 @@ class Session:
 
     def description(self) -> Analysis:
         assert self.dataset.value
-        source = self.cohort.value.analysis.data if self.cohort.value else self.dataset.value.source
+        source = self.group.value.analysis.data if self.group.value else self.dataset.value.source
         return self.settings.value.replace(data=source, k=(self.k.value, *self.more_counts.value))
 
     @property
-    def found(self) -> Results | Cohort | None:
+    def found(self) -> Results | None:
         """All that the last run gave."""
-        return self.cohort.value or self.results.value
+        return self.group.value or self.results.value
 
     def inputs(self) -> list[str | Path]:
         """Every file that what is open rests on, of all the subjects. No export may replace one."""
@@ -152,5 +151,5 @@ class Session:
             self.pins.value,
             tuple(shown),
             self.choices.value,
-            self.cohort.value,
+            self.group.value,
         )

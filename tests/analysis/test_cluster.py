@@ -15,7 +15,7 @@ from voxelsieve.analysis.core.folders import home
 from voxelsieve.analysis.core.parallel import parallel_map
 from voxelsieve.analysis.data.source import Source
 from voxelsieve.analysis.results.description import Analysis
-from voxelsieve.analysis.run import run, run_each_subject
+from voxelsieve.analysis.run import run
 from voxelsieve.analysis.running import resuming
 from voxelsieve.analysis.selectors.relief_f import ReliefF
 
@@ -26,8 +26,8 @@ def numbers(results):
     return found, orders, {name: p.tolist() for name, p in results.significance.voxel_p.items()}
 
 
-def by_subject(cohort):
-    return [(name, numbers(results)) for name, results in cohort.members.items()], list(cohort.failures)
+def by_subject(group):
+    return [(name, numbers(results)) for name, results in group.subjects.items()], list(group.failures)
 
 
 @pytest.fixture
@@ -62,7 +62,7 @@ def fits(monkeypatch):
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_results(analysis, many, fits):
-    expected = numbers(run(analysis)), by_subject(run_each_subject(many))
+    expected = numbers(run(analysis)), by_subject(run(many))
     fits.clear()
     with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
         victims = [cluster.workers[0].process.process]
@@ -72,7 +72,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(analysis, many, f
                 victims.pop().kill()
 
         with on_cluster(cluster.scheduler_address):
-            remote = numbers(run(analysis, on_update=kill_one)), by_subject(run_each_subject(many))
+            remote = numbers(run(analysis, on_update=kill_one)), by_subject(run(many))
         matrices = {key for key, *_ in cluster.scheduler.transition_log if key.startswith("view")}
     assert not victims
     assert not fits  # all were made on the workers
@@ -99,16 +99,16 @@ def test_an_interrupted_run_resumes_and_repeats_no_task(analysis, fits, stage):
 
 
 def test_finished_subjects_are_not_analysed_again(many, fits):
-    expected = by_subject(run_each_subject(many))
+    expected = by_subject(run(many))
     fits.clear()
 
-    def interrupt(cohort):
+    def interrupt(group):
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        run_each_subject(many, interrupt)
+        run(many, on_update=interrupt)
     first = fits.copy()
-    assert by_subject(run_each_subject(many)) == expected
+    assert by_subject(run(many)) == expected
     assert first and all(fits[key] == count for key, count in first.items())
 
 

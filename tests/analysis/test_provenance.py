@@ -21,7 +21,7 @@ from voxelsieve.analysis.results.description import Analysis
 from voxelsieve.analysis.results.images import mask_of
 from voxelsieve.analysis.results.mask_building import mask_image
 from voxelsieve.analysis.results.mask_recipe import MaskRecipe
-from voxelsieve.analysis.run import open_data, open_results, run_each_subject, save
+from voxelsieve.analysis.run import open_data, open_results, run, save
 from voxelsieve.analysis.running.applying import apply
 from voxelsieve.analysis.space.fingerprints import file_fingerprints, recognised
 
@@ -139,14 +139,14 @@ def test_every_image_of_a_cohort_is_recorded_and_a_subjects_mask_serves_the_othe
     for number in (1, 2):
         event_runs(tmp_path / f"bids/sub-{number}/func", 2, f"sub-{number}_task-x_run-{{}}", 10 * number, code=4)
     analysis = Analysis(data=Source(bids=tmp_path / "bids", each_subject=True), k=[30])
-    save(run_each_subject(analysis), out := tmp_path / "out")
+    save(run(analysis), out := tmp_path / "out")
     counts = {path: len(read_provenance(path).fingerprints) for path in out.rglob("*.nii.gz")}
     assert counts.pop(out / "maps/anova_k30_subjects.nii.gz") == 260
     assert set(counts.values()) == {130}
     masked = analysis.data.replace(mask=str(out / "subjects/01_sub-1" / MASK))
-    cohort = run_each_subject(Analysis(data=masked, k=[5]))
-    assert list(cohort.members) == ["sub-2"]
-    assert "circular" in cohort.failures["sub-1"]
+    group = run(Analysis(data=masked, k=[5]))
+    assert list(group.subjects) == ["sub-2"]
+    assert "circular" in group.failures["sub-1"]
 
 
 def test_a_simulated_study_knows_its_own_mask(tmp_path):

@@ -17,9 +17,9 @@ from voxelsieve.analysis.report.sheets.checks import stability_sheet
 from voxelsieve.analysis.report.sheets.classification import headline_of
 from voxelsieve.analysis.report.view import View
 from voxelsieve.analysis.results.description import Analysis
-from voxelsieve.analysis.run import open_results, run, run_each_subject, save
+from voxelsieve.analysis.results.group import count_text
+from voxelsieve.analysis.run import open_results, run, save
 from voxelsieve.analysis.store.description_file import read_description
-from voxelsieve.analysis.store.project import read_project
 
 
 def summary_of(folder):
@@ -83,7 +83,7 @@ def test_unfinished_subjects_are_counted(tmp_path):
     sources = [event_runs(tmp_path, name=f"sub-0{n}_task-x_run-{{}}", seed=10 * n) for n in (1, 2, 3)]
     images, events = ([path for source in sources for path in getattr(source, key)] for key in ("images", "events"))
     updates = []
-    whole = run_each_subject(Analysis(data=Source(images=images, events=events, each_subject=True)), updates.append)
+    whole = run(Analysis(data=Source(images=images, events=events, each_subject=True)), on_update=updates.append)
     save(updates[0], tmp_path / "out")
-    assert (whole.count_text, read_project(tmp_path / "out")[0].count_text) == ("3 subjects", "Only 1 of 3 subjects")
+    assert (count_text(whole), count_text(open_results(tmp_path / "out"))) == ("3 subjects", "Only 1 of 3 subjects")
     assert summary_of(tmp_path / "out")["waiting"] == ["sub-02", "sub-03"]

@@ -13,7 +13,6 @@ from comparing import assert_same
 from numpy.testing import assert_allclose, assert_array_equal
 
 from voxelsieve.analysis.core.parameters import Settings
-from voxelsieve.analysis.results.cohort import Cohort
 from voxelsieve.analysis.results.methods import METHODS
 from voxelsieve.analysis.run import save
 from voxelsieve.analysis.store.description_file import read_description
@@ -43,8 +42,8 @@ NOW_CALLED = {}
 def by_folder(folder):
     """The results in a folder or, if they go subject by subject, in each subject's."""
     opened = read_project(folder)[0]
-    if isinstance(opened, Cohort):
-        return dict(zip(sorted(folder.glob("subjects/*")), opened.members.values(), strict=True))
+    if opened.subjects:
+        return dict(zip(sorted(folder.glob("subjects/*")), opened.subjects.values(), strict=True))
     return {folder: opened}
 
 
@@ -114,7 +113,7 @@ def test_saved_results_open_with_their_scores_masks_and_maps(archive, name, tmp_
             assert (evaluation.p_value, evaluation.p_corrected) == (entry["p_value"], entry["p_corrected"])
         grid = results.dataset.grid
         images = {f"{cut.selector}_k{k}.nii.gz": grid.mask_image(cut.voxels(k)) for cut, k in results.cuts()}
-        images |= {f"{stem}.nii.gz": grid.map_image(values()) for stem, _, values in results.maps()}
+        images |= {f"{stem}.nii.gz": image for stem, image in results.maps.items()}
         for path in folder.glob("*/*.nii.gz"):
             assert_allclose(images[path.name].dataobj, nib.load(path).dataobj, rtol=1e-6, err_msg=path.name)
 

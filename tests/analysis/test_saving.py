@@ -17,6 +17,7 @@ from numpy.testing import assert_array_equal
 
 from voxelsieve.analysis.core.errors import InputError
 from voxelsieve.analysis.results import tables
+from voxelsieve.analysis.results.summary import summary
 from voxelsieve.analysis.run import open_data, open_results, save
 from voxelsieve.analysis.store import folder as saving
 from voxelsieve.analysis.store.description_file import read_description
@@ -40,7 +41,7 @@ def test_results_reopen_without_their_inputs(saved, tmp_path):
     shutil.rmtree(tmp_path / "data")
     again = open_results(out)
     assert again.analysis == results.analysis
-    assert tables.summary(again) == tables.summary(results)
+    assert summary(again) == summary(results)
     pd.testing.assert_frame_equal(*(tables.voxel_table(each, each.shown["activity"], 4) for each in (again, results)))
     assert_array_equal(again.shown["anova"].ranking.scores, results.shown["anova"].ranking.scores)
     save(again, tmp_path / "copy")

@@ -16,7 +16,7 @@ from voxelsieve.analysis.data.source import Source
 from voxelsieve.analysis.report import html
 from voxelsieve.analysis.report.charts import Sheet
 from voxelsieve.analysis.results.description import Analysis
-from voxelsieve.analysis.run import open_data, open_results, run, run_each_subject, save
+from voxelsieve.analysis.run import open_data, open_results, run, save
 from voxelsieve.analysis.running import resuming
 from voxelsieve.analysis.selectors import SELECTORS
 from voxelsieve.analysis.store.project import read_project
@@ -52,7 +52,7 @@ def test_every_selectors_files_are_the_same_when_saved_again(tmp_path):
 def test_a_baseline_keeps_its_means_subject_by_subject(tmp_path):
     one, two = (event_runs(tmp_path, 2, f"sub-0{n}_task-x_run-{{}}", seed=10 * n) for n in (1, 2))
     source = Source(images=one.images + two.images, events=one.events + two.events, each_subject=True)
-    assert_saves_alike(run_each_subject(Analysis(data=source, selectors=["coarse"])), tmp_path)
+    assert_saves_alike(run(Analysis(data=source, selectors=["coarse"])), tmp_path)
     table = pd.read_csv(tmp_path / "again/subjects/01_sub-01/tables/coarse_k960_voxels.tsv", sep="\t")
     assert table["mean_rest"].between(990, 1010).all()
 

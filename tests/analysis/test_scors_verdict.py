@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from voxelsieve.analysis.results.description import Analysis
 from voxelsieve.analysis.run import make_study
-from voxelsieve.analysis.running.describing import resampling_of
+from voxelsieve.analysis.running.selecting import resampling_of
 from voxelsieve.analysis.selectors.agreement import agreement, agreement_p_value
 from voxelsieve.analysis.selectors.scors import Scors
 

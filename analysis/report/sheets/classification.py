@@ -172,4 +172,7 @@ def classification_sheet(view: View) -> Sheet:
     results = view.need_evaluations()
     page = view.choose("Show", {name: page for name, page in PAGES.items() if name != "ROC" or not results.continuous})
     chosen = chosen_evaluation(view, results)
-    return Sheet(headline_of(results, chosen), page(view, results, chosen), _note(results, chosen))
+    headline = headline_of(results, chosen)
+    if view.group:
+        headline = f"{view.subject or 'One subject'} alone: {headline}"
+    return Sheet(headline, page(view, results, chosen), _note(results, chosen))

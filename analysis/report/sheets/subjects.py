@@ -2,47 +2,64 @@
 
 import numpy as np
 
+from ...results.group import count_text, in_common_space, region_counts, subject_table
 from ...results.methods import title_of
+from ...results.results import Results
 from ..charts import Chart, Listing, Series, Sheet, ticks
 from ..colours import selector_colour
 from ..view import Empty, View
 from .scores import Items, axis_of
 
 SUBJECT = "Subject"
-_MOST_REGIONS = 30
+_MAX_REGIONS = 30
+
+
+def _scores(group: Results) -> Listing:
+    table = subject_table(group)
+    names = []
+    for selector, k, classifier in table[["selector", "k", "classifier"]].itertuples(index=False):
+        parts = [title_of(selector)]
+        if k:
+            parts.append(f"{k:,}")
+        if len(group.analysis.classifiers) > 1:
+            parts.append(classifier)
+        names.append(", ".join(parts))
+    subjects = table.columns.drop(["selector", "k", "classifier", "mean"])
+    shown = table[["mean", *subjects]].rename(columns={"mean": "Mean"})
+    formats = dict.fromkeys(shown.columns, ".1%" if group.metric.percent else ".2f")
+    shown.insert(0, " ", names)
+    return Listing(axis_of(group)[0], shown, width=3, formats=formats)
+
+
+def _regions(group: Results, k: int) -> Chart:
+    counts = region_counts(group, k)
+    regions = list(counts["region"].unique()[:_MAX_REGIONS])
+    selectors = list(group.first_subject.at(k))
+    width = 0.84 / len(selectors)
+    series = []
+    for index, name in enumerate(selectors):
+        rows = counts[(counts["selector"] == name) & counts["region"].isin(regions)]
+        x = np.array([regions.index(region) for region in rows["region"]]) - 0.42 + (index + 0.5) * width
+        series.append(Series("bars", title_of(name), x, rows["subjects"], selector_colour(name), size=width))
+    return Chart("Subjects who select each region", "", "Subjects", series, x_ticks=ticks(regions), sideways=True)
 
 
 def subjects_sheet(view: View) -> Sheet:
-    if not (cohort := view.cohort):
+    """Each subject's score and their mean, and the regions that they select."""
+    group = view.group
+    if group is None:
         raise Empty("Press Run to analyse the subjects one by one.")
-    view.choose(SUBJECT, list(cohort.members))
-    first, table = cohort.first, cohort.by_subject()
-    names = [
-        title_of(row.selector)
-        + f", {row.k:,}" * bool(row.k)
-        + f", {row.classifier}" * (len(cohort.analysis.classifiers) > 1)
-        for row in table[["selector", "k", "classifier"]].itertuples()
-    ]
-    shown = table.iloc[:, [-1, *range(3, table.shape[1] - 1)]].rename(columns={"mean": "Mean"})
-    formats = dict.fromkeys(shown.columns, ".2f" if first.continuous else ".1%")
-    shown.insert(0, " ", names)
-    items: Items = [Listing(axis_of(first)[0], shown, width=3, formats=formats)]
-    if first.dataset.regions and first.shown:
-        counts = cohort.region_counts(view.k)
-        regions, selectors = list(counts["region"].unique()[:_MOST_REGIONS]), list(first.at(view.k))
-        series, width = [], 0.84 / len(selectors)
-        for index, name in enumerate(selectors):
-            own = counts[(counts["selector"] == name) & counts["region"].isin(regions)]
-            x = np.array([regions.index(region) for region in own["region"]]) - 0.42 + (index + 0.5) * width
-            series.append(Series("bars", title_of(name), x, own["subjects"], selector_colour(name), size=width))
-        items.append(
-            Chart("Subjects who select each region", "", "Subjects", series, x_ticks=ticks(regions), sideways=True)
-        )
-    note = " ".join(f"{name} was left out: {problem}" for name, problem in cohort.failures.items())
+    view.choose(SUBJECT, list(group.subjects))
+    items: Items = []
+    if group.first_subject.evaluations:
+        items.append(_scores(group))
+    if group.dataset.regions and group.first_subject.shown:
+        items.append(_regions(group, view.k))
+    note = " ".join(f"{name} was left out: {problem}" for name, problem in group.failures.items())
     hint = "The other panels show the chosen subject."
-    if cohort.common_space:
+    if in_common_space(group) and group.first_subject.shown:
         hint += " Maps of how many subjects select each voxel are among the layers."
-    headline = cohort.count_text
-    if cohort.failures:
-        headline += f", {len(cohort.failures)} failed"
+    headline = count_text(group)
+    if group.failures:
+        headline += f", {len(group.failures)} failed"
     return Sheet(headline, items, note, hint)

@@ -1,4 +1,4 @@
-"""Steps on all the data. They give maps, and never an accuracy."""
+"""Selecting on all the data. It gives maps, and never an accuracy."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,11 +13,8 @@ from ..data.design import Design
 from ..evaluation.cross_validation import fits_for
 from ..evaluation.stability import halvings
 from ..evaluation.study import Study
-from ..evaluation.t_map import NotEstimable, computed_t_map, loaded_t_map
-from ..files.checksums import checksums
-from ..files.images import ImageFile
 from ..preprocessing.training import Training
-from ..results.results import Population, Results, Selection
+from ..results.results import Results, Selection
 from ..selectors.agreement import Resampling
 from ..selectors.base import Selector
 from ..selectors.ranking import Ranking
@@ -73,26 +70,3 @@ def selection_steps(work: Work, selectors: list[Selector]) -> Iterator[Step]:
             yield Step(
                 f"select {name}", selector.title, _seconds(work, selector), partial(_select, work, selector, name)
             )
-
-
-def _describe(work: Work, results: Results) -> Results:
-    study, reporting = work.study, work.analysis.reporting
-    training = study.training if study.block_means == "no" else study.samples
-    found = training.unscaled
-    population = Population(found.mean.astype(np.float32), np.sqrt(found.variance).astype(np.float32))
-    t_map, notices = None, results.notices
-    if reporting.t_map:
-        t_map = loaded_t_map(reporting.t_map, results.dataset.grid, reporting.t_threshold)
-    else:
-        try:
-            t_map = computed_t_map(study.dataset, study.design, list(study.protocol.covariates), reporting.t_threshold)
-        except NotEstimable as reason:
-            notices = (*notices, f"There is no t-map, because {reason}.")
-    inputs = checksums(ImageFile(reporting.t_map).files if reporting.t_map else [])
-    return replace(
-        results, population=population, t_map=t_map, notices=notices, more_inputs=results.more_inputs | inputs
-    )
-
-
-def population_step(work: Work) -> Step:
-    return Step("describe", "Describing the voxels", 3e-9 * work.study.dataset.values.size, partial(_describe, work))

@@ -1,6 +1,5 @@
-"""The permutation test. Each permutation repeats everything: the folds, the selection and the classification."""
+"""The permutation test of the selectors. Each permutation repeats the folds, the selection and the classifier."""
 
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,10 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core import progress
 from ..core.arrays import Array
-from ..core.errors import InputError
-from ..core.tasks import Tasks, at_once
 from ..data.shuffles import Shuffler
 from ..evaluation import metrics
 from ..evaluation.cross_validation import cross_validate, held_out_truth, seen_by, top_voxels
@@ -22,10 +18,9 @@ from ..results.description import NESTED
 from ..results.results import Results, Significance
 from ..selectors.base import Selector
 from .evaluating import candidates_of, count_of, fold_seconds, nested_steps
+from .permutations import in_batches, shuffled_study
 from .work import Step, Work
 
-_SECONDS_BETWEEN_UPDATES = 0.4
-_ATTEMPTS = 100
 # Figures "by chance" are means, for which the first shuffles are enough.
 _STABILITIES_KEPT, _SELECTIONS_KEPT = 10, 200
 _VOXELS_KEPT = 5_000_000
@@ -49,16 +44,6 @@ class _Test:
     selectors: list[Selector]
     mapped: list[Selector]  # those that get a voxel-wise p map
     candidates: Candidates | None
-
-    def _shuffled(self, rng: np.random.Generator) -> Study:
-        for _ in range(_ATTEMPTS):
-            try:
-                study = self.work.study.relabelled(self.shuffler.shuffled(rng))
-                if study.folds:
-                    return study
-            except InputError:
-                continue  # The real labels would have been refused in this arrangement too.
-        raise InputError("The design is too small to permute: hardly any shuffle of it can be cross-validated.")
 
     def _accuracies(self, study: Study) -> dict[Key, float]:
         work, truth, scores = self.work, held_out_truth(study), {}
@@ -101,8 +86,7 @@ class _Test:
         return {(cut.selector, count_of(cut, self.results)): index for cut, (index,) in indices.items()}
 
     def once(self, number: int) -> _Permutation:
-        rng = np.random.default_rng([self.work.analysis.protocol.seed, number])
-        study = self._shuffled(rng)
+        study, rng = shuffled_study(self.work.study, self.shuffler, number)
         scores = self._accuracies(study)
         maxima, voxels = self._on_all_data(study, rng, number)
         return _Permutation(scores, maxima, voxels, self._stabilities(study) if number < _STABILITIES_KEPT else {})
@@ -133,7 +117,7 @@ class _Test:
 
 
 def _permute(work: Work, results: Results) -> Results:
-    total, nested = work.analysis.protocol.permutations, candidates_of(work)
+    nested = candidates_of(work)
     selectors = [selector.without_extras() for selector in work.compared]
     mapped = [selector for selector in selectors if selector.p_map and not getattr(selector, "against_zero", False)]
     test = _Test(
@@ -145,20 +129,9 @@ def _permute(work: Work, results: Results) -> Results:
         mapped,
         nested[0] if nested else None,
     )
-    done: list[_Permutation] = []
-    tasks, batch = Tasks("permutations", test.once, work.study.dataset.values), 0
-    while len(done) < total:
-        batch = max(batch, at_once())  # A cluster may grow.
-        numbers, started = range(len(done), min(len(done) + batch, total)), time.monotonic()
-        with progress.part(len(numbers) / total, f"{len(done):,} of {total:,}"):
-            done += tasks.map(numbers, "")
-        work.publish(results := test.so_far(done))
-        elapsed = time.monotonic() - started
-        batch = (
-            2 * batch
-            if elapsed < _SECONDS_BETWEEN_UPDATES
-            else batch // (1 + (elapsed > 10 * _SECONDS_BETWEEN_UPDATES))
-        )
+    for done in in_batches(work.study, test.once):
+        results = test.so_far(done)
+        work.publish(results)
     return results
 
 

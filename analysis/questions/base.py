@@ -1,0 +1,41 @@
+"""What every question shares."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+from ..core.parameters import Method
+from ..results.answer import Answer
+from ..results.results import Results
+from ..running.work import Step, Work
+
+
+@dataclass(repr=False, eq=False)
+class Question(Method):
+    """Something to ask of one study. It defines `answer` or, to show its results as they finish, `steps`.
+
+    The first paragraph of its docstring is its help, and its sentence in the methods text.
+    """
+
+    def check(self, work: Work) -> list[str]:
+        """Raise `InputError` if it cannot be asked of this study. Return what the analyst should be told."""
+        return []
+
+    def seconds(self, work: Work) -> float:
+        """Roughly what `answer` takes on one core, for the estimate of the time left."""
+        return 1.0
+
+    def answer(self, work: Work) -> Answer:
+        """The scores, maps and tables for `work.study`."""
+        raise NotImplementedError
+
+    def steps(self, work: Work) -> list[Step]:
+        """The work, in the order in which it is done. The results are shown after each step."""
+        return [Step("answer", self.title, self.seconds(work), partial(self._add_answer, work))]
+
+    def _add_answer(self, work: Work, results: Results) -> Results:
+        answer = self.answer(work)
+        for name, values in answer.maps.items():
+            if values.shape != (results.dataset.n_voxels,):
+                raise ValueError(f"The map '{name}' needs one value for each voxel of the data set.")
+        answer = replace(answer, title=answer.title or self.title, method=answer.method or self.summary())
+        return replace(results, answers=results.answers | {self.name: answer})

@@ -1,0 +1,72 @@
+"""Which voxels tell the classes apart, and how well?"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from ..evaluation.t_map import NotEstimable, computed_t_map, loaded_t_map
+from ..files.checksums import checksums
+from ..files.images import ImageFile
+from ..results.description import WHICH_VOXELS
+from ..results.results import Population, Results
+from ..running.evaluating import confound_steps, evaluation_step, nested_steps
+from ..running.selecting import selection_steps
+from ..running.significance import permutation_steps
+from ..running.work import Step, Work
+from .base import Question
+
+
+def _add_population(work: Work, results: Results) -> Results:
+    study = work.study
+    training = study.training if study.block_means == "no" else study.samples
+    moments = training.unscaled
+    population = Population(moments.mean.astype(np.float32), np.sqrt(moments.variance).astype(np.float32))
+    return replace(results, population=population)
+
+
+def _add_t_map(work: Work, results: Results) -> Results:
+    study, reporting = work.study, work.analysis.reporting
+    if reporting.t_map:
+        t_map = loaded_t_map(reporting.t_map, results.dataset.grid, reporting.t_threshold)
+        inputs = results.more_inputs | checksums(ImageFile(reporting.t_map).files)
+        return replace(results, t_map=t_map, more_inputs=inputs)
+    try:
+        t_map = computed_t_map(study.dataset, study.design, list(study.protocol.covariates), reporting.t_threshold)
+    except NotEstimable as reason:
+        return replace(results, notices=(*results.notices, f"There is no t-map, because {reason}."))
+    return replace(results, t_map=t_map)
+
+
+def _describe(work: Work, results: Results) -> Results:
+    return _add_t_map(work, _add_population(work, results))
+
+
+@dataclass(repr=False, eq=False)
+class WhichVoxels(Question):
+    """Map each selector's best voxels, and cross-validate the classifiers on those selected inside each fold."""
+
+    name = WHICH_VOXELS
+    title = "Which voxels?"
+
+    def check(self, work: Work) -> list[str]:
+        """Every selector and classifier must suit the data."""
+        return work.check_selectors()
+
+    def steps(self, work: Work) -> list[Step]:
+        """Maps come first, because the analyst can look at them while the folds run; and quick work before slow."""
+        quick = [selector for selector in work.selectors if not selector.slow and not selector.baseline]
+        slow = [selector for selector in work.selectors if selector.slow]
+        baselines = [selector for selector in work.selectors if selector.baseline]
+        describe_seconds = 3e-9 * work.study.dataset.values.size
+
+        steps = list(selection_steps(work, quick + baselines))
+        steps.append(Step("describe", "Describing the voxels", describe_seconds, partial(_describe, work)))
+        steps += selection_steps(work, slow)
+        if quick:
+            steps.append(evaluation_step(work, quick))
+        steps += [evaluation_step(work, [selector]) for selector in baselines + slow]
+        steps += confound_steps(work)
+        steps += nested_steps(work)
+        steps += permutation_steps(work)
+        return steps

@@ -1,0 +1,80 @@
+"""The content of summary.json."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from . import group, tables
+from .description import WHICH_VOXELS
+
+if TYPE_CHECKING:
+    from .results import Evaluation, Results
+
+
+def _class_details(results: Results, evaluation: Evaluation) -> dict[str, Any]:
+    measures = tables.class_table(results, evaluation).set_index("class").drop(columns="samples")
+    return {
+        "fold_scores": tables.fold_scores(results, evaluation).tolist(),
+        "confusion": tables.confusion_of(results, evaluation).tolist(),
+        **measures.astype(object).where(measures.notna(), None).to_dict(),
+    }
+
+
+def _mean_entries(results: Results) -> list[dict[str, Any]]:
+    if not results.subjects or not results.first_subject.evaluations:
+        return []
+    means = group.subject_table(results)[["selector", "k", "classifier", "mean"]]
+    return [
+        {"selector": selector, "k": k or None, "classifier": classifier, results.metric.name: mean, "p_value": None}
+        for selector, k, classifier, mean in means.itertuples(index=False)
+    ]
+
+
+def entries(results: Results, details: bool) -> list[dict[str, Any]]:
+    """An entry for each score of each question. `details` adds what has a value for each fold or class."""
+    rows = [{"question": WHICH_VOXELS} | entry for entry in _mean_entries(results)]
+    for evaluation in results.evaluations:
+        entry = {"question": WHICH_VOXELS} | tables.accuracy_row(results, evaluation)
+        if details and not results.continuous:
+            entry |= _class_details(results, evaluation)
+        rows.append(entry)
+    for question, answer in results.answers.items():
+        rows += [{"question": question} | entry for entry in answer.entries()]
+    return rows
+
+
+def _permutations(results: Results) -> dict[str, Any] | None:
+    if not results.significance:
+        return None
+    return {
+        "shuffled": results.significance.shuffled,
+        "meaning": results.significance.meaning or None,
+        "done": results.n_permutations,
+        "asked": results.analysis.protocol.permutations,
+        "least_p": tables.min_p(results),
+    }
+
+
+def summary(results: Results) -> dict[str, Any]:
+    """What was analysed, and every score."""
+    design = results.design
+    facts: dict[str, Any] = {"version": results.version, "classes": list(design.classes), "complete": results.complete}
+    if results.subjects:
+        facts |= {
+            "subjects": group.subject_folders(results),
+            "failures": results.failures,
+            "waiting": list(results.waiting),
+        }
+    else:
+        facts |= {
+            "n_samples": results.n_samples,
+            "n_rest": int((design.codes == design.n_classes).sum()),
+            "n_voxels": results.dataset.n_voxels,
+            "rest": design.rest,
+            "simulated": results.analysis.data.simulation is not None,
+            "folds": list(results.held_out.fold_names),
+            **results.method_facts(),
+            "permutations": _permutations(results),
+            "notices": list(results.notices),
+        }
+    return facts | {"results": entries(results, details=True)}

@@ -1,0 +1,63 @@
+"""Permutations for any question. Each shuffles the labels as the design allows, and repeats all that used them."""
+
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+
+from ..core import progress
+from ..core.arrays import Array
+from ..core.errors import InputError
+from ..core.tasks import Tasks, at_once
+from ..data.shuffles import Shuffler
+from ..evaluation.study import Study
+
+Outcome = TypeVar("Outcome")
+_SECONDS_BETWEEN_UPDATES = 0.4
+_MAX_ATTEMPTS = 100
+
+
+def shuffled_study(study: Study, shuffler: Shuffler, number: int) -> tuple[Study, np.random.Generator]:
+    """The study under the permutation with this number, and the generator for that permutation's further draws."""
+    rng = np.random.default_rng([study.protocol.seed, number])
+    for _ in range(_MAX_ATTEMPTS):
+        try:
+            shuffled = study.relabelled(shuffler.shuffled(rng))
+            if shuffled.folds:
+                return shuffled, rng
+        except InputError:
+            continue  # The real labels would have been refused in this arrangement too.
+    raise InputError("The design is too small to permute: hardly any shuffle of it can be cross-validated.")
+
+
+def in_batches(study: Study, permute: Callable[[int], Outcome]) -> Iterator[list[Outcome]]:
+    """Call `permute` with each permutation's number, on all cores. Every so often, yield the outcomes so far."""
+    total = study.protocol.permutations
+    tasks = Tasks("permutations", permute, study.dataset.values)
+    outcomes: list[Outcome] = []
+    batch_size = 0
+    while len(outcomes) < total:
+        batch_size = max(batch_size, at_once())  # A cluster may grow.
+        numbers = range(len(outcomes), min(len(outcomes) + batch_size, total))
+        started = time.monotonic()
+        with progress.part(len(numbers) / total, f"{len(outcomes):,} of {total:,}"):
+            outcomes += tasks.map(numbers, "")
+        yield outcomes
+        elapsed = time.monotonic() - started
+        if elapsed < _SECONDS_BETWEEN_UPDATES:
+            batch_size *= 2
+        elif elapsed > 10 * _SECONDS_BETWEEN_UPDATES:
+            batch_size //= 2
+
+
+def _statistic_under(study: Study, shuffler: Shuffler, statistic: Callable[[Study], Array], number: int) -> Array:
+    shuffled, _ = shuffled_study(study, shuffler, number)
+    return statistic(shuffled)
+
+
+def null_distribution(study: Study, statistic: Callable[[Study], Array]) -> Array:
+    """`statistic` of the shuffled study, with a row for each of the protocol's permutations."""
+    batches = list(in_batches(study, partial(_statistic_under, study, study.shuffler(), statistic)))
+    return np.array(batches[-1] if batches else [])
