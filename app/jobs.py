@@ -46,7 +46,7 @@ def _attempt(job: _Job) -> Callable[[], object] | None:
         return partial(job.failed, str(error))
     except MemoryError:
         return partial(job.failed, "There is not enough memory. Use a smaller mask or fewer runs.")
-    except Exception as error:
+    except BaseException as error:  # Even a SystemExit must end the job.
         _log.exception("A job failed")
         return partial(job.failed, f"Something went wrong in Voxelsieve itself: {type(error).__name__}: {error}")
 
@@ -66,6 +66,7 @@ class Jobs(QObject):
 
     @property
     def idle(self) -> bool:
+        """Whether every thread has ended, even those that were stopped."""
         return not self._running
 
     @property
@@ -74,6 +75,7 @@ class Jobs(QObject):
         return any(job.title for job in [*self._running.values(), *self._waiting.values()])
 
     def busy(self, key: str) -> bool:
+        """Whether a job with this key is still to report."""
         return key in self._waiting or (key in self._running and not self._running[key].dropped.is_set())
 
     def start(
@@ -110,12 +112,15 @@ class Jobs(QObject):
         self._posted.emit(deliver)
 
     def stop(self, key: str) -> None:
+        """Cancel the job with this key, without waiting for it."""
         self._waiting.pop(key, None)
-        if job := self._running.get(key):
+        job = self._running.get(key)
+        if job:
             job.dropped.set()
             job.monitor.stop()
 
     def stop_titled(self) -> None:
+        """Cancel the jobs that show their progress."""
         for job in [*self._running.values(), *self._waiting.values()]:
             if job.title:
                 self.stop(job.key)
@@ -144,16 +149,13 @@ class Jobs(QObject):
 
     def _work(self, job: _Job) -> None:
         _dropped.set(job.dropped)
-        try:
-            # No local holds the outcome: an exception inside it would refer to this frame, and so to itself.
-            self._posted.emit(partial(self._finish, job, _attempt(job)))
-        except BaseException:
-            self._posted.emit(partial(self._finish, job, None))
-            raise
+        # No local holds the outcome: an exception inside it would refer to this frame, and so to itself.
+        self._posted.emit(partial(self._finish, job, _attempt(job)))
 
     def _finish(self, job: _Job, ending: Callable[[], object] | None) -> None:
         del self._running[job.key]
-        if following := self._waiting.pop(job.key, None):
+        following = self._waiting.pop(job.key, None)
+        if following:
             self._launch(following)
         if job.title and not any(other.title for other in self._running.values()):
             self.status_changed.emit(None)

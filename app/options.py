@@ -5,8 +5,8 @@ import glob
 import shlex
 import subprocess
 import sys
-from collections.abc import Iterator
-from functools import reduce
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -47,32 +47,50 @@ def _assignment(text: str) -> tuple[str, str, str]:
     return method, parameter.replace("-", "_"), value
 
 
+def _help(parameter: Parameter) -> str:
+    default = parameter.default
+    if parameter.many:
+        default = " ".join(map(str, default))
+    text = parameter.help
+    if default not in (None, ""):
+        text += f" Default: {default}."
+    return text.replace("%", "%%")
+
+
 def add_options(parser: argparse.ArgumentParser | argparse._ArgumentGroup, settings: type) -> None:
+    """Add an option for each parameter that a group of settings declares."""
     for parameter in parameters_of(settings).values():
-        default = " ".join(map(str, parameter.default)) if parameter.many else parameter.default
-        text = parameter.help + ("" if default in (None, "") else f" Default: {default}.")
-        how: dict[str, Any] = {"type": parameter.kind, "choices": parameter.choices or None}
+        keywords: dict[str, Any]
         if parameter.kind is bool:
-            how = {"action": argparse.BooleanOptionalAction}
-        elif not parameter.choices:
-            how["metavar"] = _PLACEHOLDERS[parameter.kind]
+            keywords = {"action": argparse.BooleanOptionalAction}
+        elif parameter.choices:
+            keywords = {"type": parameter.kind, "choices": parameter.choices}
+        else:
+            keywords = {"type": parameter.kind, "metavar": _PLACEHOLDERS[parameter.kind]}
         if parameter.many:
-            how |= {"nargs": "+", "action": "extend"}
-        parser.add_argument(_flag(parameter), dest=parameter.name, help=text.replace("%", "%%"), **how)
+            keywords |= {"nargs": "+", "action": "extend"}
+        parser.add_argument(_flag(parameter), dest=parameter.name, help=_help(parameter), **keywords)
+
+
+def _expand(path: Path) -> Sequence[str | Path]:
+    """The files that match a pattern, which the shells of Windows leave unexpanded."""
+    if path.exists():
+        return [path]
+    return sorted(glob.glob(str(path))) or [path]  # noqa: PTH207
 
 
 def _given(arguments: argparse.Namespace, parameter: Parameter) -> Any:
-    """The option's value. Patterns of files are filled in, which the shells of Windows leave undone."""
+    """The option's value, or None if it was left out."""
     value = getattr(arguments, parameter.name)
     if value and parameter.many and parameter.kind is Path:
-        return [each for path in value for each in (not path.exists() and sorted(glob.glob(str(path)))) or [path]]  # noqa: PTH207
+        return [match for path in value for match in _expand(path)]
     return value
 
 
 def settings_from(settings: type[Group], arguments: argparse.Namespace) -> Group:
     """One flat group of settings, from the options that `add_options` made for it."""
-    declared = parameters_of(settings).items()
-    given = {name: value for name, parameter in declared if (value := _given(arguments, parameter)) is not None}
+    values = {name: _given(arguments, parameter) for name, parameter in parameters_of(settings).items()}
+    given = {name: value for name, value in values.items() if value is not None}
     try:
         return settings.checked(given)
     except InputError as error:
@@ -80,8 +98,10 @@ def settings_from(settings: type[Group], arguments: argparse.Namespace) -> Group
 
 
 def add_analysis_options(parser: argparse.ArgumentParser) -> None:
+    """Add the options of every group of settings in an `Analysis`."""
     for heading, settings, _ in _GROUPS:
-        add_options(group := parser.add_argument_group(heading), settings)
+        group = parser.add_argument_group(heading)
+        add_options(group, settings)
         if settings is Source:
             group.add_argument(
                 "--gap-label", metavar="NAME", help="The label of time outside every event; by default rest's."
@@ -96,12 +116,14 @@ def apply_options(analysis: Analysis, arguments: argparse.Namespace) -> Analysis
     """The description with every option that was given put in."""
     settings = analysis.model_dump()
     for parameter, place in _options():
-        if (value := _given(arguments, parameter)) is not None:
+        value = _given(arguments, parameter)
+        if value is not None:
             group = settings
             for name in place:
                 group = group[name]
             group[parameter.name] = value
-    if gap_label := arguments.gap_label or arguments.rest:
+    gap_label = arguments.gap_label or arguments.rest
+    if gap_label:
         settings["data"]["gap_label"] = gap_label
     for method, name, value in arguments.set or []:
         settings["parameters"].setdefault(method, {})[name] = value
@@ -111,20 +133,40 @@ def apply_options(analysis: Analysis, arguments: argparse.Namespace) -> Analysis
         raise argparse.ArgumentTypeError(str(error)) from None
 
 
+def _option_words(parameter: Parameter, value: Any) -> list[str]:
+    flag = _flag(parameter)
+    if parameter.kind is bool:
+        return [flag if value else flag.replace("--", "--no-", 1)]
+    if not parameter.many:
+        return [flag, str(value)]
+    # An empty list cannot be typed. For selectors, the baseline alone means the same.
+    return [flag, *map(str, value or [BASELINE])]
+
+
+def _assignments(analysis: Analysis) -> Iterator[str]:
+    for method, values in analysis.parameters.items():
+        for name, value in values.items():
+            if isinstance(value, list | tuple):
+                yield f"{method}.{name}={','.join(value)}"
+            elif value is not None:
+                yield f"{method}.{name}={value}"
+
+
 def command_line(analysis: Analysis) -> str:
     """The `voxelsieve run` command that gives this description."""
     if analysis.data.edits or analysis.data.simulation:
         raise InputError("Edited samples and simulated data have no options. Save, and run the folder's analysis.toml.")
     words = ["voxelsieve", "run"]
     for parameter, place in _options():
-        value = getattr(reduce(getattr, place, analysis), parameter.name)
-        if value != parameter.default and parameter.kind is bool:
-            words.append(_flag(parameter) if value else "--no-" + _flag(parameter)[2:])
-        elif value != parameter.default:
-            words += [_flag(parameter), *map(str, (value or [BASELINE]) if parameter.many else [value])]
+        value = attrgetter(".".join([*place, parameter.name]))(analysis)
+        if value != parameter.default:
+            words += _option_words(parameter, value)
     if analysis.data.gap_label != (analysis.rest or REST):
         words += ["--gap-label", analysis.data.gap_label]
-    values = [(method, name, value) for method, own in analysis.parameters.items() for name, value in own.items()]
-    listed = [f"{m}.{n}={','.join(v) if isinstance(v, list | tuple) else v}" for m, n, v in values if v is not None]
-    words += ["--set", *listed] * bool(listed) + ["--out", "results"]
-    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+    assignments = list(_assignments(analysis))
+    if assignments:
+        words += ["--set", *assignments]
+    words += ["--out", "results"]
+    if sys.platform == "win32":
+        return subprocess.list2cmdline(words)
+    return shlex.join(words)

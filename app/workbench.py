@@ -157,13 +157,13 @@ class Workbench:
         dataset = self.session.dataset.value
         assert dataset
         self.window.pages.setCurrentWidget(self.viewer)
-        self.docks.appear()
+        self.docks.show_first_time()
         unused_docks = set()
         if not dataset.conditions:
             unused_docks.add("Methods")
             if len(dataset.samples) == 1:
                 unused_docks.add("Panels")
-        self.docks.put_away(unused_docks)
+        self.docks.hide_only(unused_docks)
 
         labelled = bool(dataset.conditions)
         self.side.setTabVisible(self.side.indexOf(self.top_voxels), labelled)

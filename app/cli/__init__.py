@@ -17,6 +17,7 @@ COMMANDS = ("open", "demo", "run", "apply", "save", "mask", "download", "methods
 
 
 def make_parser() -> argparse.ArgumentParser:
+    """The parser of every command but `lab`."""
     parser = argparse.ArgumentParser(
         prog="voxelsieve",
         description="Select, inspect and classify fMRI voxels. With no command, open the window on any PATHs given.",
@@ -60,8 +61,10 @@ def _dispatch(arguments: argparse.Namespace) -> int:
     if arguments.command in ("open", "demo"):
         from . import gui
 
-        if arguments.command == "open" or arguments.screenshot or gui.has_display():
-            return gui.open_window(getattr(arguments, "paths", []), arguments.command == "demo", arguments.screenshot)
+        if arguments.command == "open":
+            return gui.open_window(arguments.paths, example=False, screenshot=arguments.screenshot)
+        if arguments.screenshot or gui.has_display():
+            return gui.open_window([], example=True, screenshot=arguments.screenshot)
     if arguments.command == "lab":
         from . import lab
 
@@ -79,6 +82,7 @@ def _dispatch(arguments: argparse.Namespace) -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # Labels may hold letters that the console lacks.
     words = list(sys.argv[1:] if argv is None else argv)
@@ -86,7 +90,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         words.insert(0, "open")
     parser = make_parser()
     # The lab's options come from modules that are slow to import, so it reads its own.
-    arguments = argparse.Namespace(command="lab", words=words[1:]) if words[0] == "lab" else parser.parse_args(words)
+    if words[0] == "lab":
+        arguments = argparse.Namespace(command="lab", words=words[1:])
+    else:
+        arguments = parser.parse_args(words)
     try:
         return _dispatch(arguments)
     except argparse.ArgumentTypeError as error:

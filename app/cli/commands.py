@@ -45,6 +45,7 @@ from .unused_options import refuse_cleaning_of_maps, refuse_unused_parameters
 
 @contextmanager
 def progress_bar() -> Iterator[None]:
+    """Show the progress of the work inside the block, if standard error is a terminal."""
     columns = (BarColumn(), TextColumn("{task.description}", markup=False))
     with Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
         task = bar.add_task("Starting", total=1)
@@ -53,6 +54,7 @@ def progress_bar() -> Iterator[None]:
 
 
 def print_table(table: Any) -> None:
+    """Print a DataFrame to three decimals, with missing values blank."""
     print(table.to_string(index=False, na_rep="", float_format="{:.3f}".format).replace("None", "    "))
 
 
@@ -119,6 +121,7 @@ def unused_name(path: Path) -> Iterator[None]:
 
 
 def mask(arguments: argparse.Namespace) -> None:
+    """`voxelsieve mask`: build a mask from saved selections."""
     if not arguments.out.name.lower().endswith((".nii", ".nii.gz")):
         raise InputError(f"{arguments.out}: give the name of a new .nii or .nii.gz file.")
     with unused_name(arguments.out):
@@ -128,6 +131,7 @@ def mask(arguments: argparse.Namespace) -> None:
 
 
 def download(arguments: argparse.Namespace) -> None:
+    """`voxelsieve download`: fetch the Haxby study, and print a command that analyses it."""
     with progress_bar():
         source = download_haxby(arguments.folder)
     print("Try:", command_line(Analysis(data=source)))
@@ -162,6 +166,7 @@ def _open_checked(analysis: Analysis, arguments: argparse.Namespace) -> Dataset:
 
 
 def apply(arguments: argparse.Namespace) -> None:
+    """`voxelsieve apply`: predict new images from saved results."""
     results, source = engine.open_results(arguments.results), settings_from(Source, arguments)
     inputs = [arguments.results, *results.inputs, *paths_in(source)]
     with reserve(arguments.out, arguments.overwrite, inputs):
@@ -181,6 +186,7 @@ def apply(arguments: argparse.Namespace) -> None:
 
 
 def save(arguments: argparse.Namespace) -> None:
+    """`voxelsieve save`: write a whole results folder from saved or rescued results."""
     found, view, _ = read_project(arguments.results)
     with reserve(arguments.out, arguments.overwrite, [arguments.results]), progress_bar():
         engine.save(found, arguments.out, arguments.overwrite, view, _warn)
@@ -189,6 +195,7 @@ def save(arguments: argparse.Namespace) -> None:
 
 @until_done()  # A long run can still resume if saving fails.
 def run(arguments: argparse.Namespace) -> None:
+    """`voxelsieve run`: run an analysis, save it and print its summary."""
     analysis = apply_options(_described(arguments), arguments)
     if not analysis.data.labelled:
         raise argparse.ArgumentTypeError(
@@ -212,6 +219,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def demo(arguments: argparse.Namespace) -> None:
+    """`voxelsieve demo` with no display: run the example study and print its summary."""
     with progress_bar():
         dataset = engine.open_data(EXAMPLE.data)
     with progress_bar():
@@ -220,6 +228,7 @@ def demo(arguments: argparse.Namespace) -> None:
 
 
 def methods(arguments: argparse.Namespace) -> None:
+    """`voxelsieve methods`: list the questions, selectors and classifiers, with their parameters."""
     for heading, table in (("Questions", QUESTIONS), ("Selectors", SELECTORS), ("Classifiers", CLASSIFIERS)):
         print(heading)
         for name, method in table.items():
@@ -231,4 +240,5 @@ def methods(arguments: argparse.Namespace) -> None:
 
 
 def launcher(arguments: argparse.Namespace) -> None:
+    """`voxelsieve launcher`: add a menu entry or a desktop script."""
     print(f"Added {add_launcher()}")

@@ -22,9 +22,10 @@ SCREENSHOT_SIZE = (1600, 1000)
 
 
 def has_display() -> bool:
-    return sys.platform in ("win32", "darwin") or any(
-        map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))
-    )
+    """Whether a window could be shown."""
+    if sys.platform in ("win32", "darwin"):
+        return True
+    return any(os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))
 
 
 def check_qt() -> None:
@@ -42,12 +43,15 @@ def check_qt() -> None:
 
 def collect_when_due() -> None:
     """What Python's own collector does. In a worker thread it would destroy Qt objects."""
-    due = [n for n, (count, limit) in enumerate(zip(gc.get_count(), gc.get_threshold(), strict=True)) if count > limit]
-    if due:
-        gc.collect(max(due))
+    counts, thresholds = gc.get_count(), gc.get_threshold()
+    for generation in (2, 1, 0):
+        if counts[generation] > thresholds[generation]:
+            gc.collect(generation)
+            return
 
 
 def make_application() -> Any:
+    """The QApplication, with garbage collection moved to its thread."""
     from PySide6.QtCore import QTimer
     from PySide6.QtWidgets import QApplication
 
@@ -61,6 +65,7 @@ def make_application() -> Any:
 
 
 def open_window(paths: list[Path], example: bool, screenshot: Path | None) -> int:
+    """Show the window until it is closed, or save a screenshot of it. Return the exit status."""
     if screenshot:
         # The offscreen platform warns of everything that it cannot ask of a window manager.
         os.environ.update(QT_QPA_PLATFORM="offscreen", QT_LOGGING_RULES="default.warning=false")
@@ -84,6 +89,7 @@ def open_window(paths: list[Path], example: bool, screenshot: Path | None) -> in
     window.wait_until_idle()
     saved, problem = window.grab().save(str(screenshot)), window.problem.text()
     window.jobs.shut_down()
-    if not saved or (problem and not (window.bench and window.bench.session.dataset.value)):
+    has_data = window.bench and window.bench.session.has_data()
+    if not saved or (problem and not has_data):
         raise InputError(problem or f"{screenshot}: the picture cannot be written there.")
     return 0

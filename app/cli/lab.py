@@ -86,6 +86,7 @@ def _show(arguments: argparse.Namespace) -> pd.DataFrame:
 
 
 def main(words: list[str]) -> None:
+    """Run the lab's command, given the words after `voxelsieve lab`."""
     parser = _parser()
     arguments = parser.parse_args(words)
     if arguments.out is None:

@@ -52,6 +52,7 @@ class Choosing:
             self.recent_menu.addAction(literal(name), partial(self.open_paths, [Path(name)]))
 
     def import_data(self, source: Source | None = None) -> ImportDialog:
+        """Show the import dialog, empty or filled from `source`."""
         dialog = ImportDialog(self._parent, self._jobs, self._preferences, source or Source(), self._load)
         dialog.open()
         return dialog
@@ -64,10 +65,12 @@ class Choosing:
         self._guard(lambda: self._opening.open_source(source, asked=asked))
 
     def can_reimport(self) -> bool:
+        """Whether the open data came from files."""
         dataset = self._session.dataset.value
         return dataset is not None and not dataset.source.simulation
 
     def reimport(self) -> None:
+        """Show the import dialog with the open data's settings."""
         self.import_data(self._session.description().data)
 
     def open_paths(self, paths: list[Path], ask: bool = True) -> None:
@@ -106,11 +109,15 @@ class Choosing:
         self._guard(lambda: self._opening.open_and_run(analysis))
 
     def open_results(self) -> None:
-        if folder := self._chooser.folder("A results folder"):
+        """Ask for a results folder, and open it."""
+        folder = self._chooser.folder("A results folder")
+        if folder:
             self._guard(lambda: self._opening.open_results(folder))
 
     def find_inputs(self) -> None:
-        if folder := self._chooser.folder("The folder that the inputs are in, at any depth"):
+        """Ask where the inputs of the saved results have moved to."""
+        folder = self._chooser.folder("The folder that the inputs are in, at any depth")
+        if folder:
             self._opening.find_inputs(folder)
 
     def apply_to_new(self) -> None:
@@ -138,11 +145,14 @@ class Choosing:
         self._opening.edit_source({"atlas": str(image), "atlas_labels": table})
 
     def choose_regions(self) -> None:
+        """Ask which regions to analyse, and load the data again with only those."""
         dataset, source = self._session.dataset.value, self._session.description().data
         assert dataset and dataset.regions
         names, chosen = dataset.regions.names[1:], dataset.source.regions
         RegionsDialog(self._parent, names, chosen, lambda regions: self._load(source.replace(regions=regions))).open()
 
     def choose_layer(self) -> None:
-        if path := self._chooser.one("An image to lay over the slices", files.IMAGES):
+        """Ask for an image to lay over the slices."""
+        path = self._chooser.one("An image to lay over the slices", files.IMAGES)
+        if path:
             self._overlays.add_file(path)

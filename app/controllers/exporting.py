@@ -63,12 +63,16 @@ class Exporting:
         make: Callable[[], Content],
         also_inputs: Collection[str | Path] = (),
     ) -> bool:
-        if path := self._ask(name, suffixes):
+        """Ask for a file, and write what `make` returns. Return False if the analyst cancels."""
+        path = self._ask(name, suffixes)
+        if path:
             self._write(path, make, also_inputs)
         return path is not None
 
     def save_picture(self, name: str, widget: QWidget, suffixes: tuple[str, ...] = PICTURES) -> None:
-        if path := self._ask(name, suffixes):
+        """Ask for a file, and save a chart or the slices in it."""
+        path = self._ask(name, suffixes)
+        if path:
             self._write(path, picture(widget, path.suffix.lower()))
 
     def fill_menu(self, menu: QMenu) -> None:

@@ -70,6 +70,7 @@ class Running:
         self.jobs.start("run", wherever(work), self.show, title="Running")
 
     def show(self, found: tuple[Results, list[Layer]]) -> None:
+        """Put results and their layers into the session. The first selection moves the cursor to its best voxel."""
         results, layers = found
         if results.subjects:
             if self.session.group.value is None:

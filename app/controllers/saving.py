@@ -26,7 +26,7 @@ class Saving(QObject):
     changed = Signal()  # `folder` or `unsaved` may have changed
 
     def __init__(self, session: Session, jobs: Jobs, preferences: Preferences, chooser: FileChooser) -> None:
-        super().__init__()
+        super().__init__(chooser.parent)  # so that its timer ends with the window
         self._session, self._jobs, self._preferences, self._chooser = session, jobs, preferences, chooser
         self.folder: Path | None = None
         self.recovery = Recovery()

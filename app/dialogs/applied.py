@@ -11,6 +11,8 @@ from .files import TSV, Save
 
 
 class AppliedDialog(Dialog):
+    """The scores and the predictions, each of which can be exported."""
+
     def __init__(self, parent: QWidget, applied: Applied, save: Save) -> None:
         super().__init__(parent, "Predictions for the new images", "Export the predictions…")
         self._save, self._applied = save, applied

@@ -8,6 +8,8 @@ from ..widgets.basics import Banner, Part, button, column, row
 
 
 class Dialog(QDialog):
+    """A dialog with Cancel and one main button, which calls `apply`."""
+
     def __init__(self, parent: QWidget, title: str, action: str = "OK") -> None:
         super().__init__(parent.window())
         self.setWindowTitle(title)
@@ -17,6 +19,7 @@ class Dialog(QDialog):
         self.ok.setDefault(True)
 
     def lay_out(self, *parts: Part, extra: tuple[QWidget, ...] = ()) -> None:
+        """Stack the parts above the buttons. `extra` buttons go on the left."""
         buttons = row(*extra, None, button("Cancel", self.reject), self.ok)
         column(*parts, self.problem, buttons, margin=14, spacing=10, into=self)
 

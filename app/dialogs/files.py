@@ -22,31 +22,44 @@ NIFTI, TSV, PICTURES = (".nii.gz", ".nii"), (".tsv",), (".png", ".pdf")
 Save = Callable[[str, tuple[str, ...], Callable[[], Content], Collection[str | Path]], bool]
 
 
+def as_list(path: Path | None) -> list[Path]:
+    """The chosen path as a list, which is empty if the analyst cancelled."""
+    return [path] if path else []
+
+
 class FileChooser:
+    """The system's file dialogs. Each gives None, or no paths, if it is cancelled."""
+
     def __init__(self, parent: QWidget, preferences: Preferences) -> None:
         self.parent, self._folder = parent, preferences.folder
 
-    def _noted(self, name: str) -> Path | None:
-        if name:
-            self._folder.set(str(Path(name).parent))
-        return Path(name) if name else None
+    def _remember(self, name: str) -> Path | None:
+        if not name:
+            return None
+        self._folder.set(str(Path(name).parent))
+        return Path(name)
 
     def many(self, title: str, kinds: str) -> list[Path]:
+        """Ask for several files to read."""
         names, _ = QFileDialog.getOpenFileNames(self.parent, title, self._folder.value, kinds)
-        return [path for name in names if (path := self._noted(name))]
+        if names:
+            self._remember(names[-1])
+        return [Path(name) for name in names]
 
     def one(self, title: str, kinds: str) -> Path | None:
-        return self._noted(QFileDialog.getOpenFileName(self.parent, title, self._folder.value, kinds)[0])
+        """Ask for one file to read."""
+        return self._remember(QFileDialog.getOpenFileName(self.parent, title, self._folder.value, kinds)[0])
 
     def folder(self, title: str) -> Path | None:
-        return self._noted(QFileDialog.getExistingDirectory(self.parent, title, self._folder.value))
+        """Ask for a folder that exists."""
+        return self._remember(QFileDialog.getExistingDirectory(self.parent, title, self._folder.value))
 
     def target(self, title: str, name: str, suffixes: tuple[str, ...] = ()) -> Path | None:
         """Where to save. The dialog itself asks before replacing, so a name that it did not see must be new."""
         safe = "".join(letter if letter.isalnum() or letter in "-_." else "_" for letter in name).strip("._")
         kinds = ";;".join(f"{suffix[1:].upper()} (*{suffix})" for suffix in suffixes)
         start = str(Path(self._folder.value, safe + "".join(suffixes[:1])))
-        path = self._noted(QFileDialog.getSaveFileName(self.parent, title, start, kinds)[0])
+        path = self._remember(QFileDialog.getSaveFileName(self.parent, title, start, kinds)[0])
         if path is None or not suffixes or path.name.lower().endswith(suffixes):
             return path
         completed = path.with_name(path.name + suffixes[0])

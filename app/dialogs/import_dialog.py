@@ -31,6 +31,8 @@ _INVITATION = (
 
 
 class ImportDialog(Dialog):
+    """Edits a `Source` beside its preview, and hands it to `load`. `action` renames the main button."""
+
     def __init__(
         self,
         parent: QWidget,
@@ -48,9 +50,7 @@ class ImportDialog(Dialog):
         chooser = files.FileChooser(self, preferences)
         self.setAcceptDrops(True)
         self.add_files = button("Add files…", lambda: self.add(chooser.many("Images and tables", files.ANYTHING)))
-        self.add_folder = button(
-            "Add a folder…", lambda: self.add([path] if (path := chooser.folder("Folder")) else [])
-        )
+        self.add_folder = button("Add a folder…", lambda: self.add(files.as_list(chooser.folder("Folder"))))
         self.editor = SourceEditor(chooser, self.edit)
         left = column(row(self.add_files, self.add_folder, None), (self.editor, 1), spacing=8)
         left.setFixedWidth(380)
@@ -70,39 +70,43 @@ class ImportDialog(Dialog):
         self.lay_out((row(left, (right, 1), spacing=16), 1))
         self.resize(1160, 690)
         self.finished.connect(lambda: jobs.stop(_JOB))
-        self._refuse("")
+        self._hide_preview("")
         self.set_source(source)
 
     def add(self, paths: list[Path]) -> None:
+        """Work out what the files are, and add them to the source."""
         if paths:
             self.ok.setEnabled(False)
-            self.jobs.start(_JOB, partial(recognise, paths, self.source), self.set_source, self._refuse)
+            self.jobs.start(_JOB, partial(recognise, paths, self.source), self.set_source, self._hide_preview)
 
     def edit(self, **changes: Any) -> None:
+        """Change some of the source's settings."""
         try:
-            if (source := self.source.replace(**changes)) != self.source:
+            source = self.source.replace(**changes)
+            if source != self.source:
                 self.set_source(source)
         except InputError as error:
-            self._refuse(str(error))
+            self._hide_preview(str(error))
 
     def _edit_cells(self, row: int, column: str, text: str) -> None:
         assert self.samples.listing
         rows = {row, *(index.row() for index in self.samples.selectionModel().selectedRows())}
-        volumes = [int(self.samples.listing.table.index[each]) + 1 for each in sorted(rows)]
+        volumes = [int(self.samples.listing.table.index[number]) + 1 for number in sorted(rows)]
         kept = [edit for edit in self.source.edits if edit.column != column.lower() or edit.volume not in volumes]
         self.edit(edits=[*kept, *({"volume": volume, "column": column.lower(), "text": text} for volume in volumes)])
 
     def set_source(self, source: Source) -> None:
+        """Show a source, and start on its preview."""
         self.source = source
         self.editor.show_source(source, self._choices, self._kind)
         self.ok.setEnabled(False)
         if source.images or source.origin:
-            self.jobs.start(_JOB, partial(look_at, source), self._looked, self._refuse)
+            self.jobs.start(_JOB, partial(look_at, source), self._show_preview, self._hide_preview)
         else:
             self.jobs.stop(_JOB)
-            self._refuse("")
+            self._hide_preview("")
 
-    def _refuse(self, problem: str) -> None:
+    def _hide_preview(self, problem: str) -> None:
         self.problem.say(problem)
         self.ok.setEnabled(False)
         self.summary.setText("There is no preview until the problem below is put right." if problem else _INVITATION)
@@ -113,12 +117,12 @@ class ImportDialog(Dialog):
     def ask(self, question: Question) -> None:
         """Show a question in place of the preview. Nothing can be loaded until it is answered."""
         self.jobs.stop(_JOB)
-        self._refuse("")
+        self._hide_preview("")
         self.summary.setText("A question about these files")
         self.question.ask(question)
 
-    def _looked(self, found: tuple[dict[str, list[str]], Preview | InputError]) -> None:
-        self._choices, preview = found
+    def _show_preview(self, outcome: tuple[dict[str, list[str]], Preview | InputError]) -> None:
+        self._choices, preview = outcome
         self._kind = self.source.kind
         if isinstance(preview, Preview):
             self._kind = "series" if preview.series else "maps"
@@ -127,7 +131,7 @@ class ImportDialog(Dialog):
             self.ask(preview)
             return
         if isinstance(preview, InputError):
-            self._refuse(str(preview))
+            self._hide_preview(str(preview))
             return
         self.question.hide()
         self.problem.say("")

@@ -27,6 +27,8 @@ _STEPS = 150  # a slider spans three times the value that it was given
 
 
 class ModelSliders(QWidget):
+    """A slider and a number for each parameter of the voxel model."""
+
     def __init__(self, changed: Callable[[], None]) -> None:
         super().__init__()
         self.boxes: dict[str, Number] = {}
@@ -53,11 +55,13 @@ class ModelSliders(QWidget):
             self.sliders[name].setValue(_STEPS // 3)
 
     def show_model(self, model: VoxelModel) -> None:
+        """Show a model's values, and rescale each slider around its value."""
         for name, value in model:
             self.boxes[name].set_number(value)
             self._centre(name)
 
     def values(self) -> dict[str, Any]:
+        """The parameters as they stand, unchecked."""
         return {name: box.number() for name, box in self.boxes.items()}
 
 
@@ -105,6 +109,7 @@ class Lab(QDialog):
         self._jobs.start("lab", work, done, self.problem.say, title)
 
     def recompute(self) -> None:
+        """Draw the theory or the plan for the present settings. This stops a simulation."""
         model, sweep, goal = self.model.values(), self.sweep.values(), self.goal.values()
         if self.pages.currentWidget().isAncestorOf(self.goal):
             self._start(lambda: planning_sheet(VoxelModel.checked(model), Goal.checked(goal), sweep["k"]), self._show)
@@ -112,6 +117,7 @@ class Lab(QDialog):
             self._start(lambda: theory_sheet(VoxelModel.checked(model), Sweep.checked(sweep)), self._show)
 
     def simulate(self) -> None:
+        """Simulate the chosen selectors over the sweep."""
         model, sweep, trials = self.model.values(), self.sweep.values(), self.trials.values()
         self.note.setText("Simulating… The main window's status bar shows the time left.")
         self._start(
@@ -121,6 +127,7 @@ class Lab(QDialog):
         )
 
     def estimate(self) -> None:
+        """Set the model from the open data."""
         dataset = self._session.dataset.value
         if dataset is None:
             self.problem.say("Open data with two conditions and rest first.")
@@ -129,6 +136,7 @@ class Lab(QDialog):
         self._start(lambda: estimate_model(make_study(analysis, dataset).training), self.model.show_model, "Estimating")
 
     def open_phantom(self) -> None:
+        """Close the lab, and ask for the phantom to be opened and run."""
         source = Source(simulation=Simulation.checked(self.phantom.values()))
         self.accept()
         self.phantom_chosen.emit(PHANTOM.replace(data=source))

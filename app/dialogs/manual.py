@@ -9,6 +9,8 @@ from ..widgets.basics import button, column, row
 
 
 class Manual(QDialog):
+    """A browser for the manual, which starts at `page`."""
+
     def __init__(self, parent: QWidget, page: str) -> None:
         super().__init__(parent)
         self.setWindowTitle("Voxelsieve manual")
@@ -22,4 +24,5 @@ class Manual(QDialog):
         self.resize(1080, 820)
 
     def go_to(self, page: str) -> None:
+        """Show a page, named without its suffix."""
         self.text.setSource(QUrl.fromLocalFile(str(files("voxelsieve.docs") / f"{page}.md")))

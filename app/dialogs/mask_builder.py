@@ -9,7 +9,7 @@ from ...analysis.results.mask_recipe import MaskRecipe
 from ...analysis.store.description_file import paths_in
 from ..jobs import Jobs
 from ..state.session import Session
-from ..widgets.basics import drop_down, label, offer, row
+from ..widgets.basics import Part, drop_down, label, offer, row
 from ..widgets.form import Form
 from . import files
 from .base import Dialog
@@ -19,6 +19,8 @@ _JOB = "built mask"
 
 
 class MaskBuilder(Dialog):
+    """Edits a `MaskRecipe` for the session's results, and exports the mask."""
+
     def __init__(self, session: Session, jobs: Jobs, chooser: files.FileChooser, save: files.Save) -> None:
         super().__init__(chooser.parent, "Build a mask", "Export…")
         results = session.results.value
@@ -34,10 +36,10 @@ class MaskBuilder(Dialog):
         regions = results.dataset.regions
         self.regions = RegionList(regions.names if regions else ())
         self.summary = label(role="headline")
-        within = (
-            [label("Only in these regions; with none ticked, in all", "heading"), (self.regions, 1)] if regions else []
-        )
-        self.lay_out(self.form, self._first_row, *within, self.summary)  # type: ignore[arg-type]
+        parts: list[Part] = [self.form, self._first_row]
+        if regions:
+            parts += [label("Only in these regions; with none ticked, in all", "heading"), (self.regions, 1)]
+        self.lay_out(*parts, self.summary)
         self.setMinimumWidth(420)
         self.form.changed.connect(self._preview)
         self.first.activated.connect(self._preview)
@@ -46,6 +48,7 @@ class MaskBuilder(Dialog):
         self._preview()
 
     def recipe(self) -> MaskRecipe:
+        """The recipe as the dialog stands."""
         values = self.form.values()
         if values["combine"] == "difference":
             values["selectors"] = tuple(dict.fromkeys([self.first.currentText(), *values["selectors"]]))
@@ -56,10 +59,12 @@ class MaskBuilder(Dialog):
         self._first_row.setVisible(recipe.combine == "difference")
 
         def work() -> tuple[int, Layer]:
-            voxels = mask_voxels(results, recipe)[: None if recipe.selectors else 0]
+            voxels = mask_voxels(results, recipe)
+            if not recipe.selectors:  # To the recipe that means all of them, but here nothing is ticked.
+                voxels = voxels[:0]
             return len(voxels), mask_layer("Built mask", results.dataset.grid, voxels, "#ff4fd8", Style(outline=True))
 
-        self._jobs.start(_JOB, work, lambda found: self._show(*found), self.problem.say)
+        self._jobs.start(_JOB, work, lambda mask: self._show(*mask), self.problem.say)
 
     def _show(self, count: int, layer: Layer) -> None:
         self.summary.setText(f"{count:,} voxels, outlined on the slices")

@@ -10,6 +10,8 @@ from .base import Dialog
 
 
 class RegionList(QWidget):
+    """Regions to tick, with a filter."""
+
     def __init__(self, names: Sequence[str], chosen: Collection[str] = ()) -> None:
         super().__init__()
         self.filter = QLineEdit(placeholderText="Filter, such as Temporal", clearButtonEnabled=True)
@@ -32,10 +34,13 @@ class RegionList(QWidget):
                 item.setCheckState(state)
 
     def chosen(self) -> tuple[str, ...]:
+        """The ticked regions, whether or not the filter shows them."""
         return tuple(item.text() for item in self.items if item.checkState() == Qt.CheckState.Checked)
 
 
 class RegionsDialog(Dialog):
+    """Hands the ticked regions to `accept`."""
+
     def __init__(
         self,
         parent: QWidget,

@@ -12,6 +12,8 @@ from .base import Dialog
 
 
 class SettingsDialog(Dialog):
+    """Hands the form's values to `accept`, which may refuse them with an `InputError`."""
+
     def __init__(
         self,
         parent: QWidget,
@@ -26,7 +28,9 @@ class SettingsDialog(Dialog):
         self._accept = accept
         self.form = Form(parameters, suggestions, explain=len(parameters) < 9)
         self.form.show_values(values)
-        defaults = button("Defaults", lambda: self.form.show_values({each.name: each.default for each in parameters}))
+        defaults = button(
+            "Defaults", lambda: self.form.show_values({field.name: field.default for field in parameters})
+        )
         self.lay_out(label(text, wrap=True), self.form, None, extra=(defaults,))
         self.setMinimumWidth(560)
 

@@ -30,38 +30,43 @@ _CONDITIONS_FROM = ("bids", "spm", "groups", "events", "onsets", "labels", "part
 
 
 def _relevant_files(source: Source) -> set[str]:
-    given = {field for field in _FILES if getattr(source, field)} | {"mask"}
+    fields = {field for field in _FILES if getattr(source, field)} | {"mask"}
     if not source.origin:
-        return given | {"images", "events", "labels"}
-    return given | (set() if source.bids or source.groups else {"images"}) | (set() if source.groups else {"confounds"})
+        return fields | {"images", "events", "labels"}
+    if not source.groups:
+        fields.add("confounds")
+        if not source.bids:
+            fields.add("images")
+    return fields
 
 
 def _relevant_settings(source: Source, choices: dict[str, list[str]], hidden: set[str]) -> dict[str, list[str]]:
     """By tab, so that nobody is asked about what their files do not have."""
-    table, timed = source.labels or source.participants, source.bids or source.events or source.onsets
-    design: dict[tuple[str, ...], object] = {
-        **{(name,): len(choices.get(name, ())) > 1 for name in ("subjects", "task", "bids_space")},
-        ("label_column",): True,
-        ("repeated_scans",): source.repeated_scans,
-        ("each_subject",): len(choices.get("subjects", ())) > 1 or source.labels or source.events,
-        ("continuous", "median_split", "subject_column", "run_column"): table,
-        ("onset_units",): True,
-        ("kind",): source.kind or not timed,
-        ("space", "rename", "letter_case", "tr", "lag", "samples", "t_baseline"): True,
-    }
-    return {
-        "Design": [name for names, shown in design.items() if shown for name in names if name not in hidden],
-        "Space": ["mask_threshold", "smoothing"],
-    }
+    design = [name for name in ("subjects", "task", "bids_space") if len(choices.get(name, ())) > 1]
+    design.append("label_column")
+    if source.repeated_scans:
+        design.append("repeated_scans")
+    if "subjects" in design or source.labels or source.events:
+        design.append("each_subject")
+    if source.labels or source.participants:
+        design += ["continuous", "median_split", "subject_column", "run_column"]
+    design.append("onset_units")
+    if source.kind or not (source.bids or source.events or source.onsets):
+        design.append("kind")
+    design += ["space", "rename", "letter_case", "tr", "lag", "samples", "t_baseline"]
+    return {"Design": [name for name in design if name not in hidden], "Space": ["mask_threshold", "smoothing"]}
 
 
 class SourceEditor(QWidget):
+    """Shows a `Source`, and calls `edit` with each change as keywords."""
+
     def __init__(self, chooser: files.FileChooser, edit: Callable[..., None]) -> None:
         super().__init__()
         self._chooser, self._edit = chooser, edit
         self.lines: dict[str, QLineEdit] = {}
         self._rows: dict[str, QWidget] = {}
-        self._files = QFormLayout(file_rows := QWidget(), verticalSpacing=4)
+        file_rows = QWidget()
+        self._files = QFormLayout(file_rows, verticalSpacing=4)
         self._files.setContentsMargins(0, 0, 0, 0)
         for field, (_, empty) in _FILES.items():
             self.lines[field] = QLineEdit(readOnly=True, placeholderText=empty)
@@ -76,7 +81,7 @@ class SourceEditor(QWidget):
         self.cleaning = Form(parameters_of(Cleaning).values())
         self.cleaning.changed.connect(lambda: edit(cleaning=self.cleaning.values()))
         self.forms: dict[str, Form] = {}
-        self._shape: Any = None
+        self._built_for: Any = None
         self._holders = {"Design": column(), "Space": column()}
         tabs = self.tabs = QTabWidget()
         tabs.addTab(scrolling(column(self._holders["Design"], None, margin=8)), "Design")
@@ -88,16 +93,20 @@ class SourceEditor(QWidget):
     def _choose(self, field: str) -> None:
         parameter, kinds = parameters_of(Source)[field], _FILES[field][0]
         if kinds is None:
-            paths = (
-                [*self._source.groups * parameter.many, path] if (path := self._chooser.folder(parameter.help)) else []
-            )
+            paths = files.as_list(self._chooser.folder(parameter.help))
         elif parameter.many:
             paths = self._chooser.many(parameter.help, kinds)
         else:
-            paths = [path] if (path := self._chooser.one(parameter.help, kinds)) else []
-        if paths:
-            others = {name: Source.model_fields[name].default for name in _CONDITIONS_FROM if field in _CONDITIONS_FROM}
-            self._edit(edits=(), repeated_scans=None, **others | {field: paths if parameter.many else str(paths[0])})
+            paths = files.as_list(self._chooser.one(parameter.help, kinds))
+        if not paths:
+            return
+        if field == "groups":  # Their folders are chosen one at a time.
+            paths = [*self._source.groups, *paths]
+        changes: dict[str, Any] = {"edits": (), "repeated_scans": None}
+        if field in _CONDITIONS_FROM:  # The conditions come from one place only.
+            changes |= {name: Source.model_fields[name].default for name in _CONDITIONS_FROM}
+        changes[field] = paths if parameter.many else str(paths[0])
+        self._edit(**changes)
 
     def show_source(self, source: Source, choices: dict[str, list[str]], kind: Kind | None) -> None:
         """`kind` is that of the images, if it is known. Settings that do not apply to them are hidden."""
@@ -114,9 +123,10 @@ class SourceEditor(QWidget):
             line.setCursorPosition(0)
             line.setToolTip(tip(", ".join(names[:40])))
             self._files.setRowVisible(self._rows[field], field in shown)
-        if (shape := (_relevant_settings(source, choices, hidden), choices)) != self._shape:
-            self._shape = shape
-            for tab, names in shape[0].items():
+        by_tab = _relevant_settings(source, choices, hidden)
+        if (by_tab, choices) != self._built_for:
+            self._built_for = (by_tab, choices)
+            for tab, names in by_tab.items():
                 form = self.forms[tab] = Form([parameters_of(Source)[name] for name in names], choices)
                 form.changed.connect(lambda form=form: self._edit(**form.values()))
                 refill(self._holders[tab], [form])

@@ -10,7 +10,6 @@ from ..widgets.basics import (
     button,
     column,
     drop_down,
-    having,
     label,
     literal,
     offer,
@@ -20,14 +19,17 @@ from ..widgets.basics import (
     silently,
     swatch,
     tip,
+    with_properties,
 )
 
-NO_REST, NO_ATLAS, OWN_ATLAS = "(none)", "(none)", "Your own…"
+NO_REST, NO_ATLAS, CUSTOM_ATLAS = "(none)", "(none)", "Your own…"
 _SPACES = {"native": "Native", "mni": "MNI"}
-_MOST_CONDITIONS = 200
+_MAX_CONDITIONS = 200
 
 
 class DataPanel(QWidget):
+    """Edits the classes and rest itself. Changes to the data's source go out as signals."""
+
     source_edited = Signal(object)  # a dict of changes to the data's source
     atlas_wanted = Signal()
     regions_wanted = Signal()
@@ -46,7 +48,8 @@ class DataPanel(QWidget):
         self.space.setToolTip(
             tip("Choose MNI if the images are normalised to it, to get the template and region names.")
         )
-        self._form = QFormLayout(choices := QWidget())
+        choices = QWidget()
+        self._form = QFormLayout(choices)
         self._form.setContentsMargins(0, 2, 0, 0)
         self._form.setVerticalSpacing(4)
         for title, widget in (
@@ -66,26 +69,29 @@ class DataPanel(QWidget):
         session.results.changed.connect(self._show_notices)
 
     def _show_dataset(self) -> None:
-        if (dataset := self.session.dataset.value) is None:
+        dataset = self.session.dataset.value
+        if dataset is None:
             return
         colours, source = condition_colours(dataset), dataset.source
-        self.outline.setText(("Simulated: " if source.simulation else "") + dataset.outline)
+        self.outline.setText(f"Simulated: {dataset.outline}" if source.simulation else dataset.outline)
         self.ticks = {}
-        for name in list(dataset.conditions)[:_MOST_CONDITIONS]:
-            tick = having(
-                QCheckBox(literal(name if len(name) < 25 else name[:23] + "…")),
-                toolTip=tip(name),
-                icon=swatch(colours[name]),
-            )
+        for name in list(dataset.conditions)[:_MAX_CONDITIONS]:
+            text = name if len(name) < 25 else name[:23] + "…"
+            tick = with_properties(QCheckBox(literal(text)), toolTip=tip(name), icon=swatch(colours[name]))
             tick.clicked.connect(self._ticked)
             self.ticks[name] = tick
         refill(
             self._list,
             [row(tick, None, label(f"{dataset.conditions[name]:,}", "muted")) for name, tick in self.ticks.items()],
         )
-        offer(self.space, list(_SPACES.values()), _SPACES["mni" if dataset.mni else "native"])
+        space, atlases = "native", []
+        if dataset.mni:
+            space, atlases = "mni", list(MNI_ATLASES)
+        offer(self.space, list(_SPACES.values()), _SPACES[space])
         current = dataset.regions.atlas if dataset.regions else NO_ATLAS
-        offer(self.atlas, list(dict.fromkeys([*(MNI_ATLASES if dataset.mni else []), current, OWN_ATLAS])), current)
+        if current not in atlases:
+            atlases.append(current)
+        offer(self.atlas, [*atlases, CUSTOM_ATLAS], current)
         self.restrict.setText(f"{len(source.regions)} chosen…" if source.regions else "All…")
         self._form.setRowVisible(self.restrict, bool(dataset.regions and dataset.conditions))
         self._form.setRowVisible(self.rest, bool(dataset.conditions))
@@ -96,7 +102,8 @@ class DataPanel(QWidget):
     def _show_notices(self) -> None:
         holder = self.session.results.value or self.session.dataset.value
         notices = holder.notices if holder else ()
-        self.notices.setText(f"{len(notices)} note{'s' * (len(notices) > 1)} about this data")
+        noun = "note" if len(notices) == 1 else "notes"
+        self.notices.setText(f"{len(notices)} {noun} about this data")
         self.notices.setToolTip("".join(map(tip, notices)))
         self.notices.setVisible(bool(notices))
 
@@ -113,7 +120,7 @@ class DataPanel(QWidget):
 
     def _rest_chosen(self, name: str) -> None:
         rest = name if self.rest.currentIndex() else ""
-        self.session.edit(rest=rest, classes=[each for each in self.session.settings.value.classes if each != rest])
+        self.session.edit(rest=rest, classes=[kept for kept in self.session.settings.value.classes if kept != rest])
 
     def _space_chosen(self, index: int) -> None:
         self._show_dataset()  # The list shows MNI only once the data is found to fit the template.
@@ -121,7 +128,7 @@ class DataPanel(QWidget):
 
     def _atlas_chosen(self, name: str) -> None:
         self._show_dataset()  # The list shows the new atlas only once it has loaded.
-        if name == OWN_ATLAS:
+        if name == CUSTOM_ATLAS:
             self.atlas_wanted.emit()
         elif name in MNI_ATLASES:
             self.source_edited.emit({"atlas": name, "atlas_labels": None})

@@ -5,7 +5,7 @@ from PySide6.QtGui import QCursor
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QWidget
 
 from ..state.preferences import Preferences
-from ..widgets.basics import having, row
+from ..widgets.basics import row, with_properties
 
 _AREAS = {
     "Data": Qt.DockWidgetArea.LeftDockWidgetArea,
@@ -16,13 +16,15 @@ _AREAS = {
 
 
 class Docks(dict[str, QDockWidget]):
+    """The window's dock widgets, by title."""
+
     def __init__(self, window: QMainWindow, preferences: Preferences, contents: dict[str, QWidget]) -> None:
         self._window, self._preferences = window, preferences
         self._arranged = False
-        self._put_away: set[str] = set()
+        self._hidden: set[str] = set()
         window.setCorner(Qt.Corner.BottomLeftCorner, Qt.DockWidgetArea.LeftDockWidgetArea)
         for name, content in contents.items():
-            dock = self[name] = having(QDockWidget(name, window), objectName=name)
+            dock = self[name] = with_properties(QDockWidget(name, window), objectName=name)
             dock.setWidget(content)
             if isinstance(content, QTabWidget):
                 # Its tabs name it already, so a thin strip to drag it by is enough.
@@ -30,27 +32,29 @@ class Docks(dict[str, QDockWidget]):
             window.addDockWidget(_AREAS[name], dock)
             dock.hide()
 
-    def appear(self) -> None:
+    def show_first_time(self) -> None:
         """Show the docks, which stay hidden behind the welcome screen until there is data."""
         if not self._arranged:
             self.reset()
             self._window.restoreState(self._preferences.bytes("docks"))
             self._arranged = True
 
-    def put_away(self, names: set[str]) -> None:
+    def hide_only(self, names: set[str]) -> None:
         """Hide the docks that the open data has no use for, and bring back those that were hidden so."""
-        for name in self._put_away - names:
+        for name in self._hidden - names:
             self[name].show()
-        self._put_away = {name for name in names if name in self._put_away or not self[name].isHidden()}
-        for name in self._put_away:
+        self._hidden = {name for name in names if name in self._hidden or not self[name].isHidden()}
+        for name in self._hidden:
             self[name].hide()
 
     def remember(self) -> None:
+        """Store the arrangement for the next start."""
         if self._arranged:
-            self.put_away(set())
+            self.hide_only(set())
             self._preferences.keep("docks", self._window.saveState())
 
     def reset(self) -> None:
+        """Go back to the default arrangement."""
         window = self._window
         for name, dock in self.items():
             dock.setFloating(False)

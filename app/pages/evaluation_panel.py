@@ -22,6 +22,8 @@ _MORE_COUNTS = replace(
 
 
 class EvaluationPanel(QWidget):
+    """Forms for the session's `Protocol` and `Reporting`."""
+
     def __init__(self, session: Session, choose_file: Callable[[], Path | None]) -> None:
         super().__init__()
         self.session = session
@@ -40,7 +42,8 @@ class EvaluationPanel(QWidget):
 
     def _show(self) -> None:
         settings, dataset = self.session.settings.value, self.session.dataset.value
-        if (columns := covariate_names(dataset.samples) if dataset else []) != self._columns:
+        columns = covariate_names(dataset.samples) if dataset else []
+        if columns != self._columns:
             declared = parameters_of(Protocol)
             names = dict.fromkeys(["permutations", "nested", "tune", *declared])
             shown = [declared[name] for name in names if name != "covariates" or columns]

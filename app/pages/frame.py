@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtCore import QEvent, QSize, Signal
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QIcon
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
@@ -26,11 +26,7 @@ class Frame(QMainWindow):
         self.setWindowTitle("Voxelsieve")
         self.setWindowIcon(QIcon(str(theme.RESOURCES / "icon.svg")))
         self.setAcceptDrops(True)
-        self.resize(
-            self.screen()
-            .availableSize()
-            .boundedTo(self.size().scaled(1600, 1000, Qt.AspectRatioMode.IgnoreAspectRatio))
-        )
+        self.resize(QSize(1600, 1000).boundedTo(self.screen().availableSize()))
         self.restoreGeometry(self.preferences.bytes("geometry"))
         self.jobs = Jobs(self)
         self.problem = Banner("error")

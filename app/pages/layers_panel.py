@@ -6,13 +6,15 @@ from PySide6.QtWidgets import QCheckBox, QFormLayout, QListWidget, QListWidgetIt
 from ...analysis.report.colours import COLOUR_MAPS
 from ...analysis.report.layers import Layer
 from ..state.display import Display
-from ..widgets.basics import button, column, drop_down, having, icon, icon_button, offer, row, silently, swatch
+from ..widgets.basics import button, column, drop_down, icon, icon_button, offer, row, silently, swatch, with_properties
 from ..widgets.form import Number
 
 _ICONS = {"anatomy": "head-outline", "map": "gradient-horizontal", "atlas": "map-outline"}
 
 
 class LayersPanel(QWidget):
+    """A list of the layers, above the style of the current one."""
+
     image_wanted = Signal()
 
     def __init__(self, display: Display) -> None:
@@ -20,7 +22,7 @@ class LayersPanel(QWidget):
         self.display = display
         self._layers: list[Layer] = []  # as listed: the top one first
         self.list = QListWidget()
-        self.opacity = having(QSlider(Qt.Orientation.Horizontal), maximum=100)
+        self.opacity = with_properties(QSlider(Qt.Orientation.Horizontal), maximum=100)
         self.low, self.high = Number(-1e12, 1e12), Number(-1e12, 1e12)
         self.colour_map, self.outline = drop_down(), QCheckBox("Outline only")
         offer(self.colour_map, list(COLOUR_MAPS), "")
@@ -59,7 +61,11 @@ class LayersPanel(QWidget):
 
     @property
     def current(self) -> Layer | None:
-        return self._layers[self.list.currentRow()] if 0 <= self.list.currentRow() < len(self._layers) else None
+        """The layer that is highlighted in the list."""
+        index = self.list.currentRow()
+        if 0 <= index < len(self._layers):
+            return self._layers[index]
+        return None
 
     def _list_layers(self) -> None:
         name = self.current.name if self.current else ""
@@ -67,12 +73,10 @@ class LayersPanel(QWidget):
         with silently(self.list):
             self.list.clear()
             for layer in self._layers:
-                self.list.addItem(
-                    QListWidgetItem(
-                        swatch(layer.colour) if layer.kind == "mask" else icon(_ICONS[layer.kind]), layer.name
-                    )
-                )
-            self.list.setCurrentRow(next((at for at, layer in enumerate(self._layers) if layer.name == name), 0))
+                symbol = swatch(layer.colour) if layer.kind == "mask" else icon(_ICONS[layer.kind])
+                self.list.addItem(QListWidgetItem(symbol, layer.name))
+            names = [layer.name for layer in self._layers]
+            self.list.setCurrentRow(names.index(name) if name in names else 0)
         self._show_styles()
 
     def _show_styles(self) -> None:
@@ -80,7 +84,8 @@ class LayersPanel(QWidget):
             for index, listed in enumerate(self._layers):
                 visible = self.display.style(listed).visible
                 self.list.item(index).setCheckState(Qt.CheckState.Checked if visible else Qt.CheckState.Unchecked)
-        if (layer := self.current) is None:
+        layer = self.current
+        if layer is None:
             return
         style, continuous = self.display.style(layer), layer.kind in ("anatomy", "map")
         with silently(self.opacity, self.low, self.high, self.outline):
@@ -90,12 +95,9 @@ class LayersPanel(QWidget):
                 box.setSingleStep(float(f"{abs(layer.style.high - layer.style.low) / 20:.1g}"))
             self.colour_map.setCurrentText(style.colour_map)
             self.outline.setChecked(style.outline)
-        for widget, shown in (
-            (self._range, continuous),
-            (self.colour_map, continuous),
-            (self.outline, layer.kind == "mask"),
-        ):
-            self._form.setRowVisible(widget, shown)
+        self._form.setRowVisible(self._range, continuous)
+        self._form.setRowVisible(self.colour_map, continuous)
+        self._form.setRowVisible(self.outline, layer.kind == "mask")
         self.remove.setEnabled(layer in self.display.group("files"))
 
     def _ticked(self, item: QListWidgetItem) -> None:

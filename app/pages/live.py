@@ -27,12 +27,15 @@ class LivePanel(QWidget):
         raise NotImplementedError
 
     def show_content(self, content: Any, view: View) -> None:
+        """Show what the recipe made from `view`."""
         raise NotImplementedError
 
     def show_message(self, text: str, view: View) -> None:
+        """Show why there is no content."""
         raise NotImplementedError
 
     def refresh(self) -> None:
+        """Work out the content again: now, or when the panel next shows."""
         self._outdated = not self.isVisible()
         if self._outdated or self.session.dataset.value is None:
             self.jobs.stop(self.name)

@@ -15,7 +15,7 @@ from ...analysis.selectors import SELECTORS
 from ..dialogs.settings import SettingsDialog
 from ..state.cell import on_change
 from ..state.session import Session
-from ..widgets.basics import column, having, icon_button, label, row, scrolling, silently, swatch, tip
+from ..widgets.basics import column, icon_button, label, row, scrolling, silently, swatch, tip, with_properties
 
 
 class MethodsPanel(QWidget):
@@ -46,7 +46,7 @@ class MethodsPanel(QWidget):
         self._show()
 
     def _row(self, method: Any) -> QWidget:
-        tick = self.ticks[method.name] = having(
+        tick = self.ticks[method.name] = with_properties(
             QCheckBox(method.title), toolTip=tip(method.summary()), minimumHeight=21
         )
         if self._field == "selectors":
@@ -77,6 +77,7 @@ class MethodsPanel(QWidget):
         self._show()
 
     def edit(self, name: str) -> None:
+        """Show the dialog for a method's parameters."""
         method, settings = METHODS[name], self.session.settings.value
         declared = {key: parameter for key, parameter in parameters_of(method).items() if key != "random_state"}
 

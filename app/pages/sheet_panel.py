@@ -21,7 +21,7 @@ from .live import LivePanel
 class _Slot(QScrollArea):
     """One place in the row. It keeps its widget from one sheet to the next, which is what makes redrawing quick."""
 
-    def __init__(self, kind: type, follow: Callable[[Target], None]) -> None:
+    def __init__(self, kind: type, go_to: Callable[[Target], None]) -> None:
         super().__init__(widgetResizable=True)
         self.kind = kind
         self.item: Chart | Listing | None = None
@@ -33,7 +33,7 @@ class _Slot(QScrollArea):
         self.setWidget(content)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
-        self.view.target_chosen.connect(follow)
+        self.view.target_chosen.connect(go_to)
 
     def show_item(self, item: Any) -> None:
         self.item = item
@@ -47,6 +47,8 @@ class _Slot(QScrollArea):
 
 
 class SheetPanel(LivePanel):
+    """Shows the sheet that `make` returns, and makes it again when one of `follows` changes."""
+
     export_asked = Signal(object, QPoint)  # (item, widget) pairs, and where to show the menu
 
     def __init__(
@@ -85,12 +87,13 @@ class SheetPanel(LivePanel):
         self.headline.setToolTip(tip(self.headline.text()))
         self.message.setText("" if items else content.headline)
         self.note.setText(f"{content.note} {content.hint}".strip())
-        for widget, shown in ((self.message, not items), (self.body, items), (self.note, self.note.text())):
-            widget.setVisible(bool(shown))
+        self.message.setVisible(not items)
+        self.body.setVisible(bool(items))
+        self.note.setVisible(bool(self.note.text()))
         self.export_button.setEnabled(bool(items))
         self._offer(view.offered)
         if items and [slot.kind for slot in self.slots] != [type(item) for item in items]:
-            self.slots = [_Slot(type(item), self._follow) for item in items]
+            self.slots = [_Slot(type(item), self._go_to) for item in items]
             for slot in self.slots:
                 slot.customContextMenuRequested.connect(partial(self._export_one, slot))
             refill(self.body, self.slots)
@@ -109,10 +112,11 @@ class SheetPanel(LivePanel):
                 self._choices, [widget for name, box in self.lists.items() for widget in (label(name, "muted"), box)]
             )
         for name, (options, current) in offered.items():
-            self.lists[name].setMinimumContentsLength(min(max(map(len, options)) * 4 // 5 + 1, 18))
+            longest = max(len(option) for option in options)
+            self.lists[name].setMinimumContentsLength(min(longest * 4 // 5 + 1, 18))
             offer(self.lists[name], options, current)
 
-    def _follow(self, target: Target) -> None:
+    def _go_to(self, target: Target) -> None:
         if isinstance(target, dict):
             self.session.choose(target)
         else:

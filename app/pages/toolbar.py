@@ -7,8 +7,8 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QSizePolicy, QToolBar, QToolButton, QWidget
 
 from ..state.session import Session
-from ..widgets.basics import having, icon
-from .own_cuts import OwnCuts
+from ..widgets.basics import icon, with_properties
+from .thresholds import ThresholdSliders
 from .voxel_count import VoxelCount
 
 
@@ -29,15 +29,15 @@ class Toolbar(QToolBar):
         run.setProperty("role", "primary")
         run.style().polish(run)
 
-        self.voxel_count, self.cuts, spacer = VoxelCount(session), OwnCuts(session), QWidget()
+        self.voxel_count, self.thresholds, spacer = VoxelCount(session), ThresholdSliders(session), QWidget()
         self.voxel_count.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Preferred)
         spacer.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         self.export_menu = QMenu("Export", self)
-        export = self.export_button = having(
+        export = self.export_button = with_properties(
             QToolButton(), text="Export ▾", icon=icon("tray-arrow-down"), enabled=False
         )
         export.setToolButtonStyle(self.toolButtonStyle())
         export.clicked.connect(lambda: self.export_menu.popup(export.mapToGlobal(export.rect().bottomLeft())))
         session.dataset.changed.connect(lambda: export.setEnabled(True))
-        for widget in (self.voxel_count, self.cuts, spacer, export):
+        for widget in (self.voxel_count, self.thresholds, spacer, export):
             self.addWidget(widget)

@@ -17,6 +17,8 @@ from .live import LivePanel
 
 
 class TopVoxelsPanel(LivePanel):
+    """One selector's voxels, to sort and filter. Choosing a row moves the cursor."""
+
     def __init__(self, session: Session, jobs: Jobs) -> None:
         super().__init__("Top voxels", session, jobs, [session.k])
         self.selector, self.table = drop_down(12), TableView()

@@ -22,6 +22,8 @@ _WAYS_IN = {
 
 
 class Welcome(QWidget):
+    """The ways to start, and links to recent and recovered results."""
+
     command_chosen = Signal(str)
     path_chosen = Signal(object)
 
@@ -48,16 +50,16 @@ class Welcome(QWidget):
         self._list_recent()
 
     def _list_recent(self) -> None:
-        paths = [Path(name) for name in self._preferences.recent.value[:5]]
-        links = [button(path.name, partial(self.path_chosen.emit, path), "link", str(path)) for path in paths]
-        lost = [
-            button(
-                f"Unsaved results from {time.ctime(path.stat().st_mtime)}", partial(self.path_chosen.emit, path), "link"
-            )
-            for path in abandoned()[:3]
-        ]
-        sections = {"Recovered after a crash": lost, "Recent": links}
-        refill(
-            self.recent,
-            [each for title, found in sections.items() if found for each in (label(title, "heading"), *found)],
-        )
+        widgets: list[QWidget] = []
+        recovered = abandoned()[:3]
+        if recovered:
+            widgets.append(label("Recovered after a crash", "heading"))
+        for path in recovered:
+            text = f"Unsaved results from {time.ctime(path.stat().st_mtime)}"
+            widgets.append(button(text, partial(self.path_chosen.emit, path), "link"))
+        recent = self._preferences.recent.value[:5]
+        if recent:
+            widgets.append(label("Recent", "heading"))
+        for path in map(Path, recent):
+            widgets.append(button(path.name, partial(self.path_chosen.emit, path), "link", str(path)))
+        refill(self.recent, widgets)

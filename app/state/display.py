@@ -12,6 +12,8 @@ _DEPTH = {"anatomy": 0, "map": 1, "atlas": 2, "mask": 3}
 
 
 class Display(QObject):
+    """The layers in groups, by where they came from, with one order and the analyst's styles over all."""
+
     layers_changed = Signal()
     style_changed = Signal()
 
@@ -29,24 +31,31 @@ class Display(QObject):
         return [by_name[name] for name in self.order if name in by_name]
 
     def visible(self) -> list[tuple[Layer, Style]]:
-        return [(layer, style) for layer in self.layers if (style := self.style(layer)).visible]
+        """The layers to draw, from the bottom up, with their styles."""
+        styled = [(layer, self.style(layer)) for layer in self.layers]
+        return [(layer, style) for layer, style in styled if style.visible]
 
     def style(self, layer: Layer) -> Style:
+        """A layer's default style, with the analyst's changes."""
         return replace(layer.style, **self.changes.get(layer.name, {}))
 
     def restyle(self, layer: Layer, **changes: Any) -> None:
+        """Change some fields of a layer's style."""
         self.changes.setdefault(layer.name, {}).update(changes)
         self.style_changed.emit()
 
     def reset(self, box: Array) -> None:
+        """Drop every layer and style, for new data. This emits nothing."""
         self.box, self.changes, self.order, self._groups = box, {}, [], {}
 
     def restore(self, order: tuple[str, ...], changes: dict[str, dict[str, Any]]) -> None:
+        """Take the order and the styles from a saved view."""
         self.order = list(dict.fromkeys([*order, *self.order]))
-        self.changes = {name: Style.valid(own) for name, own in changes.items()}
+        self.changes = {name: Style.valid(values) for name, values in changes.items()}
         self.layers_changed.emit()
 
     def group(self, name: str) -> list[Layer]:
+        """The layers that came from one place."""
         return self._groups.get(name, [])
 
     def set_group(self, group: str, layers: list[Layer]) -> None:
@@ -61,7 +70,8 @@ class Display(QObject):
         self.layers_changed.emit()
 
     def move(self, layer: Layer, steps: int) -> None:
-        names = [each.name for each in self.layers]
+        """Move a layer up, or with negative steps down."""
+        names = [listed.name for listed in self.layers]
         index = names.index(layer.name)
         names.insert(max(0, index + steps), names.pop(index))
         self.order = names

@@ -19,11 +19,13 @@ def _lock(folder: Path) -> QLockFile:
 
 def abandoned() -> list[Path]:
     """The copies that no running window owns, newest first."""
-    found = [path.parent for path in recovery_root().glob("[!.]*/analysis.toml")]
-    return sorted((folder for folder in found if _lock(folder).tryLock(0)), key=lambda folder: -folder.stat().st_mtime)
+    folders = [path.parent for path in recovery_root().glob("[!.]*/analysis.toml")]
+    unlocked = [folder for folder in folders if _lock(folder).tryLock(0)]
+    return sorted(unlocked, key=lambda folder: folder.stat().st_mtime, reverse=True)
 
 
 def is_recovery(folder: Path) -> bool:
+    """Whether a folder is such a copy."""
     return folder.parent == recovery_root()
 
 
@@ -35,11 +37,13 @@ class Recovery:
         self._lock = _lock(self.folder)
 
     def write(self, found: Results, view: SavedView) -> None:
+        """Replace the copy, and lock it against other windows."""
         self.folder.parent.mkdir(parents=True, exist_ok=True)
         if not self._lock.isLocked():
             self._lock.tryLock(0)
         keep_copy(found, view, self.folder)
 
     def discard(self) -> None:
+        """Delete the copy."""
         shutil.rmtree(self.folder, ignore_errors=True)
         self._lock.unlock()

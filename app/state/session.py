@@ -18,10 +18,12 @@ from .cell import Cell
 from .display import Display
 from .messages import Messages
 
-MOST_PINS = 3
+MAX_PINS = 3
 
 
 class Session:
+    """All that is open. Controllers and panels change its cells, and follow each other's changes."""
+
     def __init__(self) -> None:
         self.dataset: Cell[Dataset | None] = Cell(None)
         self.settings: Cell[Analysis] = Cell(Analysis())  # what Run will do, apart from the counts below
@@ -48,19 +50,28 @@ class Session:
         return self.results.value is not None
 
     def edit(self, **changes: Any) -> None:
+        """Change some of the settings."""
         self.settings.set(self.settings.value.replace(**changes))
 
     def choose(self, choices: Mapping[str, str]) -> None:
+        """Set some of the panels' drop-down lists."""
         self.choices.set({**self.choices.value, **choices})
 
     def go_to(self, voxel: int) -> None:
+        """Move the cursor to a voxel, given as a column of the data."""
         if dataset := self.dataset.value:
             self.cursor.set(dataset.grid.nearest_inside(dataset.grid.ijk[voxel]))
 
     def toggle_pin(self) -> None:
+        """Pin or unpin the voxel under the cursor. Beyond `MAX_PINS`, the oldest pin goes."""
         dataset, pins = self.dataset.value, self.pins.value
-        if dataset and (voxel := int(dataset.grid.columns[self.cursor.value])) >= 0:
-            self.pins.set(tuple(pin for pin in pins if pin != voxel) if voxel in pins else (*pins, voxel)[-MOST_PINS:])
+        if dataset is None:
+            return
+        voxel = int(dataset.grid.columns[self.cursor.value])  # negative outside the mask
+        if voxel in pins:
+            self.pins.set(tuple(pin for pin in pins if pin != voxel))
+        elif voxel >= 0:
+            self.pins.set((*pins, voxel)[-MAX_PINS:])
 
     def visible_layers(self) -> list[tuple[Layer, Style]]:
         """From the bottom up. Of one selector's searches for several counts, only the nearest shows."""
@@ -99,6 +110,7 @@ class Session:
         self.display.restore(view.layer_order, view.layer_styles)
 
     def description(self) -> Analysis:
+        """The analysis that Run would start."""
         assert self.dataset.value
         source = self.group.value.analysis.data if self.group.value else self.dataset.value.source
         return self.settings.value.replace(data=source, k=(self.k.value, *self.more_counts.value))

@@ -27,12 +27,14 @@ _ARROWS = {  # steps across, up and through the slice
 
 
 class Canvas(QWidget):
+    """Draws the session's layers, and moves its cursor."""
+
     def __init__(self, session: Session, preferences: Preferences) -> None:
         super().__init__()
         self.session, self.preferences = session, preferences
         self.mode, self.camera = PLANES, Camera()
         self._axis = 2  # of the pane that was last used; the keys act in it
-        self._held: Pane | None = None
+        self._dragged_pane: Pane | None = None
         self._last_point = QPointF()
         self._wheel = 0
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -47,10 +49,12 @@ class Canvas(QWidget):
         session.dataset.changed.connect(self.reset_view)
 
     def set_mode(self, mode: str) -> None:
+        """Switch to `PLANES`, `LIGHTBOX` or `GLASS`."""
         self.mode = mode
         self.reset_view()
 
     def reset_view(self) -> None:
+        """Undo zooming and panning."""
         self.camera = Camera()
         self.update()
 
@@ -59,10 +63,14 @@ class Canvas(QWidget):
         if dataset is None:
             return None
         scene = Scene(dataset.grid, self.session.visible_layers(), self.session.k.value)
-        notes = ["simulated data"] * bool(dataset.source.simulation) + ["selected on all the data"] * bool(
-            scene.selected
-        )
-        scene.note = " · ".join(notes + ["left and right are uncertain"] * (not dataset.grid.geometry.sides_certain))
+        notes = []
+        if dataset.source.simulation:
+            notes.append("simulated data")
+        if scene.selected:
+            notes.append("selected on all the data")
+        if not dataset.grid.geometry.sides_certain:
+            notes.append("left and right are uncertain")
+        scene.note = " · ".join(notes)
         return scene
 
     def _arrange(self, scene: Scene) -> tuple[list[Pane], list[painting.Key], float]:
@@ -73,19 +81,26 @@ class Canvas(QWidget):
         layout = Layout(scene.grid, self.session.display.box, self.camera, QRectF(0, 0, self.width(), bottom))
         if self.mode == LIGHTBOX:
             axis = scene.grid.shape.index(1) if 1 in scene.grid.shape else 2
-            return (
-                layout.lightbox(axis, busiest_slices(scene.selected, scene.grid, axis, _LIGHTBOX_SLICES)),
-                keys,
-                bottom,
-            )
-        return layout.planes(self.session.cursor.value if self.mode == PLANES else None), keys, bottom
+            panes = layout.lightbox(axis, busiest_slices(scene.selected, scene.grid, axis, _LIGHTBOX_SLICES))
+        elif self.mode == PLANES:
+            panes = layout.planes(self.session.cursor.value)
+        else:
+            panes = layout.planes(None)
+        return panes, keys, bottom
 
     def panes(self) -> list[Pane]:
-        return self._arrange(scene)[0] if (scene := self._scene()) else []
+        """The slices on show, each with its place on the screen."""
+        scene = self._scene()
+        if scene is None:
+            return []
+        panes, _, _ = self._arrange(scene)
+        return panes
 
     def paint(self, painter: QPainter, crosshair: bool = False) -> None:
+        """Draw the slices and their legend, on the screen or for export."""
         painter.fillRect(self.rect(), painting.BACKDROP)
-        if scene := self._scene():
+        scene = self._scene()
+        if scene:
             panes, keys, bottom = self._arrange(scene)
             for pane in panes:
                 painting.paint_pane(painter, pane, scene)
@@ -98,28 +113,32 @@ class Canvas(QWidget):
             self.paint(painter, crosshair=True)
 
     def _pane_at(self, point: QPointF) -> Pane | None:
-        pane = next((pane for pane in self.panes() if pane.frame.contains(point)), None)
-        self._axis = pane.axis if pane else self._axis
-        return pane
+        for pane in self.panes():
+            if pane.frame.contains(point):
+                self._axis = pane.axis
+                return pane
+        return None
 
     def _move_by(self, steps: dict[int, int]) -> None:
-        if dataset := self.session.dataset.value:
+        dataset = self.session.dataset.value
+        if dataset:
             moved = tuple(index + steps.get(axis, 0) for axis, index in enumerate(self.session.cursor.value))
             self.session.cursor.set(dataset.grid.nearest_inside(moved))
 
     def _pan(self, pane: Pane, start: QPointF, end: QPointF) -> None:
-        back = pane.to_screen.inverted()[0]
-        change, (across, up) = back.map(start) - back.map(end), PLANE_AXES[pane.axis]
+        to_grid = pane.to_screen.inverted()[0]
+        change = to_grid.map(start) - to_grid.map(end)
+        across, up = PLANE_AXES[pane.axis]
         self.camera.shift[across] += change.x()
         self.camera.shift[up] += change.y()
         self.update()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        self._held, self._last_point = self._pane_at(event.position()), event.position()
+        self._dragged_pane, self._last_point = self._pane_at(event.position()), event.position()
         self.mouseMoveEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        pane, scene = self._held, self._scene()
+        pane, scene = self._dragged_pane, self._scene()
         if pane is None or scene is None:
             return
         shifted = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
@@ -127,12 +146,15 @@ class Canvas(QWidget):
             self._pan(pane, self._last_point, event.position())
         elif event.buttons() & Qt.MouseButton.LeftButton:
             ijk = scene.grid.nearest_inside(pane.voxel(event.position(), self.session.cursor.value))
-            self.session.cursor.set(best_on_ray(scene.selected, ijk, pane.axis) if pane.index is None else ijk)
+            if pane.index is None:  # A projection has no depth, so go to the best voxel under the mouse.
+                ijk = best_on_ray(scene.selected, ijk, pane.axis)
+            self.session.cursor.set(ijk)
         self._last_point = event.position()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         point = event.position()
-        if (pane := self._pane_at(point)) is None:
+        pane = self._pane_at(point)
+        if pane is None:
             return
         if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
             under = pane.to_screen.inverted()[0].map(point)
@@ -149,7 +171,8 @@ class Canvas(QWidget):
             self._move_by({pane.axis: steps})
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if (steps := _ARROWS.get(Qt.Key(event.key()))) is None:
+        steps = _ARROWS.get(Qt.Key(event.key()))
+        if steps is None:
             super().keyPressEvent(event)
             return
         across, up = PLANE_AXES[self._axis]

@@ -21,6 +21,8 @@ _SMALL_VOXEL = 7  # pixels; a lone voxel smaller than this gets a ring
 
 @dataclass
 class Scene:
+    """All that is to be drawn."""
+
     grid: Grid
     layers: list[tuple[Layer, Style]]  # the visible ones, from the bottom up
     k: int
@@ -28,6 +30,7 @@ class Scene:
 
     @property
     def selected(self) -> list[tuple[Layer, int]]:
+        """The layers that show a selection, each with k."""
         return [(layer, self.k) for layer, _ in self.layers if layer.selection]
 
 
@@ -80,6 +83,7 @@ def _draw_overlaps(painter: QPainter, selections: dict[str, Array], transform: Q
 
 
 def paint_pane(painter: QPainter, pane: Pane, scene: Scene) -> None:
+    """Draw one slice or projection: every layer, then the sides' letters."""
     painter.save()
     painter.setClipRect(pane.frame)
     selections: dict[str, Array] = {}
@@ -121,6 +125,7 @@ def _paint_letters(painter: QPainter, pane: Pane, scene: Scene) -> None:
 
 
 def paint_crosshair(painter: QPainter, pane: Pane, cursor: Index) -> None:
+    """Draw the cursor, if it lies in this pane."""
     if pane.index not in (None, cursor[pane.axis]):
         return
     centre, frame = pane.point(cursor), pane.frame.adjusted(18, 18, -18, -6)
@@ -146,25 +151,37 @@ class Key:
     place: QPointF | None = None
 
     def width(self, metrics: QFontMetrics) -> float:
+        """In pixels, with the gap to the next key."""
         mark = _BAR_WIDTH if len(self.colours) > 1 else 10 * len(self.colours)
         return metrics.horizontalAdvance(self.before + self.after) + mark + 24
 
 
+def _colour_bar(layer: Layer, style: Style) -> Key:
+    low, after = style.low, f"{style.high:.3g}"
+    if style.colour_map == TWO_SIDED:
+        low = -style.high
+        if style.low > 0:
+            after += f" (hidden within ±{style.low:.3g})"
+    before = f"{low:.3g}".replace("-", "−")
+    return Key(f"{layer.name}  {before} ", COLOUR_MAPS[style.colour_map], after)
+
+
 def legend_keys(scene: Scene, projected: bool) -> list[Key]:
+    """A key for each visible mask and map, and then the scene's note."""
     keys = []
     for layer, style in scene.layers:
-        if layer.kind == "mask":
-            keys.append(
-                Key("", (layer.colour,), layer.name + (f" {layer.count(scene.k):,}" if layer.selection else ""))
-            )
+        if layer.kind == "mask" and layer.selection:
+            keys.append(Key("", (layer.colour,), f"{layer.name} {layer.count(scene.k):,}"))
+        elif layer.kind == "mask":
+            keys.append(Key("", (layer.colour,), layer.name))
         elif layer.kind == "map":
-            two_sided = style.colour_map == TWO_SIDED
-            hidden = f" (hidden within ±{style.low:.3g})" if two_sided and style.low > 0 else ""
-            low = f"{-style.high if two_sided else style.low:.3g}".replace("-", "−")
-            keys.append(Key(f"{layer.name}  {low} ", COLOUR_MAPS[style.colour_map], f"{style.high:.3g}{hidden}"))
-    if sum(bool(layer.selection) and not style.outline for layer, style in scene.layers) > 1 and not projected:
+            keys.append(_colour_bar(layer, style))
+    filled_selections = [layer for layer, style in scene.layers if layer.selection and not style.outline]
+    if len(filled_selections) > 1 and not projected:
         keys.append(Key("", (SHARED,), "shared"))
-    return keys + ([Key("", (), scene.note)] if scene.note else [])
+    if scene.note:
+        keys.append(Key("", (), scene.note))
+    return keys
 
 
 def lay_out_legend(keys: list[Key], metrics: QFontMetrics, width: float) -> float:
@@ -179,6 +196,7 @@ def lay_out_legend(keys: list[Key], metrics: QFontMetrics, width: float) -> floa
 
 
 def paint_legend(painter: QPainter, keys: list[Key], metrics: QFontMetrics, top: float) -> None:
+    """Draw keys that `lay_out_legend` has placed."""
     for key in keys:
         assert key.place is not None
         x, y = key.place.x(), top + key.place.y()

@@ -16,6 +16,8 @@ _SIDES = ("LR", "PA", "IS")  # the low and the high end of each axis
 
 @dataclass
 class Camera:
+    """The zoom, the panning and the side convention, which all panes share."""
+
     zoom: float = 1.0
     shift: list[float] = field(default_factory=lambda: [0.0, 0.0, 0.0])  # in grid indices
     radiological: bool = False
@@ -23,6 +25,8 @@ class Camera:
 
 @dataclass
 class Pane:
+    """One slice or projection, and its place on the screen."""
+
     axis: int  # the one that is looked along
     index: int | None  # None for a projection
     frame: QRectF
@@ -30,19 +34,25 @@ class Pane:
     sides: str  # the letters for the left and the right of the frame
 
     def point(self, ijk: Index) -> QPointF:
+        """Where a voxel's centre is on the screen."""
         across, up = PLANE_AXES[self.axis]
         return self.to_screen.map(QPointF(ijk[across], ijk[up]))
 
     def voxel(self, point: QPointF, cursor: Index) -> Index:
-        place, (across, up) = self.to_screen.inverted()[0].map(point), PLANE_AXES[self.axis]
+        """The voxel at a point of the screen. In a projection, its depth is the cursor's."""
+        place = self.to_screen.inverted()[0].map(point)
+        across, up = PLANE_AXES[self.axis]
         ijk = list(cursor)
         ijk[across], ijk[up] = math.floor(place.x() + 0.5), math.floor(place.y() + 0.5)
-        ijk[self.axis] = cursor[self.axis] if self.index is None else self.index
+        if self.index is not None:
+            ijk[self.axis] = self.index
         return ijk[0], ijk[1], ijk[2]
 
 
 @dataclass
 class Layout:
+    """Fits panes that show `box`, in grid indices, into `area`, in pixels."""
+
     grid: Grid
     box: Array
     camera: Camera
@@ -85,7 +95,9 @@ class Layout:
         return scale, panes
 
     def _largest(self, options: list[list[list[tuple[int, int | None]]]]) -> list[Pane]:
-        return max((self._table(rows) for rows in options), key=lambda option: option[0])[1]
+        """The panes of whichever arrangement shows the brain largest."""
+        _, panes = max(map(self._table, options), key=lambda table: table[0])
+        return panes
 
     def planes(self, cursor: Index | None) -> list[Pane]:
         """The three planes through the cursor, or with no cursor the three projections."""
@@ -95,6 +107,9 @@ class Layout:
         return self._largest([[[sagittal, coronal, axial]], [[coronal, sagittal], [axial]]])
 
     def lightbox(self, axis: int, indices: list[int]) -> list[Pane]:
+        """Slices along one axis, in rows."""
         views: list[tuple[int, int | None]] = [(axis, index) for index in indices]
-        widths = range(1, len(views) + 1)
-        return self._largest([[views[at : at + width] for at in range(0, len(views), width)] for width in widths])
+        options = []
+        for n_columns in range(1, len(views) + 1):
+            options.append([views[start : start + n_columns] for start in range(0, len(views), n_columns)])
+        return self._largest(options)

@@ -11,11 +11,14 @@ from .panes import Camera, Layout
 
 
 class Still(QWidget):
+    """Slices through the middle of the layers, with no cursor."""
+
     def __init__(self) -> None:
         super().__init__()
         self.scene: painting.Scene | None = None
 
     def show_layers(self, grid: Grid, layers: list[Layer]) -> None:
+        """Draw these layers in their default styles."""
         self.scene = painting.Scene(grid, [(layer, layer.style) for layer in layers], 1)
         self._box = viewing_box(grid, layers)
         self.update()
@@ -23,7 +26,8 @@ class Still(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), painting.BACKDROP)
-            if scene := self.scene:
+            scene = self.scene
+            if scene:
                 keys = painting.legend_keys(scene, projected=False)
                 bottom = self.height() - painting.lay_out_legend(keys, self.fontMetrics(), self.width())
                 layout = Layout(scene.grid, self._box, Camera(), QRectF(0, 0, self.width(), bottom))

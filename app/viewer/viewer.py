@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QAbstractSpinBox, QButtonGroup, QSizePolicy, QSpin
 
 from ..state.preferences import Preferences
 from ..state.session import Session
-from ..widgets.basics import column, having, icon, icon_button, label, row, silently, tip
+from ..widgets.basics import column, icon, icon_button, label, row, silently, tip, with_properties
 from ..widgets.form import Number
 from .canvas import GLASS, LIGHTBOX, PLANES, Canvas
 
@@ -19,6 +19,8 @@ _MODES = {
 
 
 class Viewer(QWidget):
+    """The canvas, with its buttons and coordinates."""
+
     def __init__(self, session: Session, preferences: Preferences) -> None:
         super().__init__()
         self.session = session
@@ -74,7 +76,7 @@ class Viewer(QWidget):
 
     def _mode_button(self, mode: str) -> QToolButton:
         name, hint = _MODES[mode]
-        button = having(
+        button = with_properties(
             QToolButton(), text=mode, icon=icon(name), toolTip=tip(hint), checkable=True, checked=mode == PLANES
         )
         button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
@@ -98,27 +100,30 @@ class Viewer(QWidget):
         return box
 
     def _typed_millimetres(self) -> None:
-        if dataset := self.session.dataset.value:
+        dataset = self.session.dataset.value
+        if dataset:
             ijk = dataset.grid.from_mm(tuple(box.value() for box in self.millimetres))
             self.session.cursor.set(dataset.grid.nearest_inside(ijk))
             self._read_out()
 
     def _typed_indices(self) -> None:
-        if dataset := self.session.dataset.value:
+        dataset = self.session.dataset.value
+        if dataset:
             i, j, k = (round(box.value()) for box in self.indices)
             self.session.cursor.set(dataset.grid.nearest_inside(dataset.grid.from_stored((i, j, k))))
             self._read_out()
 
     def _read_out(self) -> None:
-        if (dataset := self.session.dataset.value) is None:
+        dataset = self.session.dataset.value
+        if dataset is None:
             return
         grid = dataset.grid
         ijk = grid.nearest_inside(self.session.cursor.value)
         with silently(*self.millimetres, *self.indices):
-            for box, value in zip(
-                self.millimetres + self.indices, [*grid.to_mm(ijk).round(1), *grid.to_stored(ijk)], strict=True
-            ):
-                box.setValue(value + 0.0)
+            for box, millimetres in zip(self.millimetres, grid.to_mm(ijk).round(1), strict=True):
+                box.setValue(millimetres + 0.0)  # Adding zero turns −0 into 0.
+            for box, index in zip(self.indices, grid.to_stored(ijk), strict=True):
+                box.setValue(float(index))
         self.region.setText(dataset.regions.names[dataset.regions.volume[ijk]] if dataset.regions else "")
         self.region.setVisible(bool(dataset.regions))
         layers = [layer for layer, _ in reversed(self.session.visible_layers()) if layer.kind != "atlas"]

@@ -19,13 +19,13 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-Part = QWidget | tuple[QWidget, int] | None  # None is a stretch; a pair gives a widget's own stretch
+Part = QWidget | tuple[QWidget, int] | None  # None is a stretch; a pair is a widget and its stretch factor
 
 
 Widget = TypeVar("Widget", bound=QObject)
 
 
-def having(widget: Widget, **properties: object) -> Widget:
+def with_properties(widget: Widget, **properties: object) -> Widget:
     """Set Qt properties by name. Constructors take them too, but their type stubs list only a few."""
     for name, value in properties.items():
         widget.setProperty(name, value)
@@ -42,16 +42,20 @@ def _box(
     for part in parts:
         if part is None:
             layout.addStretch(1)
+        elif isinstance(part, tuple):
+            layout.addWidget(*part)
         else:
-            layout.addWidget(*(part if isinstance(part, tuple) else (part, 0)))
+            layout.addWidget(part)
     return widget
 
 
 def row(*parts: Part, margin: int = 0, spacing: int = 6, into: QWidget | None = None) -> QWidget:
+    """Lay out the parts from left to right, in a new widget or `into` an existing one."""
     return _box(QBoxLayout.Direction.LeftToRight, parts, margin, spacing, into)
 
 
 def column(*parts: Part, margin: int = 0, spacing: int = 6, into: QWidget | None = None) -> QWidget:
+    """Lay out the parts from top to bottom, in a new widget or `into` an existing one."""
     return _box(QBoxLayout.Direction.TopToBottom, parts, margin, spacing, into)
 
 
@@ -60,7 +64,8 @@ def refill(holder: QWidget, widgets: Iterable[QWidget]) -> None:
     layout = holder.layout()
     assert isinstance(layout, QLayout)
     while item := layout.takeAt(0):
-        if old := item.widget():
+        old = item.widget()
+        if old:
             old.hide()
             old.deleteLater()
     for widget in widgets:
@@ -68,6 +73,7 @@ def refill(holder: QWidget, widgets: Iterable[QWidget]) -> None:
 
 
 def scrolling(content: QWidget) -> QScrollArea:
+    """Wrap a widget so that it scrolls vertically."""
     area = QScrollArea(widgetResizable=True)
     area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     area.setWidget(content)
@@ -75,10 +81,11 @@ def scrolling(content: QWidget) -> QScrollArea:
 
 
 def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
-    made = QLabel(text, wordWrap=wrap)
-    made.setTextFormat(Qt.TextFormat.PlainText)
-    made.setProperty("role", role)
-    return made
+    """A plain-text label. Its `role` picks a style from style.qss."""
+    widget = QLabel(text, wordWrap=wrap)
+    widget.setTextFormat(Qt.TextFormat.PlainText)
+    widget.setProperty("role", role)
+    return widget
 
 
 def tip(text: str) -> str:
@@ -92,26 +99,30 @@ def literal(text: str) -> str:
 
 
 def icon(name: str, colour: str = "#8892a1") -> QIcon:
+    """A Material Design icon, by name."""
     import qtawesome  # It loads its fonts on import, which the first window need not wait for.
 
     return qtawesome.icon(f"mdi6.{name}", color=colour, color_disabled=QColor(136, 146, 161, 80))
 
 
 def button(text: str, action: Callable[[], object], role: str = "", hint: str = "") -> QPushButton:
-    made = having(QPushButton(literal(text), autoDefault=False), toolTip=tip(hint))
-    made.setProperty("role", role)
-    made.clicked.connect(lambda: action())
-    return made
+    """A push button. Its `role` picks a style from style.qss, and `hint` is its tooltip."""
+    widget = with_properties(QPushButton(literal(text), autoDefault=False), toolTip=tip(hint))
+    widget.setProperty("role", role)
+    widget.clicked.connect(lambda: action())
+    return widget
 
 
 def icon_button(name: str, hint: str, action: Callable[[], object]) -> QToolButton:
-    made = having(QToolButton(), icon=icon(name), toolTip=tip(hint), accessibleName=hint)
-    made.setProperty("role", "small")
-    made.clicked.connect(lambda: action())
-    return made
+    """A small button with only an icon. Screen readers get the `hint`."""
+    widget = with_properties(QToolButton(), icon=icon(name), toolTip=tip(hint), accessibleName=hint)
+    widget.setProperty("role", "small")
+    widget.clicked.connect(lambda: action())
+    return widget
 
 
 def swatch(colour: str) -> QIcon:
+    """A coloured dot."""
     pixmap = QPixmap(48, 48)
     pixmap.fill(Qt.GlobalColor.transparent)
     with QPainter(pixmap) as painter:
@@ -141,6 +152,7 @@ def drop_down(shortest: int = 8) -> QComboBox:
 
 
 def offer(box: QComboBox, options: list[str], current: str) -> None:
+    """Fill a drop-down list and choose an entry, with no signal."""
     with silently(box):
         if options != [box.itemText(index) for index in range(box.count())]:
             box.clear()
@@ -157,14 +169,19 @@ class Banner(QFrame):
         self.setProperty("role", role)
         self._label = label(wrap=True)
         self._label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        close = having(QToolButton(), text="✕", toolTip="Dismiss")
-        close.clicked.connect(lambda: self.say(""))
-        row((self._label, 1), *([close] if closable else []), margin=5, into=self)
+        parts: list[Part] = [(self._label, 1)]
+        if closable:
+            close = with_properties(QToolButton(), text="✕", toolTip="Dismiss")
+            close.clicked.connect(lambda: self.say(""))
+            parts.append(close)
+        row(*parts, margin=5, into=self)
         self.hide()
 
     def say(self, text: str) -> None:
+        """Show a message, or hide the banner if it is empty."""
         self._label.setText(text)
         self.setVisible(bool(text))
 
     def text(self) -> str:
+        """The message on show."""
         return self._label.text()

@@ -20,10 +20,16 @@ def _widest_number(chart: Chart) -> str:
     """Text as wide as any tick of the upright axis. pyqtgraph leaves out ticks that do not fit."""
     low, high = chart.limits[0 if chart.sideways else 1]
     size = max(abs(low), abs(high))
-    return "−0.0" if high - low > 0.7 and size < 10 else "−000" if high - low > 7 and size < 1e3 else "−0.00000"
+    if high - low > 0.7 and size < 10:
+        return "−0.0"
+    if high - low > 7 and size < 1e3:
+        return "−000"
+    return "−0.00000"
 
 
 class ChartView(QWidget):
+    """Draws a chart, and emits the target of a mark that is clicked."""
+
     target_chosen = Signal(object)
 
     def __init__(self) -> None:
@@ -40,24 +46,18 @@ class ChartView(QWidget):
         self.plot.scene().sigMouseClicked.connect(self._clicked)
         self._font = QFont(self.font())
         self._font.setPointSizeF(0.9 * self.font().pointSizeF())
-        self._dressed: object = None
+        self._decoration: object = None
         column(self.heading, (self.plot, 1), spacing=0, into=self)
 
     def show_chart(self, chart: Chart) -> None:
+        """Replace the chart."""
         self.chart = self.marks.chart = chart
         # Axes are slow to lay out, and seldom change from one voxel to the next.
-        dress = (
-            chart.title,
-            chart.legend(),
-            chart.x_label,
-            chart.y_label,
-            chart.x_ticks,
-            chart.y_marks,
-            chart.sideways,
-        )
-        if (dress, _widest_number(chart), theme.current) != self._dressed:
-            self._dressed = (dress, _widest_number(chart), dict(theme.current))
-            self._dress(chart)
+        axes = (chart.x_label, chart.y_label, chart.x_ticks, chart.y_marks, chart.sideways, _widest_number(chart))
+        decoration = (chart.title, chart.legend(), axes, dict(theme.current))
+        if decoration != self._decoration:
+            self._decoration = decoration
+            self._decorate(chart)
         self._fit()
         self.marks.update()
 
@@ -67,7 +67,7 @@ class ChartView(QWidget):
         self.plot.setRange(xRange=across, yRange=up, padding=0)
         self.plot.scene().prepareForPaint()  # Left until painting, this would ask for a second paint.
 
-    def _dress(self, chart: Chart) -> None:
+    def _decorate(self, chart: Chart) -> None:
         keys = "".join(
             f' &nbsp;&nbsp;<span style="color:{theme.colour(colour).name()}">■</span>&nbsp;'
             + html.escape(name).replace(" ", "&nbsp;")
@@ -77,20 +77,23 @@ class ChartView(QWidget):
         self.plot.setBackground(theme.colour("surface"))
         self.plot.invertY(chart.sideways or chart.cells is not None)
         self.plot.setMouseEnabled(x=bool(chart.bands), y=False)
-        sides = ("left", "bottom") if chart.sideways else ("bottom", "left")
-        for side, text, ticks in zip(
-            sides, (chart.x_label, chart.y_label), (chart.x_ticks, chart.y_marks), strict=True
-        ):
-            self._dress_axis(side, text, ticks)
+        x_side, y_side = ("left", "bottom") if chart.sideways else ("bottom", "left")
+        self._set_up_axis(x_side, chart.x_label, chart.x_ticks)
+        self._set_up_axis(y_side, chart.y_label, chart.y_marks)
         # A long chart scrolls, which would leave its scale out of sight.
-        self.plot.showAxis("top", long := chart.sideways and len(chart.x_ticks or ()) > 9)
-        if long:
-            self._dress_axis("top", "", None)
-        rows = chart.x_ticks if chart.sideways else chart.y_marks if chart.cells else None
+        scrolls = chart.sideways and len(chart.x_ticks or ()) > 9
+        self.plot.showAxis("top", scrolls)
+        if scrolls:
+            self._set_up_axis("top", "", None)
+        rows = None
+        if chart.sideways:
+            rows = chart.x_ticks
+        elif chart.cells:
+            rows = chart.y_marks
         bars = len({series.name for series in chart.series if series.kind == "bars"} - {""})
         self.plot.setMinimumHeight(50 + len(rows or ()) * max(QFontMetrics(self._font).height() + 1, 7 * bars))
 
-    def _dress_axis(self, side: str, text: str, ticks: dict[float, str] | None) -> None:
+    def _set_up_axis(self, side: str, text: str, ticks: dict[float, str] | None) -> None:
         axis, metrics = self.plot.getAxis(side), QFontMetrics(self._font)
         axis.enableAutoSIPrefix(False)
         axis.setPen(theme.colour("border"))
@@ -105,10 +108,8 @@ class ChartView(QWidget):
         }
         axis.setTicks(None if ticks is None else [list(names.items())])
         if side == "left":
-            widest = max(
-                map(metrics.horizontalAdvance, names.values() if ticks is not None else [_widest_number(self.chart)]),
-                default=0,
-            )
+            texts = [_widest_number(self.chart)] if ticks is None else list(names.values())
+            widest = max(map(metrics.horizontalAdvance, texts), default=0)
             axis.setWidth(widest + 12 + (metrics.height() if text else 0))
 
     def paint(self, painter: QPainter) -> None:
@@ -129,8 +130,7 @@ class ChartView(QWidget):
     def _clicked(self, event: Any) -> None:
         if event.double():
             self._fit()
-        elif (
-            event.button() == Qt.MouseButton.LeftButton
-            and (target := self.marks.target_at(event.scenePos())) is not None
-        ):
-            self.target_chosen.emit(target)
+        elif event.button() == Qt.MouseButton.LeftButton:
+            target = self.marks.target_at(event.scenePos())
+            if target is not None:
+                self.target_chosen.emit(target)

@@ -25,6 +25,8 @@ def _pen(colour: QColor, width: float = 1.0, dashed: bool = False) -> QPen:
 
 
 class Marks(pg.GraphicsObject):
+    """The bands, cells, series and levels of `chart`."""
+
     def __init__(self) -> None:
         super().__init__()
         self.chart = Chart("")
@@ -140,21 +142,18 @@ class Marks(pg.GraphicsObject):
             row, column = round(spot.y()), round(spot.x())
             inside = 0 <= row < len(cells.targets) and 0 <= column < len(cells.targets[0])
             return cells.targets[row][column] if inside else None
-        best: tuple[float, Target | None] = (_REACH, None)
+        nearest, min_distance = None, float(_REACH)
         for series in reversed(self.chart.drawn):
             if series.targets is None or not len(series.x):
                 continue
             if series.kind == "bars":
                 for x, y, target in zip(series.x, series.y, series.targets, strict=True):
-                    if (
-                        self._rectangle(x - series.size / 2, x + series.size / 2, 0, y)
-                        .adjusted(-1, -1, 4, 1)
-                        .contains(place)
-                    ):
+                    bar = self._rectangle(x - series.size / 2, x + series.size / 2, 0, y)
+                    if bar.adjusted(-1, -1, 4, 1).contains(place):
                         return target
             else:
                 across, up = self._pixels(series.x, series.y)
                 distance = np.nan_to_num(np.hypot(across - place.x(), up - place.y()), nan=np.inf)
-                if distance.min() < best[0]:
-                    best = (distance.min(), series.targets[int(distance.argmin())])
-        return best[1]
+                if distance.min() < min_distance:
+                    nearest, min_distance = series.targets[int(distance.argmin())], distance.min()
+        return nearest

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from PySide6.QtCore import QLocale, Signal
-from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QFormLayout, QLineEdit, QWidget
 
 from ...analysis.core.parameters import Parameter
 from .basics import column, drop_down, icon_button, label, literal, offer, row, silently, tip
@@ -22,25 +22,39 @@ class Number(QDoubleSpinBox):
         super().__init__(decimals=0 if whole else 8)
         self.setKeyboardTracking(False)
         self.setLocale(QLocale.c())
-        step = 1 if whole or high > 100 else 0.05 if high <= 1 else 0.5
+        if whole or high > 100:
+            step = 1.0
+        elif high > 1:
+            step = 0.5
+        else:
+            step = 0.05
         self.setSingleStep(step)
-        self.setRange(low - step * optional, high)
-        self.setSpecialValueText(AUTOMATIC if optional else "")
+        if optional:
+            low -= step
+            self.setSpecialValueText(AUTOMATIC)
+        self.setRange(low, high)
         self.setMinimumWidth(64)
 
     def textFromValue(self, value: float) -> str:
         return f"{value:.10g}"
 
     def number(self) -> float | None:
+        """The value, or None if it is not set."""
         if self.specialValueText() and self.value() == self.minimum():
             return None
         return self.value() if self.decimals() else round(self.value())
 
     def set_number(self, value: float | None) -> None:
+        """Show a value, or with None that it is not set."""
         self.setValue(self.minimum() if value is None else value)
 
 
-Field = tuple[QWidget, Callable[[], Any], Callable[[Any], Any]]  # the widget, how to read it, how to set it
+class Field(NamedTuple):
+    """A parameter's widget, with how to read its value and how to show one."""
+
+    widget: QWidget
+    read: Callable[[], Any]
+    show: Callable[[Any], Any]
 
 
 def _file_field(choose: Callable[[], Path | None], changed: Callable[..., None]) -> Field:
@@ -48,58 +62,79 @@ def _file_field(choose: Callable[[], Path | None], changed: Callable[..., None])
     line.editingFinished.connect(changed)
 
     def browse() -> None:
-        if path := choose():
+        path = choose()
+        if path:
             line.setText(str(path))
             changed()
 
     widget = row((line, 1), icon_button("folder-open-outline", "Choose a file", browse), spacing=2)
-    return widget, lambda: line.text() or None, lambda value: line.setText(str(value or ""))
+    return Field(widget, lambda: line.text() or None, lambda value: line.setText(str(value or "")))
+
+
+def _ticks_field(options: list[str], changed: Callable[..., None]) -> Field:
+    ticks = {option: QCheckBox(literal(option)) for option in options}
+    for tick in ticks.values():
+        tick.toggled.connect(changed)
+
+    def read() -> tuple[str, ...]:
+        return tuple(option for option, tick in ticks.items() if tick.isChecked())
+
+    def show(chosen: tuple[str, ...]) -> None:
+        for option, tick in ticks.items():
+            tick.setChecked(option in chosen)
+
+    return Field(column(*ticks.values(), spacing=2), read, show)
+
+
+def _choice_field(options: list[str], optional: bool, changed: Callable[..., None]) -> Field:
+    if optional:
+        options = [AUTOMATIC, *options]
+    box = drop_down()
+    offer(box, options, "")
+    box.currentIndexChanged.connect(changed)
+
+    def read() -> str | None:
+        if optional and box.currentIndex() == 0:
+            return None
+        return box.currentText()
+
+    return Field(box, read, lambda value: box.setCurrentText(value or AUTOMATIC))
+
+
+def _text_field(parameter: Parameter, changed: Callable[..., None]) -> Field:
+    hint = "separated by commas" if parameter.many else AUTOMATIC
+    line = QLineEdit(placeholderText=_EXAMPLES.get(parameter.name, hint))
+    line.editingFinished.connect(changed)
+
+    def read_list() -> tuple[str, ...]:
+        return tuple(word.strip() for word in line.text().split(",") if word.strip())
+
+    if parameter.many:
+        return Field(line, read_list, lambda values: line.setText(", ".join(map(str, values))))
+    return Field(line, lambda: line.text().strip() or None, lambda value: line.setText(value or ""))
 
 
 def _field(parameter: Parameter, suggestions: list[str], changed: Callable[..., None]) -> Field:
     if parameter.kind is bool:
         tick = QCheckBox()
         tick.toggled.connect(changed)
-        return tick, tick.isChecked, tick.setChecked
+        return Field(tick, tick.isChecked, tick.setChecked)
     options = list(parameter.choices) or suggestions
-    if parameter.many and options:
-        ticks = {option: QCheckBox(literal(option)) for option in options}
-        for tick in ticks.values():
-            tick.toggled.connect(changed)
-
-        def show(chosen: tuple[str, ...]) -> None:
-            for option, tick in ticks.items():
-                tick.setChecked(option in chosen)
-
-        return column(*ticks.values(), spacing=2), lambda: tuple(o for o in ticks if ticks[o].isChecked()), show
+    if options and parameter.many:
+        return _ticks_field(options, changed)
     if options:
-        box: QComboBox = drop_down()
-        offer(box, [AUTOMATIC] * parameter.optional + options, "")
-        box.currentIndexChanged.connect(changed)
-        return (
-            box,
-            lambda: None if parameter.optional and box.currentIndex() == 0 else box.currentText(),
-            lambda value: box.setCurrentText(value or AUTOMATIC),
-        )
+        return _choice_field(options, parameter.optional, changed)
     if parameter.kind in (int, float) and not parameter.many:
-        low, high = (-_LARGE if parameter.low is None else parameter.low), parameter.high or _LARGE
-        number = Number(low, high, parameter.kind is int, parameter.optional)
+        low = -_LARGE if parameter.low is None else parameter.low
+        number = Number(low, parameter.high or _LARGE, parameter.kind is int, parameter.optional)
         number.valueChanged.connect(changed)
-        return number, number.number, number.set_number
-    line = QLineEdit(
-        placeholderText=_EXAMPLES.get(parameter.name, "separated by commas" if parameter.many else AUTOMATIC)
-    )
-    line.editingFinished.connect(changed)
-    if parameter.many:
-        return (
-            line,
-            lambda: tuple(word.strip() for word in line.text().split(",") if word.strip()),
-            lambda value: line.setText(", ".join(map(str, value))),
-        )
-    return line, lambda: line.text().strip() or None, lambda value: line.setText(value or "")
+        return Field(number, number.number, number.set_number)
+    return _text_field(parameter, changed)
 
 
 class Form(QWidget):
+    """A row for each parameter. It emits `changed` when the analyst edits one."""
+
     changed = Signal()
 
     def __init__(
@@ -120,9 +155,9 @@ class Form(QWidget):
             else:
                 field = _field(parameter, (suggestions or {}).get(parameter.name, []), self._changed)
             self.fields[parameter.name], title = field, label(parameter.title)
-            for widget in (title, field[0]):
+            for widget in (title, field.widget):
                 widget.setToolTip(tip(parameter.help))
-            layout.addRow(title, field[0])
+            layout.addRow(title, field.widget)
             if explain:
                 layout.addRow("", label(parameter.help, "muted", wrap=True))
             self.show_values({parameter.name: parameter.default})
@@ -130,15 +165,17 @@ class Form(QWidget):
     def set_visible(self, name: str, visible: bool) -> None:
         """Show or hide one parameter's row."""
         if name in self.fields:
-            self._layout.setRowVisible(self.fields[name][0], visible)
+            self._layout.setRowVisible(self.fields[name].widget, visible)
 
     def _changed(self, *_: object) -> None:
         self.changed.emit()
 
     def values(self) -> dict[str, Any]:
-        return {name: read() for name, (_, read, _) in self.fields.items()}
+        """The values by name, unchecked."""
+        return {name: field.read() for name, field in self.fields.items()}
 
     def show_values(self, values: Mapping[str, Any]) -> None:
+        """Show those of the values that have a field, with no signal."""
         with silently(self):
             for name in values.keys() & self.fields.keys():
-                self.fields[name][2](values[name])
+                self.fields[name].show(values[name])

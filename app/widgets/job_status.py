@@ -8,6 +8,8 @@ from .basics import label, row
 
 
 class JobStatus(QWidget):
+    """A progress bar and its text."""
+
     def __init__(self, jobs: Jobs) -> None:
         super().__init__()
         self.text = label(role="muted")

@@ -1,5 +1,6 @@
 """A view as a PNG at print resolution, or as a vector PDF."""
 
+import math
 from collections.abc import Callable
 
 from PySide6.QtCore import QBuffer, QMarginsF, QSizeF
@@ -7,7 +8,7 @@ from PySide6.QtGui import QImage, QPageSize, QPaintDevice, QPainter, QPdfWriter
 from PySide6.QtWidgets import QWidget
 
 _DPI = 300
-_LEAST_PIXELS = 2400  # across: a page's width at that resolution
+_MIN_PIXELS = 2400  # across: a page's width at that resolution
 
 
 def _paint(widget: QWidget, device: QPaintDevice, scale: float) -> None:
@@ -20,7 +21,8 @@ def _paint(widget: QWidget, device: QPaintDevice, scale: float) -> None:
 def picture(widget: QWidget, suffix: str) -> Callable[[], bytes]:
     """Paint a widget that has a `paint(painter)` method. The function returned gives the file, in any thread."""
     if suffix == ".pdf":
-        writer = QPdfWriter(document := QBuffer())
+        document = QBuffer()
+        writer = QPdfWriter(document)
         document.open(QBuffer.OpenModeFlag.WriteOnly)
         writer.setResolution(widget.logicalDpiX())
         inches = QSizeF(widget.size()) / widget.logicalDpiX()
@@ -29,14 +31,15 @@ def picture(widget: QWidget, suffix: str) -> Callable[[], bytes]:
         _paint(widget, writer, 1)
         pdf = bytes(document.data().data())
         return lambda: pdf
-    scale = max(2, -(-_LEAST_PIXELS // widget.width()))
+    scale = max(2, math.ceil(_MIN_PIXELS / widget.width()))
     image = QImage(widget.size() * scale, QImage.Format.Format_RGB32)
     _paint(widget, image, scale)
 
     def encode() -> bytes:
         image.setDotsPerMeterX(round(_DPI / 0.0254))
         image.setDotsPerMeterY(round(_DPI / 0.0254))
-        image.save(png := QBuffer(), "PNG")  # type: ignore[call-overload]
+        png = QBuffer()
+        image.save(png, "PNG")  # type: ignore[call-overload]
         return bytes(png.data().data())
 
     return encode

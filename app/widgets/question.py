@@ -21,6 +21,7 @@ class QuestionBar(QFrame):
         self.hide()
 
     def ask(self, question: Question) -> None:
+        """Show a question and its answers."""
         self.text.setText(question.text)
         buttons = [button(text, partial(self._answer, **changes)) for text, changes in question.answers.items()]
         refill(self._buttons, buttons)

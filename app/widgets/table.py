@@ -18,6 +18,8 @@ _ROWS_MEASURED = 30
 
 
 class ListingModel(QAbstractTableModel):
+    """Qt's model of a listing. Edits are only reported, through `edited`."""
+
     edited = Signal(int, str, str)  # the row, the column's name, the new text
 
     def __init__(self, parent: QTableView) -> None:
@@ -28,10 +30,9 @@ class ListingModel(QAbstractTableModel):
         self._formats: list[str] = []
 
     def show(self, listing: Listing) -> None:
-        names, columns = (
-            list(map(str, listing.table.columns)),
-            [values.to_numpy() for _, values in listing.table.items()],
-        )
+        """Replace the listing. If its shape is the same, the selection and the scrolling stay."""
+        names = list(map(str, listing.table.columns))
+        columns = [values.to_numpy() for _, values in listing.table.items()]
         same_shape = names == self.names and len(listing.table) == self.rowCount()
         if not same_shape:
             self.beginResetModel()
@@ -42,6 +43,7 @@ class ListingModel(QAbstractTableModel):
             self.endResetModel()
 
     def text(self, row: int, column: int) -> str:
+        """One cell, formatted."""
         return cell_text(self._columns[column][row], self._formats[column])
 
     def rowCount(self, parent: AnyIndex = _ROOT) -> int:
@@ -59,13 +61,17 @@ class ListingModel(QAbstractTableModel):
         return self._alignment(index.column()) if role == _ALIGNMENT else None
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = _TEXT) -> Any:
-        if orientation == Qt.Orientation.Horizontal and section < len(self.names):
-            return self.names[section] if role == _TEXT else self._alignment(section) if role == _ALIGNMENT else None
-        return None
+        if orientation != Qt.Orientation.Horizontal or section >= len(self.names):
+            return None
+        if role == _TEXT:
+            return self.names[section]
+        return self._alignment(section) if role == _ALIGNMENT else None
 
     def flags(self, index: AnyIndex) -> Qt.ItemFlag:
-        editable = index.isValid() and self.names[index.column()] in self.editable
-        return super().flags(index) | Qt.ItemFlag.ItemIsEditable if editable else super().flags(index)
+        flags = super().flags(index)
+        if index.isValid() and self.names[index.column()] in self.editable:
+            flags |= Qt.ItemFlag.ItemIsEditable
+        return flags
 
     def setData(self, index: AnyIndex, value: Any, role: int = _TEXT) -> bool:
         if str(value).strip() != self.text(index.row(), index.column()):
@@ -74,6 +80,8 @@ class ListingModel(QAbstractTableModel):
 
 
 class TableView(QTableView):
+    """Emits the target of the row that is chosen, and copies rows as TSV."""
+
     target_chosen = Signal(object)
 
     def __init__(self) -> None:
@@ -92,6 +100,7 @@ class TableView(QTableView):
         self.clicked.connect(self._row_chosen)
 
     def show_listing(self, listing: Listing) -> None:
+        """Replace the listing, and fit the columns to a sample of its rows."""
         self.listing = listing
         self.rows.show(listing)
         count, measure = self.rows.rowCount(), self.fontMetrics().horizontalAdvance
@@ -105,7 +114,9 @@ class TableView(QTableView):
             self.target_chosen.emit(self.listing.targets[index.row()])
 
     def step(self, rows: int) -> None:
-        if count := self.rows.rowCount():
+        """Move the selection down, or with negative rows up."""
+        count = self.rows.rowCount()
+        if count:
             self.selectRow(min(max(self.currentIndex().row() + rows, 0), count - 1))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:

@@ -51,13 +51,14 @@ current: dict[str, str] = {}
 
 def colour(name: str, opacity: float = 1.0) -> QColor:
     """A theme's colour by its role, or any colour by its hex code."""
-    found = QColor(current.get(name, name))
-    found.setAlphaF(opacity)
-    return found
+    value = QColor(current.get(name, name))
+    value.setAlphaF(opacity)
+    return value
 
 
 @contextmanager
 def for_print() -> Iterator[None]:
+    """Use the light theme's colours inside the block."""
     before = dict(current)
     current.update(THEMES["light"])
     try:
@@ -67,6 +68,7 @@ def for_print() -> Iterator[None]:
 
 
 def apply(name: str) -> None:
+    """Give the whole application a theme."""
     if current == THEMES[name]:
         return
     application = QApplication.instance()

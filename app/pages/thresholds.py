@@ -1,4 +1,4 @@
-"""Sliders for the selectors that can cut by a rule of their own, such as SCoRS's threshold."""
+"""Sliders for the selectors that can keep the voxels past a threshold, instead of the best k."""
 
 from functools import partial
 
@@ -8,12 +8,14 @@ from PySide6.QtWidgets import QLabel, QSlider, QWidget
 from ...analysis.core.parameters import Parameter, parameters_of
 from ...analysis.results.methods import METHODS, cut_parameters
 from ..state.session import Session
-from ..widgets.basics import having, label, refill, row, silently, tip
+from ..widgets.basics import label, refill, row, silently, tip, with_properties
 
 _STEPS = 40
 
 
-class OwnCuts(QWidget):
+class ThresholdSliders(QWidget):
+    """A slider for each chosen selector that has a threshold. Moving it refits nothing."""
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
@@ -23,26 +25,32 @@ class OwnCuts(QWidget):
 
     def _show(self) -> None:
         settings = self.session.settings.value
-        if (cuts := cut_parameters(settings)).keys() != self.sliders.keys():
-            self.sliders = {name: self._slider(name, parameters_of(METHODS[name])[cut]) for name, cut in cuts.items()}
+        thresholds = cut_parameters(settings)
+        if thresholds.keys() != self.sliders.keys():
+            self.sliders = {
+                name: self._slider(name, parameters_of(METHODS[name])[key]) for name, key in thresholds.items()
+            }
             refill(self, [widget for slider, text, _ in self.sliders.values() for widget in (text, slider)])
         for name, (slider, text, parameter) in self.sliders.items():
             value = settings.parameters.get(name, {}).get(parameter.name)
-            cut = f"{METHODS[name].title} by {parameter.title.lower()}"
-            text.setText(f"Or cut {cut}" if value is None else f"{cut}: {value:g}")
+            rule = f"{METHODS[name].title} by {parameter.title.lower()}"
+            text.setText(f"Or limit {rule}" if value is None else f"{rule}: {value:g}")
+            steps_per_unit = 1 if parameter.kind is int else _STEPS
             with silently(slider):
-                slider.setValue(round((value or 0) * (1 if parameter.kind is int else _STEPS)))
+                slider.setValue(round((value or 0) * steps_per_unit))
 
     def _slider(self, name: str, parameter: Parameter) -> tuple[QSlider, QLabel, Parameter]:
-        slider = having(QSlider(Qt.Orientation.Horizontal), maximum=_STEPS, toolTip=tip(parameter.help))
+        slider = with_properties(QSlider(Qt.Orientation.Horizontal), maximum=_STEPS, toolTip=tip(parameter.help))
         slider.setFixedWidth(90)
         slider.valueChanged.connect(partial(self._moved, name, parameter))
         text = label()
-        text.setMinimumWidth(text.fontMetrics().horizontalAdvance(f"Or cut {METHODS[name].title} by {parameter.title}"))
+        longest = f"Or limit {METHODS[name].title} by {parameter.title}"
+        text.setMinimumWidth(text.fontMetrics().horizontalAdvance(longest))
         text.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         return slider, text, parameter
 
     def _moved(self, name: str, parameter: Parameter, position: int) -> None:
         parameters = self.session.settings.value.parameters
         value = position if parameter.kind is int else min(position / _STEPS, parameter.high or 1)
-        self.session.edit(parameters=parameters | {name: parameters.get(name, {}) | {parameter.name: value or None}})
+        values = parameters.get(name, {}) | {parameter.name: value or None}  # 0 turns the threshold off
+        self.session.edit(parameters=parameters | {name: values})
