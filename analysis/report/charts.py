@@ -19,6 +19,8 @@ Limits = tuple[float, float]
 
 @dataclass
 class Series:
+    """A line, points or bars."""
+
     kind: Literal["line", "dashes", "points", "bars", "steps"]
     name: str  # "" keeps it out of the legend
     x: Any
@@ -72,6 +74,7 @@ class Cells:
     marked: Array | None = None  # cells that are set apart
 
     def strength(self, value: float) -> float:
+        """Where a value lies between `low` and `high`, from 0 to 1."""
         return min(max((value - self.low) / ((self.high - self.low) or 1), 0), 1)
 
 
@@ -81,15 +84,12 @@ def round_step(span: float) -> float:
     return next(factor * power for factor in (1, 2, 5, 10) if factor * power >= span / 7)
 
 
-def _lowest(values: Any) -> float:
-    return np.fmin.reduce(values, initial=np.inf)
-
-
 def _span(parts: list[Any], margin: float) -> Limits:
     values = np.concatenate([*parts, []])
     values = values[np.isfinite(values)]
-    low, high = (values.min(), values.max()) if len(values) else (0, 1)
-    low, high = float(low), float(high)
+    low, high = 0.0, 1.0
+    if len(values):
+        low, high = float(values.min()), float(values.max())
     # Values that differ by rounding alone leave no room for ticks or bins.
     if math.isclose(low, high, rel_tol=1e-6, abs_tol=1e-30):
         extra = max(0.5, 1e-3 * abs(low))
@@ -105,6 +105,8 @@ def bin_edges(parts: list[Any], n_bins: int) -> Array:
 
 @dataclass
 class Chart:
+    """One pair of axes, and what is drawn on it."""
+
     title: str
     x_label: str = ""
     y_label: str = ""
@@ -129,9 +131,14 @@ class Chart:
 
     @cached_property
     def y_marks(self) -> dict[float, str] | None:
-        return {power: f"{10**power:,}" for power in range(int(self.limits[1][1]) + 1)} if self.log_y else self.y_ticks
+        """The y axis's named ticks, which on a logarithmic axis are the powers of ten."""
+        if not self.log_y:
+            return self.y_ticks
+        _, (_, top) = self.limits
+        return {power: f"{10**power:,}" for power in range(int(top) + 1)}
 
     def legend(self) -> dict[str, str]:
+        """The colour of each named series and band."""
         marks: list[Series | Bands] = [*self.series, *self.bands]
         return {mark.name: mark.colour for mark in marks if mark.name}
 
@@ -141,49 +148,73 @@ class Chart:
         if self.cells:
             rows, columns = self.cells.values.shape
             return (-0.5, columns - 0.5), (-0.5, rows - 0.5)
+        return self.x_range or self._x_limits(), self.y_range or self._y_limits()
+
+    def _x_limits(self) -> Limits:
+        if self.x_ticks and list(self.x_ticks) == list(range(len(self.x_ticks))):  # categories
+            margin = 0.5
+            if self.sideways and self.levels:
+                margin += 0.1 * len(self.x_ticks)  # a free line at each end, for the levels' names
+            return -margin, len(self.x_ticks) - 1 + margin
         xs: list[Any] = [edge for band in self.bands for edge in (band.start, band.stop)]
         xs += [[level.value] for level in self.levels if level.on_x]
+        for series in self.drawn:
+            half_width = series.size / 2 if series.kind == "bars" else 0
+            xs += [series.x - half_width, series.x + half_width]
+        return _span(xs, 0.0 if self.bands else 0.04)
+
+    def _y_limits(self) -> Limits:
         ys: list[Any] = [[level.value] for level in self.levels if not level.on_x]
         for series in self.drawn:
-            half, error = series.size / 2 * (series.kind == "bars"), 0 if series.error is None else series.error
-            xs += [series.x - half, series.x + half]
+            error = 0 if series.error is None else series.error
             ys += [series.y - error, series.y + error]
-        grounded = any(series.kind in ("bars", "steps") for series in self.series)
-        low, high = _span([*ys, [0]] if grounded else ys, 0.03)
+        from_zero = any(series.kind in ("bars", "steps") for series in self.series)
+        if from_zero:
+            ys.append([0])
+        low, high = _span(ys, 0.03)
         # Round limits often stay the same from one voxel to the next, which steadies the axis and saves redrawing it.
         step = round_step(high - low) / 2
         low, high = math.floor(low / step) * step, math.ceil(high / step) * step
-        categories = self.x_ticks and list(self.x_ticks) == list(range(len(self.x_ticks)))
-        # Sideways charts keep a free line at each end, for the names of levels.
-        margin = 0.5 + 0.1 * len(self.x_ticks or ()) * (self.sideways and bool(self.levels))
-        x_limits = (
-            (-margin, len(self.x_ticks or ()) - 1 + margin) if categories else _span(xs, 0.0 if self.bands else 0.04)
-        )
-        return self.x_range or x_limits, self.y_range or (0 if grounded and min(map(_lowest, ys)) >= 0 else low, high)
+        if from_zero and np.nanmin(np.concatenate(ys)) >= 0:
+            low = 0
+        return low, high
 
     def numbers(self) -> pd.DataFrame:
         """Everything that the chart draws, as one table."""
-
-        def named(values: Array, ticks: dict[float, str] | None, nearest: bool = False) -> Any:
-            return [ticks.get(v, ticks.get(round(v), v) if nearest else v) for v in values] if ticks else values
-
         if self.cells:
             rows, columns = np.indices(self.cells.values.shape).reshape(2, -1)
-            places = {"row": named(rows, self.y_ticks), "column": named(columns, self.x_ticks)}
+            places = {"row": _tick_names(rows, self.y_ticks), "column": _tick_names(columns, self.x_ticks)}
             return pd.DataFrame(places | {"value": self.cells.values.ravel()})
-        parts = [
-            {"series": s.name or s.kind, "x": named(s.x, self.x_ticks, s.kind != "line"), "y": s.y}
-            | ({} if s.error is None else {"error": s.error})
-            for s in self.series
-        ]
+        parts = []
+        for series in self.series:
+            x = _tick_names(series.x, self.x_ticks, nearest=series.kind != "line")
+            part = {"series": series.name or series.kind, "x": x, "y": series.y}
+            if series.error is not None:
+                part["error"] = series.error
+            parts.append(part)
         parts += [{"series": band.name, "x": band.start, "x_end": band.stop} for band in self.bands]
         parts += [{"series": level.name, "x" if level.on_x else "y": [level.value]} for level in self.levels]
-        table = pd.concat([pd.DataFrame(part) for part in parts] or [pd.DataFrame()], ignore_index=True)
+        if not parts:
+            return pd.DataFrame()
+        table = pd.concat([pd.DataFrame(part) for part in parts], ignore_index=True)
         return table.rename(columns={"x": self.x_label or "x", "y": self.y_label or "y"})
+
+
+def _tick_names(values: Array, names: dict[float, str] | None, nearest: bool = False) -> Any:
+    """The values, with those at a tick replaced by its name. `nearest` also names those that stand beside one."""
+    if not names:
+        return values
+    labels = []
+    for value in values:
+        tick = round(value) if nearest and value not in names else value
+        labels.append(names.get(tick, value))
+    return labels
 
 
 @dataclass
 class Listing:
+    """A table, and how its numbers are written."""
+
     title: str
     table: pd.DataFrame
     width: int = 2
@@ -203,12 +234,19 @@ class Sheet:
 
 
 def ticks(names: Sequence[Any]) -> dict[float, str]:
+    """Ticks for categories at 0, 1, 2 and so on."""
     return {index: str(name) for index, name in enumerate(names)}
 
 
 def cell_text(value: Any, form: str = "") -> str:
-    if value is None or (isinstance(value, float | np.floating) and np.isnan(value)):
+    """A table's cell as text, in the format `form` if it is a number. A missing value is a dash."""
+    if value is None:
         return "–"
-    if isinstance(value, float | np.floating):
-        return format(value, form or (",.0f" if 1e4 <= abs(float(value)) < 1e9 else ".4g")).replace("-", "−")
-    return format(value, form or ",") if isinstance(value, int | np.integer) else str(value)
+    if isinstance(value, int | np.integer):
+        return format(value, form or ",")
+    if not isinstance(value, float | np.floating):
+        return str(value)
+    if np.isnan(value):
+        return "–"
+    default = ",.0f" if 1e4 <= abs(float(value)) < 1e9 else ".4g"
+    return format(value, form or default).replace("-", "−")

@@ -43,10 +43,12 @@ def selector_colour(name: str) -> str:
 
 
 def nth_colour(index: int) -> str:
+    """A colour for the nth of several things. They repeat after nine."""
     return _CONDITION_COLOURS[index % len(_CONDITION_COLOURS)]
 
 
 def label_colours(labels: list[str], rest: str) -> dict[str, str]:
+    """A colour for each label, in alphabetical order. Rest is grey."""
     others = [label for label in sorted(labels) if label != rest]
     return {label: nth_colour(index) for index, label in enumerate(others)} | {rest: NEUTRAL}
 
@@ -57,6 +59,7 @@ def condition_colours(dataset: Dataset) -> dict[str, str]:
 
 
 def rgb(colour: str) -> tuple[int, ...]:
+    """The three channels of "#rrggbb", from 0 to 255."""
     return tuple(bytes.fromhex(colour[1:]))
 
 

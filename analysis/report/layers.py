@@ -22,12 +22,14 @@ from .colours import ACCENT, COLOUR_MAPS, TWO_SIDED, colour_table, rgb, selector
 
 STRIPES = 6
 _UNRANKED = np.iinfo(np.int32).max
-_MOST_MAP_VOXELS = 50_000_000  # Further maps can still be exported, and added as images.
+_MAX_MAP_VOXELS = 50_000_000  # Further maps can still be exported, and added as images.
 _SAMPLE = 200_000  # values enough to find a display range
 
 
 @dataclass(frozen=True)
 class Style:
+    """How a layer is shown. `low` and `high` are the ends of its colour map."""
+
     visible: bool = True
     opacity: float = 1.0
     low: float = 0.0
@@ -56,19 +58,27 @@ class Layer:
     projections: tuple[Array, ...] = ()  # the volume seen through along each axis, for the glass brain
 
     def count(self, k: int) -> int:
-        return self.selection.count(k) if self.selection else 1
+        """The highest rank that is shown. In a plain mask every voxel has rank 1."""
+        if self.selection:
+            return self.selection.count(k)
+        return 1
 
     def _project(self) -> list[Array]:
         data = without_nan(self.volume.data)
         if self.kind == "anatomy":
             views = [data.mean(axis=axis) for axis in range(3)]
             return [view * (0.8 * self.style.high / (view.max() or 1)) for view in views]
-        lows, highs = ([reduce(data, axis=axis) for axis in range(3)] for reduce in (np.min, np.max))
-        return lows if self.kind == "mask" else [np.where(-a > b, a, b) for a, b in zip(lows, highs, strict=True)]
+        lows = [data.min(axis=axis) for axis in range(3)]
+        if self.kind == "mask":
+            return lows  # the best rank
+        highs = [data.max(axis=axis) for axis in range(3)]
+        return [np.where(-low > high, low, high) for low, high in zip(lows, highs, strict=True)]
 
     def plane(self, axis: int, index: int | None) -> Array | None:
         """A slice, or with no index the projection."""
-        return self.projections[axis] if index is None else self.volume.plane(axis, index)
+        if index is None:
+            return self.projections[axis]
+        return self.volume.plane(axis, index)
 
     def ready(self) -> "Layer":
         """Work out now what drawing will ask for, so that the GUI thread never has to."""
@@ -76,10 +86,13 @@ class Layer:
         return replace(self, projections=tuple(self._project()))
 
     def reading(self, ijk: Index) -> str:
+        """The value or the rank at a voxel, as text."""
         value = self.volume.value_at(ijk)
         if value is None or np.isnan(value) or value == _UNRANKED:
             return "–"
-        return f"#{value:,.0f}" if self.selection else f"{value:.4g}"
+        if self.selection:
+            return f"#{value:,.0f}"
+        return f"{value:.4g}"
 
 
 def coloured(plane: Array, layer: Layer, style: Style) -> Array:
@@ -92,37 +105,45 @@ def coloured(plane: Array, layer: Layer, style: Style) -> Array:
     levels = np.fmin(np.fmax(scaled, 0), 255).astype(np.uint8, order="C")  # fmax also turns NaN into 0
     pixels = colour_table(style.colour_map).view(np.uint32)[:, 0].take(levels)
     if layer.kind == "map":
-        pixels[~((np.abs(plane) if two_sided else plane) >= style.low) | (plane == 0)] = 0
+        magnitude = np.abs(plane) if two_sided else plane
+        shown = (magnitude >= style.low) & (plane != 0)
+        pixels[~shown] = 0
     return pixels[..., None].view(np.uint8)
 
 
 def filled(flags: Array, colour: str) -> Array:
+    """A mask's slice as RGBA, up x across: the colour inside, and clear outside."""
     pixel = np.array([*rgb(colour), 255], np.uint8).view(np.uint32)[0]
     return np.ascontiguousarray(flags.T * pixel)[..., None].view(np.uint8)
 
 
 def shared_cells(masks: list[Array]) -> Array:
+    """Where more than one of the masks is set."""
     return np.greater(np.sum(masks, axis=0, dtype=np.uint8), 1)
 
 
 def striped(masks: dict[str, Array], shared: Array) -> Array:
     """RGBA with `STRIPES` columns a cell, which each shared cell divides among the colours of its masks."""
     across, up = np.nonzero(shared)
-    held = np.array([flags[across, up] for flags in masks.values()]).T
-    turn = np.arange(STRIPES) * held.sum(axis=1, keepdims=True) // STRIPES
-    owner = np.take_along_axis(np.argsort(~held, axis=1, kind="stable"), turn, axis=1)
+    in_mask = np.array([flags[across, up] for flags in masks.values()]).T
+    nth_mask = np.arange(STRIPES) * in_mask.sum(axis=1, keepdims=True) // STRIPES
+    owner = np.take_along_axis(np.argsort(~in_mask, axis=1, kind="stable"), nth_mask, axis=1)
     pixels = np.zeros((shared.shape[1], shared.shape[0], STRIPES, 4), np.uint8)
     pixels[up, across] = np.array([(*rgb(colour), 255) for colour in masks], np.uint8)[owner]
     return pixels.reshape(shared.shape[1], -1, 4)
 
 
-def lone_cells(flags: Array, most: int = 6) -> Array:
+def lone_cells(flags: Array, max_cells: int = 6) -> Array:
     """The cells of a slice that touch no other. Where there are many, none stands out, and none is given."""
     cells = np.argwhere(flags)
-    if len(cells) > 40 * most:
+    if len(cells) > 40 * max_cells:
         return cells[:0]
-    lone = cells[(np.abs(cells[:, None] - cells).max(axis=2) <= 2).sum(axis=1) == 1]
-    return lone if len(lone) <= most else cells[:0]
+    distances = np.abs(cells[:, None] - cells).max(axis=2)
+    n_nearby = (distances <= 2).sum(axis=1)  # Each cell counts itself.
+    lone = cells[n_nearby == 1]
+    if len(lone) > max_cells:
+        return cells[:0]
+    return lone
 
 
 def _percentiles(data: Array, *shares: float) -> list[float]:
@@ -134,28 +155,37 @@ def _percentiles(data: Array, *shares: float) -> list[float]:
 
 
 def anatomy_layer(name: str, volume: DisplayVolume, visible: bool = True, dimmed: bool = True) -> Layer:
+    """A grey background. If `dimmed`, tissue stays darker than the colours that are drawn over it."""
     low, high = _percentiles(volume.data, 1, 99.5)
-    # The top of the range is above the data, so that tissue stays darker than the colours drawn over it.
-    style = Style(visible, low=min(low, 0), high=high + 0.5 * dimmed * (high - min(low, 0)))
+    low = min(low, 0)
+    if dimmed:
+        high += 0.5 * (high - low)
+    style = Style(visible, low=low, high=high)
     return Layer(name, "anatomy", volume, style).ready()
 
 
 def map_layer(
     name: str, volume: DisplayVolume, visible: bool = False, limits: tuple[float, float] | None = None
 ) -> Layer:
+    """A statistical map. Without `limits` it shows its highest 5%, by magnitude."""
     (lowest,) = _percentiles(volume.data, 1)
     low, high = limits or _percentiles(np.abs(volume.data), 95, 99.95)
-    style = Style(visible, 0.9, low if low < high else 0, high, TWO_SIDED if lowest < 0 else "hot")
+    if low >= high:
+        low = 0
+    colour_map = TWO_SIDED if lowest < 0 else "hot"
+    style = Style(visible, 0.9, low, high, colour_map)
     return Layer(name, "map", volume, style).ready()
 
 
 def mask_layer(name: str, grid: Grid, voxels: Array, colour: str, style: Style) -> Layer:
+    """A fixed set of the grid's voxels."""
     ranks = np.full(grid.n_voxels, _UNRANKED, np.int32)
     ranks[voxels] = 1
     return Layer(name, "mask", DisplayVolume(grid.volume(ranks, _UNRANKED)), style, colour).ready()
 
 
 def background_layer(dataset: Dataset) -> Layer:
+    """The MNI template for data in that space, and else the mean image."""
     if dataset.mni:
         return anatomy_layer("MNI template", display_volume(*mni_template("t1"), dataset.grid))
     return anatomy_layer("Mean image", DisplayVolume(dataset.mean_image))
@@ -165,13 +195,14 @@ def data_layers(dataset: Dataset) -> list[Layer]:
     """The data's own image first, and then the template, the mask and the atlas."""
     grid, image = dataset.grid, DisplayVolume(dataset.mean_image)
     if dataset.conditions:
-        layers = [
-            anatomy_layer("Mean image", image, not dataset.mni),
-            *[background_layer(dataset) for _ in range(dataset.mni)],
-        ]
+        layers = [anatomy_layer("Mean image", image, visible=not dataset.mni)]
+        if dataset.mni:
+            layers.append(background_layer(dataset))
         layers.append(mask_layer("Mask", grid, np.arange(grid.n_voxels), ACCENT, Style(False, outline=True)))
     elif (dataset.mean_image < 0).mean() > 0.1 * (dataset.mean_image != 0).mean():  # a statistical map
-        layers = [map_layer("Image", image, visible=True), *[background_layer(dataset) for _ in range(dataset.mni)]]
+        layers = [map_layer("Image", image, visible=True)]
+        if dataset.mni:
+            layers.append(background_layer(dataset))
     else:
         layers = [anatomy_layer("Image", image, dimmed=False)]
     if dataset.regions:
@@ -184,6 +215,7 @@ def data_layers(dataset: Dataset) -> list[Layer]:
 
 
 def selection_layer(title: str, selection: Selection, grid: Grid) -> Layer:
+    """A selector's ranks, in its colour."""
     ranks = DisplayVolume(grid.volume(selection.ranking.ranks, _UNRANKED))
     return Layer(title, "mask", ranks, Style(), selector_colour(selection.selector), selection).ready()
 
@@ -210,12 +242,13 @@ def voxel_map_layer(results: Results, voxel_map: VoxelMap, visible: bool = False
 
 def result_layers(results: Results, made: Sequence[Layer] = ()) -> list[Layer]:
     """The masks and the maps. Those already `made`, for an earlier part of the same run, are kept."""
-    grid, earlier, layers = results.dataset.grid, {layer.name: layer for layer in made}, list[Layer]()
+    grid, earlier = results.dataset.grid, {layer.name: layer for layer in made}
+    layers: list[Layer] = []
     for voxel_map in voxel_maps(results):
-        title = voxel_map.title
-        if title not in earlier and sum(layer.volume.data.size for layer in layers) < _MOST_MAP_VOXELS:
-            earlier[title] = voxel_map_layer(results, voxel_map)
-        layers += [earlier[title]] if title in earlier else []
+        if voxel_map.title in earlier:
+            layers.append(earlier[voxel_map.title])
+        elif sum(layer.volume.data.size for layer in layers) < _MAX_MAP_VOXELS:
+            layers.append(voxel_map_layer(results, voxel_map))
     for name, selection in results.shown.items():
         title = results.title_of(name)
         layer = earlier.get(title) or selection_layer(title, selection, grid)
@@ -257,23 +290,28 @@ def viewing_box(grid: Grid, layers: list[Layer]) -> Array:
     return np.column_stack([np.min(boxes, axis=0)[:, 0], np.max(boxes, axis=0)[:, 1]])
 
 
-def busiest_slices(masks: list[tuple[Layer, int]], grid: Grid, axis: int, most: int) -> list[int]:
+def busiest_slices(masks: list[tuple[Layer, int]], grid: Grid, axis: int, n_slices: int) -> list[int]:
     """The slices that hold the most selected voxels, in order; evenly spaced ones if nothing is selected."""
     chosen = [layer.selection.voxels(k) for layer, k in masks if layer.selection]
     counts = np.bincount(grid.ijk[np.concatenate(chosen), axis]) if chosen else np.empty(0)
     if not counts.any():
-        return np.unique(np.linspace(0, grid.shape[axis] - 1, most + 2).round().astype(int)[1:-1]).tolist()
-    return sorted(np.argsort(-counts, kind="stable")[: min(most, np.count_nonzero(counts))].tolist())
+        return np.unique(np.linspace(0, grid.shape[axis] - 1, n_slices + 2).round().astype(int)[1:-1]).tolist()
+    return sorted(np.argsort(-counts, kind="stable")[: min(n_slices, np.count_nonzero(counts))].tolist())
 
 
 def best_on_ray(masks: list[tuple[Layer, int]], ijk: Index, axis: int) -> Index:
     """Where a click on a projection lands: the best selected voxel along the line of sight, if there is one."""
     ray = tuple(slice(None) if along == axis else index for along, index in enumerate(ijk))
-    ranks = [layer.volume.data[ray] for layer, k in masks if layer.selection]
-    counts = [layer.count(k) for layer, k in masks if layer.selection]
-    hits = [(rank.min(), int(rank.argmin())) for rank, count in zip(ranks, counts, strict=True) if rank.min() <= count]
-    i, j, k = (min(hits)[1] if hits and along == axis else index for along, index in enumerate(ijk))
-    return i, j, k
+    hits = []
+    for layer, count in masks:
+        if layer.selection:
+            ranks = layer.volume.data[ray]
+            if ranks.min() <= layer.count(count):
+                hits.append((ranks.min(), int(ranks.argmin())))
+    target = list(ijk)
+    if hits:
+        _, target[axis] = min(hits)
+    return target[0], target[1], target[2]
 
 
 def volume_layer(dataset: Dataset, number: int, like: Layer) -> Layer:

@@ -1,10 +1,12 @@
 """A methods paragraph, written from the settings that were really used."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..core.parameters import parameters_of
-from ..data.dataset import RUN_CONFOUND
+from ..data.dataset import RUN_CONFOUND, Dataset
 from ..data.design import GAP_SECONDS
+from ..data.source import Source
 from ..data.splits import split_unit
 from ..evaluation.stability import HALVED
 from ..results.completeness import permutation_count, unfinished_text
@@ -49,8 +51,11 @@ _SPLITS = {
 }
 
 
-def _listing(words: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+def _listing(words: Sequence[str]) -> str:
+    """Words as a list in a sentence: a, b and c."""
+    if len(words) < 2:
+        return "".join(words)
+    return f"{', '.join(words[:-1])} and {words[-1]}"
 
 
 def _setting(key: str, value: Any) -> str:
@@ -72,105 +77,134 @@ def _method(results: Results, name: str) -> str:
     details = [_setting(key, value) for key, value in values.items() if value is not False]
     if getattr(method, "study", "") in _CITED:
         details.insert(0, f"after {_CITED[method.study]}")
-    return f"{method.title} ({'; '.join(details)})" if details else method.title
+    if not details:
+        return method.title
+    return f"{method.title} ({'; '.join(details)})"
 
 
-def _data(results: Results) -> list[str]:
-    dataset, source, design = results.dataset, results.analysis.data, results.design
-    cleaning, timed = source.cleaning, dataset.kind == "series" or source.samples != "volumes"
-    what = "a continuous label" if results.continuous else _listing(list(design.classes))
-    sentences = [
-        f"{'Simulated data' if source.simulation else 'The data'} ({dataset.outline}) "
-        f"gave {results.n_samples:,} samples of {what}."
-    ]
-    sentences += [f"Images were smoothed by {source.smoothing} mm (FWHM)."] * bool(source.smoothing)
-    sentences += [f"The mask was restricted to {_listing(list(source.regions))}."] * bool(source.regions)
-    sentences += ["Labels were split at their median."] * source.median_split
-    if timed:
-        n_confounds = sum(name.startswith(RUN_CONFOUND) for name in dataset.samples)
-        steps = {
-            f"the first {cleaning.drop_volumes} volumes were dropped": cleaning.drop_volumes,
-            "time courses were smoothed with the kernel [.1 .2 .4 .2 .1]": cleaning.temporal_kernel,
-            "a linear trend was removed": cleaning.detrend,
-            f"drifts slower than {cleaning.high_pass} s were removed": cleaning.high_pass,
-            f"{n_confounds or 'the'} confounds were removed": n_confounds or source.confounds,
-            f"the mean of {cleaning.baseline or 'the run'} was subtracted": cleaning.baseline
-            or cleaning.scaling == "none",
-            "voxels were z-scored": cleaning.scaling == "z",
-            "voxels were scaled to percent change": cleaning.scaling == "percent",
-        }
-        sentences.append(f"Within each run, {_listing([step for step, done in steps.items() if done])}.")
+def _cleaning(dataset: Dataset, source: Source) -> str:
+    cleaning, steps = source.cleaning, []
+    if cleaning.drop_volumes:
+        steps.append(f"the first {cleaning.drop_volumes} volumes were dropped")
+    if cleaning.temporal_kernel:
+        steps.append("time courses were smoothed with the kernel [.1 .2 .4 .2 .1]")
+    if cleaning.detrend:
+        steps.append("a linear trend was removed")
+    if cleaning.high_pass:
+        steps.append(f"drifts slower than {cleaning.high_pass} s were removed")
+    n_confounds = sum(name.startswith(RUN_CONFOUND) for name in dataset.samples)
+    if n_confounds or source.confounds:
+        steps.append(f"{n_confounds or 'the'} confounds were removed")
+    if cleaning.baseline or cleaning.scaling == "none":
+        steps.append(f"the mean of {cleaning.baseline or 'the run'} was subtracted")
+    if cleaning.scaling == "z":
+        steps.append("voxels were z-scored")
+    if cleaning.scaling == "percent":
+        steps.append("voxels were scaled to percent change")
+    return f"Within each run, {_listing(steps)}."
+
+
+def _data(results: Results) -> Iterator[str]:
+    dataset, source = results.dataset, results.analysis.data
+    origin = "Simulated data" if source.simulation else "The data"
+    target = "a continuous label" if results.continuous else _listing(results.design.classes)
+    yield f"{origin} ({dataset.outline}) gave {results.n_samples:,} samples of {target}."
+    if source.smoothing:
+        yield f"Images were smoothed by {source.smoothing} mm (FWHM)."
+    if source.regions:
+        yield f"The mask was restricted to {_listing(source.regions)}."
+    if source.median_split:
+        yield "Labels were split at their median."
+    if dataset.kind == "series" or source.samples != "volumes":
+        yield _cleaning(dataset, source)
     if dataset.run_trs and dataset.run_trs != (dataset.tr,):  # Otherwise the outline has said it.
-        sentences.append(f"The runs' TR was {_listing([f'{tr:g}' for tr in dataset.run_trs])} s.")
+        yield f"The runs' TR was {_listing([f'{tr:g}' for tr in dataset.run_trs])} s."
     if dataset.kind == "series":
-        sentences.append(f"Labels were delayed by {dataset.lag:g} s." if dataset.lag else "Labels were not delayed.")
-    sentences.append(f"The images were {'taken' if dataset.mni else 'not taken'} to be in MNI space.")
-    return [*sentences, _SAMPLES.get(source.samples, "").format(source.t_baseline or "rest")]
+        if dataset.lag:
+            yield f"Labels were delayed by {dataset.lag:g} s."
+        else:
+            yield "Labels were not delayed."
+    if dataset.mni:
+        yield "The images were taken to be in MNI space."
+    else:
+        yield "The images were not taken to be in MNI space."
+    if source.samples in _SAMPLES:
+        yield _SAMPLES[source.samples].format(source.t_baseline or "rest")
 
 
-def _evaluation(results: Results) -> list[str]:
-    analysis, design, protocol = results.analysis, results.design, results.analysis.protocol
-    split = split_unit(design) if protocol.split == "auto" else protocol.split
+def _model(results: Results) -> Iterator[str]:
+    analysis = results.analysis
     selectors = [_method(results, name) for name in analysis.selectors if name != BASELINE]
+    if selectors:
+        counts = _listing([str(k) for k in analysis.k])
+        yield f"Voxels were selected by {_listing(selectors)}, with k = {counts} where no threshold is given."
     classifiers = _listing([_method(results, name) for name in analysis.classifiers])
-    sentences = [
-        f"Voxels were selected by {_listing(selectors)}, with k = "
-        f"{_listing([str(k) for k in analysis.k])} where no other cut is given."
-    ] * bool(selectors)
-    sentences.append(f"Labels were predicted by {classifiers}, and compared with the use of all voxels.")
-    sentences += [
-        f"Blocks were averaged {'throughout' if protocol.block_means == 'throughout' else 'for the classifier'}."
-    ] * (protocol.block_means != "no")
-    fitted = [
-        "selection",
-        *["standardisation"] * (not design.series),
-        *[f"the removal of {_listing(list(protocol.covariates))}"] * bool(protocol.covariates),
-    ]
-    sentences.append(
-        f"In {len(results.held_out.fold_names)} folds, {_SPLITS[split]}; "
-        f"{_listing([*fitted, 'training'])} used the training data alone."
-    )
-    sentences += results.precautions
+    yield f"Labels were predicted by {classifiers}, and compared with the use of all voxels."
+    if analysis.protocol.block_means == "throughout":
+        yield "Blocks were averaged throughout."
+    elif analysis.protocol.block_means != "no":
+        yield "Blocks were averaged for the classifier."
+
+
+def _cross_validation(results: Results) -> Iterator[str]:
+    design, protocol = results.design, results.analysis.protocol
+    split = split_unit(design) if protocol.split == "auto" else protocol.split
+    fitted = ["selection"]
+    if not design.series:
+        fitted.append("standardisation")
+    if protocol.covariates:
+        fitted.append(f"the removal of {_listing(protocol.covariates)}")
+    fitted.append("training")
+    n_folds = len(results.held_out.fold_names)
+    yield f"In {n_folds} folds, {_SPLITS[split]}; {_listing(fitted)} used the training data alone."
+    yield from results.precautions
     if design.series and split in ("block", "block-per-class"):
-        sentences.append(
-            f"At least {GAP_SECONDS:g} s on each side were left out of "
-            "training, and cleaning was refitted in each fold."
+        yield (
+            f"At least {GAP_SECONDS:g} s on each side were left out of training, "
+            "and cleaning was refitted in each fold."
         )
-    sentences.append(f"{results.metric.title} was computed from the pooled held-out predictions.")
+    yield f"{results.metric.title} was computed from the pooled held-out predictions."
     if results.picks is not None:
-        tuned = f" and {_listing(list(protocol.tune))}" * bool(protocol.tune)
-        sentences.append(
-            f"For the nested figure, each fold chose among these{tuned} by cross-validating its own training data."
-        )
+        candidates = "these"
+        if protocol.tune:
+            candidates += f" and {_listing(protocol.tune)}"
+        yield f"For the nested figure, each fold chose among {candidates} by cross-validating its own training data."
+
+
+def _significance(results: Results) -> Iterator[str]:
     if results.significance and results.n_permutations:
-        sentences.append(
+        yield (
             f"p-values come from {permutation_count(results)} permutations of {results.significance.shuffled}, "
             "each repeating the whole analysis; "
             "corrected values use the highest score of each permutation over the results compared, or over the voxels."
         )
-        sentences.append(results.significance.meaning)
-    return [*sentences, _stability(results)]
-
-
-def _questions(results: Results) -> list[str]:
-    sentences = list(results.precautions)
-    if WHICH_VOXELS in results.analysis.questions:
-        sentences = _evaluation(results)
-    return sentences + [answer.method for answer in results.answers.values()]
+        yield results.significance.meaning
 
 
 def _stability(results: Results) -> str:
-    measured = [found for found in results.frequencies().values() if found.index is not None]
+    measured = [stability for stability in results.frequencies().values() if stability.index is not None]
     if not measured:
         return ""
     if measured[0].between == "folds":
         return "Stability is the index of Nogueira et al. 2018 between overlapping folds, which is high on noise too."
     halves = HALVED[split_unit(results.design)]
-    counts = " or ".join(map(str, sorted({found.n_halvings for found in measured})))
+    counts = " or ".join(map(str, sorted({stability.n_halvings for stability in measured})))
     return (
         f"Stability is the index of Nogueira et al. 2018 between selections from disjoint halves of {halves} "
         f"(halvings averaged: {counts})."
     )
+
+
+def _questions(results: Results) -> Iterator[str]:
+    if WHICH_VOXELS in results.analysis.questions:
+        yield from _model(results)
+        yield from _cross_validation(results)
+        yield from _significance(results)
+        yield _stability(results)
+    else:
+        yield from results.precautions
+    for answer in results.answers.values():
+        yield answer.method
 
 
 def _t_map(results: Results) -> str:
@@ -178,18 +212,28 @@ def _t_map(results: Results) -> str:
     if t_map is None or results.analysis.reporting.t_map:
         return ""
     model = t_map.model or "a t-test on the means of the cleaned samples"
-    return f"The {t_map.kind} ({t_map.name}) came from {model}; it was cut at {t_map.cut}, uncorrected."
+    return f"The {t_map.kind} ({t_map.name}) came from {model}; it was thresholded at {t_map.cut}, uncorrected."
+
+
+def _atlas(dataset: Dataset) -> str:
+    if not dataset.regions:
+        return ""
+    atlas = dataset.regions.atlas
+    if atlas in _ATLASES:
+        return f"Regions were named by {atlas} ({_ATLASES[atlas]})."
+    return f"Regions were named by {atlas}."
 
 
 def methods_text(results: Results) -> tuple[str, list[str]]:
     """The paragraph, and the works that it cites."""
-    atlas = results.dataset.regions.atlas if results.dataset.regions else None
-    named = f"Regions were named by {atlas}{f' ({_ATLASES[atlas]})' if atlas in _ATLASES else ''}." if atlas else ""
-    closing = (
-        "Maps were made from all the data, and are descriptive. The analysis ran in Voxelsieve "
-        f"{results.version or UNRECORDED} with seed {results.analysis.protocol.seed}."
-    )
-    text = " ".join(
-        filter(None, [*_data(results), *_questions(results), _t_map(results), named, closing, unfinished_text(results)])
-    )
+    sentences = [
+        *_data(results),
+        *_questions(results),
+        _t_map(results),
+        _atlas(results.dataset),
+        "Maps were made from all the data, and are descriptive.",
+        f"The analysis ran in Voxelsieve {results.version or UNRECORDED} with seed {results.analysis.protocol.seed}.",
+        unfinished_text(results),
+    ]
+    text = " ".join(sentence for sentence in sentences if sentence)
     return text, [reference for key, reference in _REFERENCES.items() if key in text]

@@ -23,6 +23,8 @@ from .sheets.samples import design_chart
 
 @dataclass
 class Preview:
+    """How the files would be read: their pairing, the samples, the design, and the mask over a first image."""
+
     summary: str
     notices: list[str]
     series: bool
@@ -52,6 +54,7 @@ def _pairing(plan: Plan) -> pd.DataFrame:
 
 
 def preview(source: Source) -> Preview:
+    """Plan the import, reading only headers, tables and the first volumes."""
     plan = make_plan(source)
     samples, series, notices = plan.samples, plan.kind == "series", list(plan.inputs.notices)
     grid, _, _ = plan_grid(plan, notices)
@@ -62,16 +65,20 @@ def preview(source: Source) -> Preview:
         f"Mask: up to {grid.n_voxels:,} voxels", grid, np.arange(grid.n_voxels), "#ffb020", Style(outline=True)
     )
     counts = samples["label"][samples["label"] != ""].value_counts().sort_index()
-    what = (
-        f"{len(plan.runs)} runs, {len(samples):,} volumes, lag {plan.lag:g} s" if series else f"{len(samples):,} maps"
-    )
-    conditions = ", ".join(f"{name} {count}" for name, count in counts.head(12).items()) + ", …" * (len(counts) > 12)
+    size = f"{len(samples):,} maps"
+    if series:
+        size = f"{len(plan.runs)} runs, {len(samples):,} volumes, lag {plan.lag:g} s"
+    conditions = ", ".join(f"{name} {count}" for name, count in counts.head(12).items())
+    if len(counts) > 12:
+        conditions += ", …"
+    if not conditions:
+        conditions = "no conditions yet. Add events or labels, type them under Samples, or just view."
     if len(counts) > 8 and len(counts) > len(samples) / 2:
         notices.append(
-            "Nearly every sample has a label of its own. If these are scores, tick Continuous or Median split."
+            "Nearly every sample has a different label. If these are scores, tick Continuous or Median split."
         )
     return Preview(
-        f"{what}: {conditions or 'no conditions yet. Add events or labels, type them under Samples, or just view.'}",
+        f"{size}: {conditions}",
         notices,
         series,
         Listing("Pairing", _pairing(plan)),

@@ -17,6 +17,8 @@ class Empty(Exception):
 
 @dataclass
 class View:
+    """The input of every sheet. A sheet records the choices that it offers in `offered`."""
+
     dataset: Dataset
     results: Results | None = None
     k: int = 50
@@ -29,7 +31,11 @@ class View:
 
     def choose(self, name: str, options: Mapping[str, Option] | Sequence[Option], default: str = "") -> Option:
         """Offer the analyst a choice, which the panel shows as a drop-down list, and give what is chosen."""
-        table: Mapping[str, Any] = options if isinstance(options, Mapping) else {str(item): item for item in options}
+        table: Mapping[str, Any]
+        if isinstance(options, Mapping):
+            table = options
+        else:
+            table = {str(option): option for option in options}
         current = next(option for option in (self.chosen.get(name), default, *table) if option in table)
         if len(table) > 1:
             self.offered[name] = (list(table), str(current))
@@ -42,16 +48,19 @@ class View:
         return next((name for name, results in subjects.items() if results is self.results), "")
 
     def need_selections(self) -> Results:
+        """The results. Raises `Empty` until some selector has ranked the voxels."""
         if not self.results or not self.results.shown:
             raise Empty("Tick some selectors and press Run.")
         return self.results
 
     def need_evaluations(self) -> Results:
+        """The results. Raises `Empty` until some cross-validation has finished."""
         if not self.results or not self.results.evaluations:
             raise Empty("Press Run. Accuracies appear here when the folds are done.")
         return self.results
 
     def selection(self, name: str = "Selector", default: int = 0) -> Selection:
+        """Offer the selections as a choice called `name`, and give the chosen one."""
         results = self.need_selections()
         options = {results.title_of(key): selection for key, selection in results.shown.items()}
         return self.choose(name, options, list(options)[default % len(options)])

@@ -101,7 +101,7 @@ def test_the_report_is_self_contained_true_to_the_settings_and_inert(tmp_path):
     for words in (
         "C = 0.25",
         "slower than 100",
-        "4 permutations of whole blocks within runs",
+        "4 permutations of the positions of whole blocks",
         "Carnegie Mellon",
         "Rondina JM",
         "numpy",

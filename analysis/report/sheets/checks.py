@@ -16,14 +16,16 @@ from ..view import Empty, View
 from .samples import stretches
 from .scores import Items, axis_of, name_of
 
-_MOST_FOLDS = 30
+_MAX_FOLDS = 30
 
 
 def null_distribution(view: View, results: Results, chosen: Evaluation) -> Items:
+    """The chosen result's scores under permutation, and every result's p-value."""
     if not results.n_permutations:
         raise Empty("For p-values, set Evaluation ▸ Permutations, say to 1000, and press Run.")
-    tested, (axis, factor) = [found for found in results.evaluations if found.null is not None], axis_of(results)
-    rows = [(name_of(results, found), found.p_value, found.p_corrected) for found in tested]
+    axis, factor = axis_of(results)
+    tested = [evaluation for evaluation in results.evaluations if evaluation.null is not None]
+    rows = [(name_of(results, evaluation), evaluation.p_value, evaluation.p_corrected) for evaluation in tested]
     table = pd.DataFrame(rows, columns=["Result", "p", "Corrected"])
     title = f"With {permutation_count(results)} shuffles, the least possible p is {tables.min_p(results):.3g}"
     items: Items = [
@@ -44,11 +46,14 @@ def null_distribution(view: View, results: Results, chosen: Evaluation) -> Items
 
 
 def roc_curves(view: View, results: Results, chosen: Evaluation) -> Items:
+    """Each class against the others. Of two classes, the second's curve would mirror the first's."""
     colours, classes = condition_colours(results.dataset), results.design.classes
+    if len(classes) == 2:
+        classes = classes[:1]
     series, areas = [Series("dashes", "", [0, 1], [0, 1], size=1)], []
-    for code, name in enumerate(classes[: 1 if len(classes) == 2 else None]):
-        false, true, area = metrics.roc(results.held_out.truth == code, chosen.scores[:, code])
-        series.append(Series("line", name, false, true, colours[name]))
+    for code, name in enumerate(classes):
+        fpr, tpr, area = metrics.roc(results.held_out.truth == code, chosen.scores[:, code])
+        series.append(Series("line", name, fpr, tpr, colours[name]))
         areas.append((name, area))
     chart = Chart(
         "Each class against the others", "False positive rate", "True positive rate", series, y_range=(0, 1.02)
@@ -60,30 +65,36 @@ def roc_curves(view: View, results: Results, chosen: Evaluation) -> Items:
 
 
 def splits_picture(view: View, results: Results, chosen: Evaluation) -> Items:
-    held, design = results.held_out, results.design
-    shown = range(min(len(held.fold_names), _MOST_FOLDS))
-    tested = [np.isin(design.block, design.block[held.row[held.fold == n]]) & ~held.seen[n] for n in shown]
+    """A row for each fold, which marks its training samples and its test samples."""
+    held_out, design = results.held_out, results.design
+    n_folds = min(len(held_out.fold_names), _MAX_FOLDS)
+    train_masks = held_out.seen & (design.codes >= 0)
+    test_masks = []
+    for fold in range(n_folds):
+        test_blocks = design.block[held_out.row[held_out.fold == fold]]
+        test_masks.append(np.isin(design.block, test_blocks) & ~held_out.seen[fold])
     series = []
-    for name, colour, flags in (
-        ("learnt from", ACCENT, held.seen & (design.codes >= 0)),
-        ("tested", "#E69F00", tested),
-    ):
-        ends = [(start, stop, n + 1) for n in shown for start, stop in zip(*stretches(flags[n]), strict=True)]
-        x = np.array([(start + 0.5, stop + 0.5, np.nan) for start, stop, _ in ends]).ravel()
-        series.append(
-            Series("line", name, x, np.repeat([n for _, _, n in ends], 3), colour, size=min(8, 110 / len(shown)))
-        )
-    title = "The samples of each fold" + f" (the first {_MOST_FOLDS})" * (len(held.fold_names) > _MOST_FOLDS)
-    marks = {float(n + 1): str(n + 1) for n in shown[:: len(shown) // 8 + 1]}
-    return [Chart(title, "Sample", "Fold", series, y_ticks=marks, y_range=(0.3, len(shown) + 0.7))]
+    for name, colour, masks in (("training", ACCENT, train_masks), ("test", "#E69F00", test_masks)):
+        x, y = [], []
+        for fold in range(n_folds):
+            for start, stop in zip(*stretches(masks[fold]), strict=True):
+                x += [start + 0.5, stop + 0.5, np.nan]  # NaN breaks the line.
+                y += [fold + 1] * 3
+        series.append(Series("line", name, x, y, colour, size=min(8, 110 / n_folds)))
+    title = "The samples of each fold"
+    if len(held_out.fold_names) > _MAX_FOLDS:
+        title += f" (the first {_MAX_FOLDS})"
+    y_ticks = {float(number): str(number) for number in range(1, n_folds + 1, n_folds // 8 + 1)}
+    return [Chart(title, "Sample", "Fold", series, y_ticks=y_ticks, y_range=(0.3, n_folds + 0.7))]
 
 
 def predictions(view: View, results: Results, chosen: Evaluation) -> Items:
+    """The chosen result's prediction for every test sample."""
     table = tables.prediction_table(results)
-    own = table[["fold", "subject", "run", "image", "volume", "label"]].assign(predicted=table[chosen.name])
+    table = table[["fold", "subject", "run", "image", "volume", "label"]].assign(predicted=table[chosen.name])
     if not results.continuous:
-        own["right"] = np.where(own["label"] == own["predicted"], "✓", "✗")
-    return [Listing("Every held-out prediction", own.rename(columns=str.capitalize))]
+        table["correct"] = np.where(table["label"] == table["predicted"], "✓", "✗")
+    return [Listing("Every held-out prediction", table.rename(columns=str.capitalize))]
 
 
 def _stability_note(results: Results, between: str) -> str:
@@ -101,20 +112,23 @@ def _stability_note(results: Results, between: str) -> str:
 
 
 def stability_sheet(view: View) -> Sheet:
+    """Each result's accuracy against the stability of its selection."""
     results = view.need_evaluations()
     classifier = view.choose("Classifier", {title_of(name): name for name in results.analysis.classifiers})
     axis, factor = axis_of(results)
     dots, rows, between = [], [], "halves"
-    for found in results.evaluations:
-        stability = found.stability
-        if found.classifier != classifier or not stability or stability.index is None:
+    for evaluation in results.evaluations:
+        stability = evaluation.stability
+        if evaluation.classifier != classifier or not stability or stability.index is None:
             continue
-        colour, between = selector_colour(found.selector), stability.between
+        colour, between = selector_colour(evaluation.selector), stability.between
         dots.append(
-            Series("points", title_of(found.selector), [stability.index], [factor * found.score], colour, size=10)
+            Series(
+                "points", title_of(evaluation.selector), [stability.index], [factor * evaluation.score], colour, size=10
+            )
         )
-        shuffled = np.nan if found.null_stability is None else found.null_stability
-        rows.append((name_of(results, found), stability.index, shuffled, stability.n_halvings))
+        shuffled = np.nan if evaluation.null_stability is None else evaluation.null_stability
+        rows.append((name_of(results, evaluation), stability.index, shuffled, stability.n_halvings))
     if not rows:
         raise Empty(
             "Stability compares selections from two halves of the data. "

@@ -18,40 +18,51 @@ from .scores import Items, axis_of, baseline_of, name_of, reference_levels, scor
 
 
 def chosen_evaluation(view: View, results: Results) -> Evaluation:
+    """The result to show. The default is the first at the view's voxel count or the nested choice, never the best."""
     options = {name_of(results, evaluation): evaluation for evaluation in results.evaluations}
-    # The default is the nested choice, or else the first that was asked for. It is never the highest.
-    default = next((name for name, e in options.items() if e.selector == NESTED or e.k == view.k), "")
-    return view.choose("Result", options, default)
+    defaults = [name for name, option in options.items() if option.selector == NESTED or option.k == view.k]
+    return view.choose("Result", options, defaults[0] if defaults else "")
 
 
 def accuracy_chart(results: Results, chosen: Evaluation) -> Chart:
-    series, names, (axis, factor) = [], [], axis_of(results)
+    """A bar for each result, with the chosen one in full colour."""
+    axis_label, factor = axis_of(results)
+    series, names = [], []
     for index, evaluation in enumerate(results.evaluations):
         name = name_of(results, evaluation)
         bar = Series("bars", "", [index], [factor * evaluation.score], selector_colour(evaluation.selector), size=0.7)
-        bar.targets, bar.opacity = [{"Result": name}], 1.0 if evaluation is chosen else 0.6
-        folds = np.empty(0) if results.continuous else 100 * tables.fold_scores(results, evaluation)
-        offsets = np.linspace(-0.2, 0.2, len(folds))
-        series += [bar, Series("points", "", index + offsets, folds, "text", size=4, opacity=0.7)]
+        bar.targets = [{"Result": name}]
+        if evaluation is not chosen:
+            bar.opacity = 0.6
+        series.append(bar)
+        if not results.continuous:
+            fold_scores = 100 * tables.fold_scores(results, evaluation)
+            offsets = np.linspace(-0.2, 0.2, len(fold_scores))
+            series.append(Series("points", "", index + offsets, fold_scores, "text", size=4, opacity=0.7))
         names.append(f"{name}:  {score_text(results, evaluation.score)}")
-    title = "Pooled over the folds" + ", with a dot for each" * (not results.continuous)
-    chart = Chart(title, "", axis, series, levels=reference_levels(results, chosen.classifier), x_ticks=ticks(names))
-    chart.y_range, chart.sideways, chart.width = None if results.continuous else (0, 105), True, 5
+    chart = Chart("Pooled over the folds", "", axis_label, series, x_ticks=ticks(names), sideways=True, width=5)
+    chart.levels = reference_levels(results, chosen.classifier)
+    if not results.continuous:
+        chart.title += ", with a dot for each"
+        chart.y_range = (0, 105)
     return chart
 
 
 def confusion_chart(results: Results, evaluation: Evaluation) -> Chart:
+    """True classes by predicted ones. Columns are numbered where the names would not fit."""
     counts, classes = tables.confusion_of(results, evaluation), results.design.classes
     cells = Cells(counts, 0, counts.sum(axis=1).max(), [[str(count) for count in row] for row in counts])
-    numbered = len(classes) > 3 or sum(map(len, classes)) > 20
-    rows = ticks([f"{name}  {index + 1}" for index, name in enumerate(classes)] if numbered else classes)
-    columns = ticks(range(1, len(classes) + 1) if numbered else classes)
+    rows = columns = ticks(classes)
+    if len(classes) > 3 or sum(map(len, classes)) > 20:
+        rows = ticks([f"{name}  {number}" for number, name in enumerate(classes, 1)])
+        columns = ticks(range(1, len(classes) + 1))
     return Chart("Confusion matrix", "Predicted", "True", cells=cells, x_ticks=columns, y_ticks=rows, width=3)
 
 
 def _summary(view: View, results: Results, chosen: Evaluation) -> Items:
     if results.continuous:
-        truth, ends = results.held_out.truth, [results.held_out.truth.min(), results.held_out.truth.max()]
+        truth = results.held_out.truth
+        ends = [truth.min(), truth.max()]
         dots = Series("points", "", truth, chosen.predicted, selector_colour(chosen.selector), size=7)
         scatter = Chart(
             "Held-out predictions", "True", "Predicted", [Series("dashes", "", ends, ends, size=1), dots], width=4
@@ -64,9 +75,9 @@ def _summary(view: View, results: Results, chosen: Evaluation) -> Items:
 
 
 def _folds(view: View, results: Results, chosen: Evaluation) -> Items:
-    held = results.held_out
-    numbers = np.arange(1, len(held.fold_names) + 1)
-    table = pd.DataFrame({"Fold": numbers, "Held out": held.fold_names, "Samples": np.bincount(held.fold)})
+    held_out = results.held_out
+    numbers = np.arange(1, len(held_out.fold_names) + 1)
+    table = pd.DataFrame({"Fold": numbers, "Held out": held_out.fold_names, "Samples": np.bincount(held_out.fold)})
     if chosen.selector == NESTED and results.picks is not None:
         table = table.assign(
             Selector=results.picks["selector"], Voxels=results.picks["k"], Classifier=results.picks["classifier"]
@@ -78,37 +89,41 @@ def _folds(view: View, results: Results, chosen: Evaluation) -> Items:
     chart = Chart(
         "Each fold's score", "Fold", axis_of(results)[0], [bars], levels=[Level("chance", 100 * results.chance)]
     )
-    chart.x_ticks, chart.y_range = {n: str(n) for n in numbers.tolist()} if len(numbers) <= 30 else None, (0, 105)
+    chart.y_range = (0, 105)
+    if len(numbers) <= 30:
+        chart.x_ticks = {number: str(number) for number in numbers.tolist()}
     return [chart, Listing("Folds", table.assign(Score=scores), formats={"Score": ".1%"})]
 
 
 def _table(view: View, results: Results, chosen: Evaluation) -> Items:
     """Selectors by classifiers, as in Pujara's Tables 7 to 9."""
     rows: dict[tuple[str, int], dict[str, float]] = {}
-    for found in results.evaluations:
-        rows.setdefault((title_of(found.selector), found.k), {})[title_of(found.classifier)] = found.score
+    for evaluation in results.evaluations:
+        row = rows.setdefault((title_of(evaluation.selector), evaluation.k), {})
+        row[title_of(evaluation.classifier)] = evaluation.score
     table = pd.DataFrame([{"Selector": name, "Voxels": k} | scores for (name, k), scores in rows.items()])
-    return [
-        Listing(
-            axis_of(results)[0], table, formats=dict.fromkeys(table.columns[2:], ".3f" if results.continuous else ".1%")
-        )
-    ]
+    score_format = ".1%" if results.metric.percent else ".3f"
+    return [Listing(axis_of(results)[0], table, formats=dict.fromkeys(table.columns[2:], score_format))]
 
 
 def _by_count(view: View, results: Results, chosen: Evaluation) -> Items:
-    counts, (axis, factor), series = results.analysis.k, axis_of(results), []
-    if len(counts) < 2:
+    if len(results.analysis.k) < 2:
         raise Empty("To compare voxel counts, add some under Evaluation ▸ More counts, such as 10, 100, and press Run.")
-    classifier = results.analysis.classifiers[0] if chosen.classifier == NESTED else chosen.classifier
+    classifier = chosen.classifier
+    if classifier == NESTED:
+        classifier = results.analysis.classifiers[0]
+    axis_label, factor = axis_of(results)
+    series = []
     for name in results.at(view.k):
-        own = [e for e in results.evaluations if (e.selector, e.classifier) == (name, classifier) and e.k]
-        x, y = np.log10([e.k for e in own]), [factor * e.score for e in own]
-        series += [Series("line", title_of(name), x, y, selector_colour(name))]
-        series += [
-            Series("points", "", x, y, selector_colour(name), targets=[{"Result": name_of(results, e)} for e in own])
-        ]
-    marks, levels = {float(np.log10(k)): f"{k:,}" for k in counts}, reference_levels(results, classifier)
-    return [Chart("Against the voxel count", "Voxels", axis, series, levels=levels, x_ticks=marks)]
+        evaluations = [e for e in results.evaluations if e.selector == name and e.classifier == classifier and e.k]
+        x = np.log10([evaluation.k for evaluation in evaluations])
+        y = [factor * evaluation.score for evaluation in evaluations]
+        targets = [{"Result": name_of(results, evaluation)} for evaluation in evaluations]
+        series.append(Series("line", title_of(name), x, y, selector_colour(name)))
+        series.append(Series("points", "", x, y, selector_colour(name), targets=targets))
+    x_ticks = {float(np.log10(k)): f"{k:,}" for k in results.analysis.k}
+    levels = reference_levels(results, classifier)
+    return [Chart("Against the voxel count", "Voxels", axis_label, series, levels=levels, x_ticks=x_ticks)]
 
 
 PAGES: dict[str, Callable[[View, Results, Evaluation], Items]] = {
@@ -134,12 +149,17 @@ def _p_text(results: Results, chosen: Evaluation) -> str:
 
 def headline_of(results: Results, chosen: Evaluation) -> str:
     """The score and its p-value, what they are to be compared with, and what the shuffles exchanged."""
-    facts = [] if results.continuous else [f"chance {results.chance:.1%}"]
+    facts = []
+    if not results.continuous:
+        facts.append(f"chance {results.chance:.1%}")
     for name in (BASELINE, CONFOUNDS):
-        if (other := baseline_of(results, chosen.classifier, name)) and other is not chosen:
+        other = baseline_of(results, chosen.classifier, name)
+        if other and other is not chosen:
             facts.append(f"{title_of(name).lower()} {score_text(results, other.score)}")
-    measure = "R² " if results.continuous else ""
-    headline = f"{name_of(results, chosen)}: {measure}{score_text(results, chosen.score)}"
+    score = score_text(results, chosen.score)
+    if not results.metric.percent:
+        score = f"{results.metric.title} {score}"
+    headline = f"{name_of(results, chosen)}: {score}"
     if chosen.null is not None:
         headline += f", {_p_text(results, chosen)}"
     if facts:
@@ -150,7 +170,8 @@ def headline_of(results: Results, chosen: Evaluation) -> str:
 
 
 def _note(results: Results, chosen: Evaluation) -> str:
-    n_folds, sentences = len(results.held_out.fold_names), [unfinished_text(results)]
+    n_folds = len(results.held_out.fold_names)
+    sentences = [unfinished_text(results)]
     if chosen.null is not None and results.significance:
         # The window may cut a long headline short, so the note repeats what was shuffled.
         sentences += [f"Shuffled: {results.significance.shuffled}.", results.significance.meaning]
@@ -161,16 +182,20 @@ def _note(results: Results, chosen: Evaluation) -> str:
         )
     else:
         sentences.append(f"{title_of(chosen.classifier)}; voxels were selected inside each of {n_folds} folds.")
-        if sum(found.selector in results.analysis.selectors for found in results.evaluations) > 1:
+        if sum(evaluation.selector in results.analysis.selectors for evaluation in results.evaluations) > 1:
             sentences.append(
-                "The highest of several is optimistic; the nested choice gives an honest figure for the best."
+                "The highest of several is optimistic; the nested choice gives an unbiased estimate for the best."
             )
     return " ".join(filter(None, sentences))
 
 
 def classification_sheet(view: View) -> Sheet:
+    """One of the `PAGES`, for the chosen result."""
     results = view.need_evaluations()
-    page = view.choose("Show", {name: page for name, page in PAGES.items() if name != "ROC" or not results.continuous})
+    pages = dict(PAGES)
+    if results.continuous:
+        del pages["ROC"]
+    page = view.choose("Show", pages)
     chosen = chosen_evaluation(view, results)
     headline = headline_of(results, chosen)
     if view.group:

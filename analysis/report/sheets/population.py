@@ -5,14 +5,13 @@ import itertools
 import numpy as np
 
 from ...core.arrays import Array
-from ...results.methods import title_of
 from ...results.results import Population, Results
 from ..charts import Chart, Listing, Series, Sheet, bin_edges
 from ..colours import NEUTRAL, condition_colours, selector_colour
 from ..view import Empty, View
 
 _BINS = 70
-_MOST_MARKS = 1000
+_MAX_MARKS = 1000
 
 
 def _histogram(view: View, results: Results, title: str, curves: dict[str, tuple[Array, str]], marked: Array) -> Chart:
@@ -23,7 +22,7 @@ def _histogram(view: View, results: Results, title: str, curves: dict[str, tuple
         counts = np.histogram(values, edges)[0]
         series.append(Series("steps", name, centres, counts, colour, size=1.3))
     for row, selection in enumerate(results.shown.values(), 1):
-        voxels = selection.voxels(view.k)[:_MOST_MARKS]
+        voxels = selection.voxels(view.k)[:_MAX_MARKS]
         colour = selector_colour(selection.selector)
         marks = Series("points", "", marked[voxels], np.full(len(voxels), 0.5**row), colour, size=4)
         marks.targets = voxels
@@ -31,30 +30,37 @@ def _histogram(view: View, results: Results, title: str, curves: dict[str, tuple
     return Chart(title, "Input units", "Voxels", series, log_y=True)
 
 
-def _contrasts(results: Results) -> dict[str, tuple[int, int]]:
+def _contrasts(results: Results, against_rest: bool) -> dict[str, tuple[int, int]]:
     names, n_classes = results.design.conditions, results.design.n_classes
-    pairs = [(c, n_classes) for c in range(n_classes) if results.design.rest]
-    return {f"{names[a]} − {names[b]}": (a, b) for a, b in [*pairs, *itertools.combinations(range(n_classes), 2)]}
+    pairs = list(itertools.combinations(range(n_classes), 2))
+    if against_rest:
+        pairs = [(code, n_classes) for code in range(n_classes) if results.design.rest]
+    return {f"{names[a]} − {names[b]}": (a, b) for a, b in pairs}
 
 
 def _signal_to_noise(view: View, results: Results, population: Population) -> Chart:
     series = []
     for name, selection in results.shown.items():
-        voxels = selection.voxels(view.k)[:_MOST_MARKS]
+        voxels = selection.voxels(view.k)[:_MAX_MARKS]
         noise = np.sqrt((population.deviation[:, voxels] ** 2).mean(axis=0))
         ratio = np.ptp(population.mean[:, voxels], axis=0) / np.where(noise > 0, noise, np.nan)
         ranks = np.arange(1, len(voxels) + 1)
         colour = selector_colour(selection.selector)
-        series.append(Series("points", title_of(name), ranks, ratio, colour, size=5, targets=voxels))
+        series.append(Series("points", results.title_of(name), ranks, ratio, colour, size=5, targets=voxels))
     return Chart("Signal to noise", "Rank", "Range of the means / SD", series)
 
 
 def population_sheet(view: View) -> Sheet:
+    """All the voxels' means, SDs, differences or signal to noise, with the selected ones marked."""
     results = view.need_selections()
-    if (population := results.population) is None:
+    population = results.population
+    if population is None:
         raise Empty("Press Run.")
     names, colours = results.design.conditions, condition_colours(results.dataset)
-    page = view.choose("Plot", ["Means and SDs", *["Differences", "Signal to noise"] * (not results.continuous)])
+    pages = ["Means and SDs"]
+    if not results.continuous:
+        pages += ["Differences", "Signal to noise"]
+    page = view.choose("Plot", pages)
     items: list[Chart | Listing] = []
     if page == "Means and SDs":
         marked = names.index(view.choose("Marks for", names))
@@ -63,11 +69,7 @@ def population_sheet(view: View) -> Sheet:
             items.append(_histogram(view, results, title, curves, values[marked]))
     elif page == "Differences":
         for kind, against_rest in (("Task − rest", True), ("Task − task", False)):
-            options = {
-                name: pair
-                for name, pair in _contrasts(results).items()
-                if (pair[1] == results.design.n_classes) == against_rest
-            }
+            options = _contrasts(results, against_rest)
             if options:
                 first, second = view.choose(kind, options)
                 difference = population.mean[first] - population.mean[second]
@@ -75,12 +77,8 @@ def population_sheet(view: View) -> Sheet:
                 items.append(_histogram(view, results, title, {"": (difference, NEUTRAL)}, difference))
     else:
         items.append(_signal_to_noise(view, results, population))
-    note = "Descriptive: from all the data" + (
-        ", after detrending and before scaling." if results.dataset.fits else "."
-    )
-    return Sheet(
-        f"All {results.dataset.n_voxels:,} voxels",
-        items,
-        note + " Dots are the selected voxels.",
-        hint="Click one to go there.",
-    )
+    note = "Descriptive: from all the data"
+    if results.dataset.fits:
+        note += ", after detrending and before scaling"
+    note += ". Dots are the selected voxels."
+    return Sheet(f"All {results.dataset.n_voxels:,} voxels", items, note, hint="Click one to go there.")

@@ -15,28 +15,33 @@ _MEASURES = {
     "Share of the region": ("share_of_region", "% of the region's voxels", 100),
 }
 _ENRICHMENT = {"Enrichment": ("enrichment", "Times as many as with shuffled labels", 1)}
-_MOST_REGIONS = 40
-_MOST_POINTS = 3000
+_MAX_REGIONS = 40
+_MAX_POINTS = 3000
 _DESCRIPTIVE = "Descriptive: selected on all the data."
 
 
 def region_chart(view: View, results: Results) -> Chart:
+    """Bars of each selector's voxels by atlas region."""
     table = tables.region_table(results, [view.k])
-    measures = _MEASURES | _ENRICHMENT if table["enrichment"].notna().any() else _MEASURES
+    measures = dict(_MEASURES)
+    if table["enrichment"].notna().any():
+        measures |= _ENRICHMENT
     column, label, factor = view.choose("Measure", measures)
     table = table.dropna(subset=column)
     totals = table.groupby("region")[column].sum().sort_values(ascending=False, kind="stable")
-    regions = totals.index[:_MOST_REGIONS]
-    width, series, shared = 0.84 / len(results.at(view.k)), [], []
+    regions = totals.index[:_MAX_REGIONS]
+    width = 0.84 / len(results.at(view.k))
+    series, shared = [], []
     for index, (name, selection) in enumerate(results.at(view.k).items()):
-        own = table[(table["selector"] == name) & table["region"].isin(regions)]
-        x = regions.get_indexer(own["region"]) - 0.42 + (index + 0.5) * width
+        rows = table[(table["selector"] == name) & table["region"].isin(regions)]
+        x = regions.get_indexer(rows["region"]) - 0.42 + (index + 0.5) * width
         voxels = selection.voxels(view.k)
+        # Reversed, so that each region is left with its best voxel.
         best = dict(zip(results.dataset.region_names(voxels[::-1]), voxels[::-1].tolist(), strict=True))
-        colour, targets = selector_colour(name), [best[region] for region in own["region"]]
-        series.append(Series("bars", title_of(name), x, own[column] * factor, colour, size=width, targets=targets))
+        colour, targets = selector_colour(name), [best[region] for region in rows["region"]]
+        series.append(Series("bars", title_of(name), x, rows[column] * factor, colour, size=width, targets=targets))
         if column == "count" and len(results.shown) > 1:
-            shared.append(Series("bars", "also chosen by another", x, own["shared"], "text", size=0.2 * width))
+            shared.append(Series("bars", "also chosen by another", x, rows["shared"], "text", size=0.2 * width))
     title = "Selected voxels by region"
     if column == "enrichment":
         title = f"Enrichment ({(table['p_corrected'] <= 0.05).sum()} at corrected p ≤ 0.05)"
@@ -46,6 +51,7 @@ def region_chart(view: View, results: Results) -> Chart:
 
 
 def overlap_chart(results: Results, k: int) -> Chart:
+    """How many voxels each two selectors share, and how many they do with shuffled labels."""
     names = list(results.at(k))
     sizes = np.array([selection.count(k) for selection in results.at(k).values()])
     shared, chance = np.diag(sizes), np.full((len(names), len(names)), np.nan)
@@ -53,16 +59,13 @@ def overlap_chart(results: Results, k: int) -> Chart:
         a, b = names.index(row.selector), names.index(row.other)
         shared[a, b] = shared[b, a] = row.shared
         chance[a, b] = chance[b, a] = row.by_chance
-    brief = len(names) > 4 or np.isnan(chance).all()
-    text = [
-        [
-            f"{count}" if brief or np.isnan(chance[a, b]) else f"{count} ({chance[a, b]:,.1f})"
-            for b, count in enumerate(row)
-        ]
-        for a, row in enumerate(shared)
-    ]
+    title, text = "Shared voxels", shared.astype(str).tolist()
+    if len(names) <= 4 and not np.isnan(chance).all():
+        title += " (and when shuffled)"
+        for a, b in np.argwhere(~np.isnan(chance)):
+            text[a][b] += f" ({chance[a, b]:,.1f})"
     return Chart(
-        "Shared voxels" + ("" if brief else " (and when shuffled)"),
+        title,
         cells=Cells(shared, 0, max(sizes.max(), 1), text),
         x_ticks=ticks([f"{index + 1}" for index in range(len(names))]),
         y_ticks=ticks([f"{title_of(name)}  {index + 1}" for index, name in enumerate(names)]),
@@ -70,15 +73,13 @@ def overlap_chart(results: Results, k: int) -> Chart:
 
 
 def _clusters(view: View, results: Results) -> Sheet:
-    selection, least = view.selection(), results.analysis.reporting.least_cluster
+    selection, min_size = view.selection(), results.analysis.reporting.least_cluster
     table = tables.cluster_table(results, selection, view.k)
     table.columns = ["Voxels", "mm³", "Peak x", "y", "z", "Region", "Score", "Rank"]
     formats = {"mm³": ",.0f"} | dict.fromkeys(table.columns[2:5], ".1f")
-    listing = Listing(f"Clusters of at least {least} voxels", table, targets=table.index.to_numpy(), formats=formats)
-    headline = (
-        f"{len(table)} {'cluster holds' if len(table) == 1 else 'clusters hold'} "
-        f"{table['Voxels'].sum()} of the {selection.count(view.k)} voxels"
-    )
+    listing = Listing(f"Clusters of at least {min_size} voxels", table, targets=table.index.to_numpy(), formats=formats)
+    clusters_hold = "1 cluster holds" if len(table) == 1 else f"{len(table)} clusters hold"
+    headline = f"{clusters_hold} {table['Voxels'].sum()} of the {selection.count(view.k)} voxels"
     return Sheet(
         headline, [listing], _DESCRIPTIVE + " Voxels touch by a face or an edge.", hint="Click a row to go there."
     )
@@ -114,11 +115,11 @@ def _scatter(view: View, results: Results) -> Sheet:
     first, second = view.selection("Across"), view.selection("Up", default=1)
     x, y = first.ranking.finite_scores, second.ranking.finite_scores
     # The bulk is thinned, as most of it would be hidden; the extremes of both scores are all drawn.
-    tops = [found.ranking.order[:_MOST_POINTS] for found in (first, second)]
-    bulk = np.unique(np.concatenate([np.arange(0, len(x), len(x) // _MOST_POINTS + 1), *tops]))
+    tops = [selection.ranking.order[:_MAX_POINTS] for selection in (first, second)]
+    bulk = np.unique(np.concatenate([np.arange(0, len(x), len(x) // _MAX_POINTS + 1), *tops]))
     series = [Series("points", "", x[bulk], y[bulk], NEUTRAL, size=2.5, opacity=0.5, targets=bulk)]
-    for found, size in ((first, 8), (second, 4.5)):
-        voxels, name = found.voxels(view.k)[:_MOST_POINTS], found.selector
+    for selection, size in ((first, 8), (second, 4.5)):
+        voxels, name = selection.voxels(view.k)[:_MAX_POINTS], selection.selector
         series.append(
             Series("points", title_of(name), x[voxels], y[voxels], selector_colour(name), size=size, targets=voxels)
         )
@@ -127,6 +128,7 @@ def _scatter(view: View, results: Results) -> Sheet:
 
 
 def regions_sheet(view: View) -> Sheet:
+    """Where the selected voxels are: by region, by cluster, against the t-map, or one score against another."""
     pages = {"Regions": _regions, "Clusters": _clusters, "t-map": _t_overlap, "Scores": _scatter}
     results = view.need_selections()
     return view.choose("View", pages)(view, results)
@@ -134,7 +136,8 @@ def regions_sheet(view: View) -> Sheet:
 
 def _chance_note(results: Results, k: int) -> str:
     for selection in results.at(k).values():
-        if (shuffled := shuffled_selections(results, selection, k)) is not None:
+        shuffled = shuffled_selections(results, selection, k)
+        if shuffled is not None:
             return f"Figures for shuffled labels are means over {len(shuffled):,} of the permutation test's shuffles."
     return "Selectors agree, and voxels cluster, on noise too: only permutations at this voxel count show how much."
 

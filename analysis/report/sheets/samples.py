@@ -18,23 +18,28 @@ def stretches(flags: Array) -> tuple[Array, Array]:
 
 def condition_bands(labels: Array, colours: dict[str, str]) -> list[Bands]:
     """Bands over samples that are numbered from 1."""
-    found = {name: stretches(labels == name) for name in colours}
-    return [Bands(name, start + 0.5, stop + 0.5, colours[name]) for name, (start, stop) in found.items() if len(start)]
+    bands = []
+    for name, colour in colours.items():
+        start, stop = stretches(labels == name)
+        if len(start):
+            bands.append(Bands(name, start + 0.5, stop + 0.5, colour))
+    return bands
 
 
 def design_chart(samples: pd.DataFrame, colours: dict[str, str], series: bool) -> Chart:
-    edges = [Level("", start + 0.5, on_x=True) for start in run_starts(samples)] if series else []
-    return Chart(
-        "Conditions in time, with the lag applied" if series else "Conditions of the maps",
-        "Volume" if series else "Map",
-        bands=condition_bands(samples["label"].to_numpy(object), colours),
-        levels=edges if len(edges) < 60 else [],
-        y_ticks={},
-        y_range=(0, 1),
-    )
+    """The samples' conditions in order. For time series, lines part the runs."""
+    bands = condition_bands(samples["label"].to_numpy(object), colours)
+    if not series:
+        return Chart("Conditions of the maps", "Map", bands=bands, y_ticks={}, y_range=(0, 1))
+    chart = Chart("Conditions in time, with the lag applied", "Volume", bands=bands, y_ticks={}, y_range=(0, 1))
+    starts = run_starts(samples)
+    if len(starts) < 60:
+        chart.levels = [Level("", start + 0.5, on_x=True) for start in starts]
+    return chart
 
 
 def samples_sheet(view: View) -> Sheet:
+    """The counts of the conditions, and their order."""
     dataset = view.dataset
     if not dataset.conditions:
         raise Empty("This image has no conditions. To analyse it, choose Open data and add labels or events.")

@@ -1,16 +1,18 @@
 """How results are named and their scores written."""
 
-from ...results.description import BASELINE, CONFOUNDS, NESTED
+from ...results.description import BASELINE, NESTED
 from ...results.methods import title_of
 from ...results.results import Evaluation, Results
+from ...selectors import SELECTORS
 from ..charts import Chart, Level, Listing
 
 Items = list[Chart | Listing]
 
 
 def name_of(results: Results, evaluation: Evaluation) -> str:
+    """Such as "ANOVA, 50", with the classifier if there are several."""
     parts = [title_of(evaluation.selector)]
-    if evaluation.selector not in (BASELINE, CONFOUNDS, NESTED, "coarse"):
+    if evaluation.selector in SELECTORS and not SELECTORS[evaluation.selector].baseline:
         parts.append(f"{evaluation.k:,}")
     if len(results.analysis.classifiers) > 1 and evaluation.selector != NESTED:
         parts.append(title_of(evaluation.classifier))
@@ -25,16 +27,25 @@ def axis_of(results: Results) -> tuple[str, int]:
 
 
 def score_text(results: Results, score: float) -> str:
-    return f"{score:.2f}".replace("-", "−") if results.continuous else f"{score:.1%}"
+    """A score as it is shown: 93.5% or −0.12."""
+    if results.metric.percent:
+        return f"{score:.1%}"
+    return f"{score:.2f}".replace("-", "−")
 
 
 def baseline_of(results: Results, classifier: str, name: str = BASELINE) -> Evaluation | None:
-    return next((e for e in results.evaluations if (e.selector, e.classifier) == (name, classifier)), None)
+    """A classifier's evaluation on all the voxels, or on another reference such as the confounds."""
+    for evaluation in results.evaluations:
+        if evaluation.selector == name and evaluation.classifier == classifier:
+            return evaluation
+    return None
 
 
 def reference_levels(results: Results, classifier: str) -> list[Level]:
-    factor = axis_of(results)[1]
+    """The lines at chance and at the score of all voxels."""
+    _, factor = axis_of(results)
     levels = [Level("chance", factor * results.chance)]
-    if baseline := baseline_of(results, classifier):
+    baseline = baseline_of(results, classifier)
+    if baseline:
         levels.append(Level("all voxels", factor * baseline.score, "text"))
     return levels

@@ -1,6 +1,7 @@
 """The profile of a voxel, as in Pujara's Figures 13 to 15, and of clusters, regions and pinned voxels."""
 
 import itertools
+import math
 
 import numpy as np
 import pandas as pd
@@ -9,21 +10,22 @@ from ...core.arrays import Array
 from ...data.dataset import Dataset, Units
 from ...results.methods import title_of
 from ...space.clusters import cluster_numbers
-from ..charts import Chart, Listing, Series, Sheet, ticks
+from ..charts import Chart, Limits, Listing, Series, Sheet, ticks
 from ..colours import ACCENT, NEUTRAL, condition_colours, nth_colour
 from ..view import Empty, View
 from .samples import condition_bands, stretches
 
 _UNITS: dict[str, Units] = {"Raw units": "raw", "Percent change": "percent", "z-score": "z"}
-_MOST_DOTS = 150  # for each condition; more would only hide one another
-_MOST_VOLUMES = 450  # in a time course that can still be read
+_MAX_DOTS = 150  # for each condition; more would only hide one another
+_MAX_VOLUMES = 450  # in a time course that can still be read
 _BEFORE, _AFTER = 4.0, 14.0  # seconds around a block
 TRACE = "text"  # drawn in the theme's text colour
-_JITTER = np.random.default_rng(0).uniform(-0.2, 0.2, _MOST_DOTS)
+_JITTER = np.random.default_rng(0).uniform(-0.2, 0.2, _MAX_DOTS)
 
 
 def place_name(dataset: Dataset, voxel: int) -> str:
-    x, y, z = dataset.grid.to_mm(dataset.grid.ijk[voxel]).round(1) + 0.0
+    """A voxel's coordinates in mm, such as "40, −52, −20"."""
+    x, y, z = dataset.grid.to_mm(dataset.grid.ijk[voxel]).round(1) + 0.0  # Adding 0 turns −0 into 0.
     return f"{x:g}, {y:g}, {z:g}".replace("-", "−")
 
 
@@ -31,18 +33,19 @@ def _scope(view: View, voxel: int) -> tuple[Array, str]:
     """The voxels to average: the one at the cursor, its cluster, or its region."""
     dataset, grid = view.dataset, view.dataset.grid
     region = dataset.region_names(np.array([voxel]))[0]
-    options = [
-        "Voxel",
-        *(["Cluster"] if view.results and view.results.shown else []),
-        *["Region"] * bool(dataset.regions),
-    ]
+    options = ["Voxel"]
+    if view.results and view.results.shown:
+        options.append("Cluster")
+    if dataset.regions:
+        options.append("Region")
     scope = view.choose("Of", options)
     if scope == "Region" and dataset.regions:
         voxels = np.flatnonzero(dataset.regions.of(grid) == dataset.regions.volume[view.cursor])
         return voxels, f"{region}: the mean of {len(voxels):,} voxels"
     if scope == "Cluster":
         for selection in view.need_selections().shown.values():
-            if voxel in (chosen := selection.voxels(view.k)):
+            chosen = selection.voxels(view.k)
+            if voxel in chosen:
                 numbers = cluster_numbers(grid, chosen)
                 voxels = chosen[numbers == numbers[chosen == voxel][0]]
                 return (
@@ -50,31 +53,38 @@ def _scope(view: View, voxel: int) -> tuple[Array, str]:
                     f"{title_of(selection.selector)} cluster at {place_name(dataset, voxel)}: {len(voxels)} voxels",
                 )
         raise Empty("No selector chose this voxel, so it is in no cluster. Click a coloured voxel.")
-    return np.array([voxel]), f"{place_name(dataset, voxel)} mm" + (f" · {region}" if dataset.regions else "")
+    headline = f"{place_name(dataset, voxel)} mm"
+    if dataset.regions:
+        headline += f" · {region}"
+    return np.array([voxel]), headline
 
 
 def _pairs(dataset: Dataset, trace: Array, members: list[Array]) -> list[Series]:
     """Lines that join each subject's values, where subjects have one map of every condition."""
     subjects = dataset.samples["subject"].to_numpy()
-    own = [pd.Series(trace[rows], subjects[rows]) for rows in members]
-    if dataset.kind != "maps" or not all(values.index.is_unique for values in own):
+    by_condition = [pd.Series(trace[rows], subjects[rows]) for rows in members]
+    if dataset.kind != "maps" or not all(values.index.is_unique for values in by_condition):
         return []
-    paired = pd.concat(own, axis=1, ignore_index=True).dropna().assign(gap=np.nan).to_numpy()
+    paired = pd.concat(by_condition, axis=1, ignore_index=True).dropna().assign(gap=np.nan).to_numpy()
+    if not len(paired):
+        return []
     x = np.tile(np.arange(len(members) + 1), len(paired))
-    return [Series("line", "", x, paired.ravel(), NEUTRAL, size=1, opacity=0.45)] if len(paired) else []
+    return [Series("line", "", x, paired.ravel(), NEUTRAL, size=1, opacity=0.45)]
 
 
 def _means(dataset: Dataset, trace: Array, conditions: tuple[str, ...], unit: str, title: str) -> Chart:
     colours, members = condition_colours(dataset), [dataset.rows_of[name] for name in conditions]
-    series = _pairs(dataset, trace, members) if len(conditions) <= 4 else []  # More would be a tangle.
-    spread = 0 if series else 1
+    series = []
+    if len(conditions) <= 4:  # More would be a tangle.
+        series = _pairs(dataset, trace, members)
+    jitter = _JITTER
+    if series:
+        jitter = np.zeros(_MAX_DOTS)  # The dots stay on their lines.
     for index, (name, rows) in enumerate(zip(conditions, members, strict=True)):
         values = trace[rows]
-        dots = values[:: -(-len(values) // _MOST_DOTS)]
+        dots = values[:: math.ceil(len(values) / _MAX_DOTS)]
         deviation = values.std(ddof=1) if len(values) > 1 else 0
-        series.append(
-            Series("points", "", index + spread * _JITTER[: len(dots)], dots, colours[name], size=4, opacity=0.55)
-        )
+        series.append(Series("points", "", index + jitter[: len(dots)], dots, colours[name], size=4, opacity=0.55))
         series.append(Series("points", "", [index], [values.mean()], TRACE, [deviation], size=7))
     return Chart(title, "", unit, series, x_ticks=ticks(conditions), sideways=len(conditions) > 4, width=3)
 
@@ -95,8 +105,10 @@ def _time_course(view: View, trace: Array, unit: str) -> Chart:
     line = Series("line", "", np.insert(numbers, starts, np.nan), np.insert(trace, starts, np.nan), TRACE, size=1)
     edges = [0, *starts, len(trace)]
     runs = {f"Run {n}": (start + 0.5, stop + 0.5) for n, (start, stop) in enumerate(itertools.pairwise(edges), 1)}
-    options = {"All runs": None} | (runs if len(runs) > 1 else {})
-    shown = view.choose("Time", options, "Run 1" if len(trace) > _MOST_VOLUMES else "")
+    options: dict[str, Limits | None] = {"All runs": None}
+    if len(runs) > 1:
+        options.update(runs)
+    shown = view.choose("Time", options, "Run 1" if len(trace) > _MAX_VOLUMES else "")
     return Chart("Time course", "Volume", unit, [line], bands, x_range=shown, width=6)
 
 
@@ -121,8 +133,8 @@ def _ranks(view: View, voxel: int) -> list[Listing]:
     if not view.results or not view.results.shown:
         return []
     rows = [
-        (view.results.title_of(name), s.ranking.scores[voxel], s.ranking.ranks[voxel])
-        for name, s in view.results.shown.items()
+        (view.results.title_of(name), selection.ranking.scores[voxel], selection.ranking.ranks[voxel])
+        for name, selection in view.results.shown.items()
     ]
     table = pd.DataFrame(rows, columns=["Selector", "Score", "Rank"])
     return [Listing("Under each selector", table, width=3, formats={"Score": ".3g"})]
@@ -131,21 +143,26 @@ def _ranks(view: View, voxel: int) -> list[Listing]:
 def _pinned(view: View, voxel: int, unit: str) -> Sheet:
     dataset, voxels = view.dataset, list(dict.fromkeys([*view.pins, voxel]))
     traces = dataset.traces(np.array(voxels), _UNITS[unit]).T.astype(float)
-    names = [place_name(dataset, each) for each in voxels]
+    names = [place_name(dataset, pinned) for pinned in voxels]
     numbers = np.arange(1, len(dataset.samples) + 1)
-    course = (
-        _time_course(view, traces[0], unit) if dataset.kind == "series" else Chart("Each map", "Map", unit, width=6)
-    )
+    if dataset.kind == "series":
+        course = _time_course(view, traces[0], unit)
+    else:
+        course = Chart("Each map", "Map", unit, width=6)
     course.series = [
         Series("line", names[i], numbers, trace, nth_colour(i + 4), size=1) for i, trace in enumerate(traces)
     ]
+    headline = "Pinned voxels, and the one at the cursor"
+    if not view.conditions:
+        return Sheet(headline, [course])
     means = [_means(dataset, trace, view.conditions, unit, name) for name, trace in zip(names, traces, strict=True)]
     for chart in means:
         chart.y_range, chart.sideways = (traces.min(), traces.max()), True
-    return Sheet("Pinned voxels, and the one at the cursor", [*(means if view.conditions else []), course])
+    return Sheet(headline, [*means, course])
 
 
 def voxel_sheet(view: View) -> Sheet:
+    """The ranks, condition means and time course at the cursor."""
     dataset = view.dataset
     voxel = int(dataset.grid.columns[view.cursor])
     if voxel < 0:
@@ -157,10 +174,14 @@ def voxel_sheet(view: View) -> Sheet:
         return _pinned(view, voxel, unit)
     voxels, headline = _scope(view, voxel)
     trace = dataset.traces(voxels, _UNITS[unit]).mean(axis=1, dtype=float)
-    items: list[Chart | Listing] = [*(_ranks(view, voxel) if len(voxels) == 1 else [])]
+    items: list[Chart | Listing] = []
+    if len(voxels) == 1:
+        items += _ranks(view, voxel)
+    note = ""
     if view.conditions:
+        note = "Descriptive: made from all the data."
         items.append(_means(dataset, trace, view.conditions, unit, "Mean ± SD"))
     items.append(_time_course(view, trace, unit))
     if dataset.kind == "series" and dataset.tr and view.conditions:
         items.append(_event_locked(view, trace, unit, dataset.tr))
-    return Sheet(headline, items, "Descriptive: made from all the data." if view.conditions else "")
+    return Sheet(headline, items, note)
