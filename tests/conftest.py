@@ -37,3 +37,13 @@ def real():
     if not folder or not Path(folder).is_dir():
         pytest.skip("set VOXELSIEVE_TEST_DATA to the folder of real data")
     return Path(folder).absolute()
+
+
+@pytest.fixture
+def hemispheres(monkeypatch):
+    """The question of CONTRIBUTING.md, listed as its one line would list it."""
+    from contributing import contributed
+
+    from voxelsieve.analysis.questions import QUESTIONS
+
+    monkeypatch.setitem(QUESTIONS, "hemispheres", contributed("Hemispheres"))

@@ -15,6 +15,7 @@ from ..state.cell import on_change
 from ..state.session import Session
 from ..widgets.basics import Banner, column, label, refill, scrolling
 from ..widgets.form import Form
+from .questions import QuestionList
 
 _MORE_COUNTS = replace(
     parameters_of(Analysis)["k"], title="More counts", help="Voxel counts to classify besides the slider's.", default=()
@@ -30,7 +31,14 @@ class EvaluationPanel(QWidget):
         self._holder, self._columns = column(), [""]
         self.reporting = Form(parameters_of(Reporting).values(), choose_file=choose_file)
         self.problem = Banner("error", closable=False)
-        parts = (self.problem, self._holder, label("Describing the selections", "heading"), self.reporting)
+        self.questions = QuestionList(session)
+        parts = (
+            self.problem,
+            self.questions,
+            self._holder,
+            label("Describing the selections", "heading"),
+            self.reporting,
+        )
         self.scheduler = QLineEdit()
         self.scheduler.setPlaceholderText("None: run on this machine")
         self.scheduler.textChanged.connect(lambda text: session.scheduler.set(text.strip()))

@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+from contributing import contributed
 from making import event_runs, labelled_runs, planted, run_volumes, save_image
 
 from voxelsieve.analysis import selectors
@@ -41,8 +42,7 @@ def test_the_python_examples(among_data):
 
 
 def test_the_contributors_selector(monkeypatch):
-    exec(blocks("CONTRIBUTING.md", "python"), names := {"__name__": "builtins"})
-    monkeypatch.setitem(selectors.SELECTORS, "spread", names["Spread"])
+    monkeypatch.setitem(selectors.SELECTORS, "spread", contributed("Spread"))
     assert selectors.create("spread", k=5).fit(*planted()).get_support()[:5].all()
 
 
