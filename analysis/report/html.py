@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from html import escape
 from importlib import resources
 from typing import Any
@@ -42,7 +42,9 @@ from .slices import SlicePicture, slice_picture
 from .view import Empty, View
 
 _PAGE_WIDTH = 1040
-_MOST_ROWS = 40
+_MIN_CHART_WIDTH = 230
+_MAX_ROWS = 40
+_AXIAL = 2
 _log = logging.getLogger(__name__)
 
 
@@ -66,28 +68,39 @@ def slice_svg(pictures: list[SlicePicture]) -> str:
     return figures.slices_svg(pictures, _PAGE_WIDTH)
 
 
-def _item(item: Chart | Listing, total_width: int) -> dict[str, Any]:
-    found = {"title": item.title, "width": item.width}
-    if isinstance(item, Chart):
-        return found | {
-            "svg": chart_svg(item, max(_PAGE_WIDTH * item.width // total_width, 230)),
-            "legend": item.legend(),
-        }
-    table = item.table.head(_MOST_ROWS)
-    columns = [[cell_text(value, item.formats.get(name, "")) for value in table[name].to_numpy()] for name in table]
-    return found | {"head": list(table), "rows": list(zip(*columns, strict=True)), "more": len(item.table) - len(table)}
+def _chart(chart: Chart, total_width: int) -> dict[str, Any]:
+    pixels = max(_PAGE_WIDTH * chart.width // total_width, _MIN_CHART_WIDTH)
+    return {"title": chart.title, "width": chart.width, "svg": chart_svg(chart, pixels), "legend": chart.legend()}
+
+
+def _table(listing: Listing) -> dict[str, Any]:
+    table = listing.table.head(_MAX_ROWS)
+    columns = [[cell_text(value, listing.formats.get(name, "")) for value in table[name].to_numpy()] for name in table]
+    return {
+        "title": listing.title,
+        "width": listing.width,
+        "head": list(table),
+        "rows": list(zip(*columns, strict=True)),
+        "more": len(listing.table) - len(table),
+    }
 
 
 def _brain(results: Results, overlays: list[Layer], k: int, caption: str) -> dict[str, Any]:
-    grid, layers = results.dataset.grid, [background_layer(results.dataset), *overlays]
-    box, flat = viewing_box(grid, layers), grid.shape.index(1) if 1 in grid.shape else None
-    rows = [[slice_picture(layers, k, grid, box, axis, None) for axis in (range(3) if flat is None else [flat])]]
-    if flat is None and (masks := [(layer, k) for layer in overlays if layer.selection]):
-        rows.append([slice_picture(layers, k, grid, box, 2, index) for index in busiest_slices(masks, grid, 2, 6)])
+    """Projections along each axis and, under them, the axial slices with the most selected voxels."""
+    grid = results.dataset.grid
+    layers = [background_layer(results.dataset), *overlays]
+    picture = partial(slice_picture, layers, k, grid, viewing_box(grid, layers))
+    masks = [(layer, k) for layer in overlays if layer.selection]
+    if 1 in grid.shape:  # The data is a single slice.
+        rows = [[picture(grid.shape.index(1), None)]]
+    else:
+        rows = [[picture(axis, None) for axis in range(3)]]
+        if masks:
+            rows.append([picture(_AXIAL, index) for index in busiest_slices(masks, grid, _AXIAL, n_slices=6)])
     return {
         "rows": [slice_svg(row) for row in rows],
         "caption": caption,
-        "legend": {layer.name: layer.colour for layer in overlays if layer.selection},
+        "legend": {layer.name: layer.colour for layer, _ in masks},
     }
 
 
@@ -102,6 +115,7 @@ class _Page:
 
     @contextmanager
     def attempt(self, part: str) -> Iterator[None]:
+        """Turn a failure in the block into a notice that names the `part`."""
         try:
             yield
         except Cancelled:
@@ -119,15 +133,20 @@ class _Page:
         note: bool = True,
         **chosen: str,
     ) -> None:
+        """Add a sheet as a section, unless it is empty. `chosen` answers its drop-down lists."""
         with self.attempt(f"the section '{title}'"):
             try:
                 sheet = make(replace(view, chosen=chosen))
             except Empty:
                 return
-            total_width, figures = sum(item.width for item in sheet.items), []
+            total_width = sum(item.width for item in sheet.items)
+            figures = []
             for item in sheet.items:
                 with self.attempt(f"the figure '{item.title}'"):
-                    figures.append(_item(item, total_width))
+                    if isinstance(item, Chart):
+                        figures.append(_chart(item, total_width))
+                    else:
+                        figures.append(_table(item))
             section: dict[str, Any] = {"title": title, "figures": figures}
             if headline:
                 section["headline"] = sheet.headline
@@ -136,14 +155,15 @@ class _Page:
             self.sections.append(section)
 
     def html(self, results: Results, lead: str = "") -> str:
+        """The whole page. `lead` goes before the methods paragraph."""
         methods = ""
         references: list[str] = []
         with self.attempt("the methods text"):
             methods, references = methods_text(results)
         settings = tomli_w.dumps(results.analysis.model_dump(mode="json", exclude_none=True, exclude={"data"}))
-        what = "Predicting a score" if results.continuous else " against ".join(results.design.classes)
+        title = "Predicting a score" if results.continuous else " against ".join(results.design.classes)
         return _template().render(
-            title=what,
+            title=title,
             outline=results.dataset.outline,
             notices=[*self.notices, *self.problems],
             brains=self.brains,
@@ -184,18 +204,18 @@ def _one_analysis(page: _Page, results: Results) -> str:
     page.add_sheet("Stability", stability_sheet, view)
     page.add_sheet("Regions", regions_sheet, view)
     for name, selection in results.shown.items():
-        page.add_sheet(
-            f"{results.title_of(name)}: clusters", regions_sheet, view, View="Clusters", Selector=results.title_of(name)
-        )
+        title = results.title_of(name)
+        page.add_sheet(f"{title}: clusters", regions_sheet, view, View="Clusters", Selector=title)
         if selection.count(k):
             best = replace(view, cursor=grid.nearest_inside(grid.ijk[selection.ranking.order[0]]))
-            page.add_sheet(f"{results.title_of(name)}: the best voxel", voxel_sheet, best)
+            page.add_sheet(f"{title}: the best voxel", voxel_sheet, best)
     for method in method_pages(results):
         page.add_sheet(method, methods_sheet, view, Method=method)
     page.add_sheet("Samples", samples_sheet, view, note=False)
     caption = "Selected on all the data, so descriptive. Stripes mark voxels that several selectors chose."
     with page.attempt("the slices"):
-        if masks := [selection_layer(title_of(name), selection, grid) for name, selection in results.at(k).items()]:
+        masks = [selection_layer(title_of(name), selection, grid) for name, selection in results.at(k).items()]
+        if masks:
             page.brains.append(_brain(results, masks, k, caption))
     page.notices += results.notices
     if not results.complete:
