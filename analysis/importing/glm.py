@@ -13,6 +13,8 @@ from .plan import Plan
 from .runs import Run
 from .sources.naming import matches
 
+_MAX_VARIANCE_RATIO = 1.2  # between the estimates of a run's conditions, before t-maps share one standard error
+
 
 def event_table(plan: Plan) -> pd.DataFrame | None:
     """Every run's events but the baseline's, under the row at which the run starts.
@@ -54,8 +56,12 @@ def _fit(plan: Plan, run: Run, fit: RunFit, values: Array) -> list[tuple[str, Ar
     if source.samples == "t-maps":
         explained = np.linalg.svd(design, full_matrices=False)[0][:, : len(design) - dof].T.astype(np.float32) @ data
         noise = (np.einsum("tv,tv->v", data, data) - np.einsum("rv,rv->v", explained, explained)).clip(1e-20) / dof
-    estimates = zip(labels, weights.astype(np.float32) @ data, weights, strict=True)
-    return [(label, effect, (weight @ weight) * noise) for label, effect, weight in estimates if label and weight.any()]
+    kept = [index for index, label in enumerate(labels) if label and weights[index].any()]
+    effects, factors = weights.astype(np.float32) @ data, np.sum(weights**2, axis=1)
+    # t grows with the number of trials, so a response that the conditions share would pass for a difference.
+    if kept and factors[kept].max() > _MAX_VARIANCE_RATIO * factors[kept].min():
+        factors[:] = factors[kept].mean()
+    return [(labels[index], effects[index], factors[index] * noise) for index in kept]
 
 
 def estimates(plan: Plan, values: Array, fits: list[RunFit]) -> tuple[Array, pd.DataFrame]:

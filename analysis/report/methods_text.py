@@ -38,7 +38,10 @@ _SAMPLES = {
     "run-betas": (
         "Each condition's response was estimated for each run by least squares, with SPM's canonical response."
     ),
-    "t-maps": "Samples were t-maps against {}, from a least-squares model with SPM's canonical response.",
+    "t-maps": (
+        "Samples were t-maps against {}, from a least-squares model with SPM's canonical response. Where a run's "
+        "conditions differed in their design variance by over 20%, its mean over them was used for all."
+    ),
 }
 _SPLITS = {
     "subject": "whole subjects were held out",
