@@ -4,8 +4,12 @@ Each maker takes a generator, the size of a planted effect (0 for none) and a fo
 design. It returns the data and the settings to analyse it with.
 """
 
+import functools
+import os
 from dataclasses import replace
+from pathlib import Path
 
+import nibabel as nib
 import numpy as np
 from making import analyse, maps_in_memory, save_image, save_table
 from scipy import ndimage, signal, stats
@@ -16,6 +20,7 @@ from voxelsieve.analysis.data.source import Source
 SHAPE, N_VOXELS, TR = (5, 5, 4), 100, 2.0
 PATTERN = (np.arange(N_VOXELS) % 10 == 0).astype(float)
 CLASSIFIERS = ["svm", "gnb", "svm-rbf", "knn", "lda"]
+REAL_DATA = Path(os.environ.get("VOXELSIEVE_TEST_DATA", "no real data")).absolute()
 
 
 def smooth_noise(rng, n):
@@ -188,6 +193,102 @@ def run_offsets(rng, effect, folder):
     return maps(noise, effect, run % 2, run=run), {}
 
 
+def slow_noise(rng, values, memory):
+    return signal.lfilter([np.sqrt(1 - memory**2)], [1, -memory], values, 0)
+
+
+def sessions(rng, effect, folder):
+    """Two sessions with an offset each, and with different shares of the classes"""
+    n_runs = rng.integers(4, 7)
+    run = np.arange(2 * n_runs * 8) // 8
+    code = np.concatenate([rng.permutation(8) < count for count in np.repeat([2, 6], n_runs)]).astype(int)
+    return maps(smooth_noise(rng, 2)[run // n_runs] + smooth_noise(rng, len(run)), effect, code, run=run), {}
+
+
+def streaks(rng, effect, folder):
+    """Trial maps in streaks of one class, whose neighbours share noise"""
+    n_streaks, n_runs = [(2, 8), (6, 5)][rng.integers(2)]
+    code = np.concatenate([np.repeat(rng.permutation(n_streaks) % 2, 5) for _ in range(n_runs)])
+    noise = slow_noise(rng, smooth_noise(rng, len(code)), 0.6)
+    return maps(noise, effect, code, run=np.arange(len(code)) // (5 * n_streaks)), {}
+
+
+def habituation(rng, effect, folder):
+    """One subject's ratings, which change slowly and fall in every run, as the scanner settles"""
+    run, trial = np.indices((rng.integers(3, 6), 30)).reshape(2, -1)
+    score = slow_noise(rng, rng.standard_normal(len(run)), rng.choice([0, 0.8])) - 0.7 * stats.zscore(trial)
+    settling = np.outer(np.exp(-trial / 10), 1.4 * rng.standard_normal(N_VOXELS))
+    noise = slow_noise(rng, smooth_noise(rng, len(run)), 0.6) + settling
+    return scored_maps(noise, effect, score, "", run=run), {"classifiers": ["ridge"]}
+
+
+def many_covariates(rng, effect, folder):
+    """Thirty subjects with six amounts, or four categories, as covariates"""
+    code, amounts = np.arange(30) % 2, rng.standard_normal((30, 6))
+    amounts[:, 0] += code
+    noise = smooth_noise(rng, 30) + 0.3 * amounts @ smooth_noise(rng, 6)
+    columns = {f"z{index}": column for index, column in enumerate(amounts.T)}
+    if rng.random() < 0.5:
+        noise, columns = smooth_noise(rng, 30), {f"z{index}": rng.choice(list("xyz"), 30) for index in range(4)}
+    return maps(noise, effect, code, range(30), **columns), {"protocol": {"covariates": list(columns)}}
+
+
+def rapid_events(rng, labels):
+    onsets = 6 + np.cumsum(rng.uniform(4.5, 7, len(labels)))
+    return onsets, np.full(len(labels), 2.0), rng.permutation(list(labels))
+
+
+def rare_trials(rng, effect, folder):
+    """t-maps of a common and a rare condition, which share a response"""
+    runs = [rapid_events(rng, "aaaab" * 6) for _ in range(rng.integers(8, 11))]
+    return series(rng, 2 * effect, folder, runs, shared_response=6, samples="t-maps"), {}
+
+
+@functools.cache
+def real_values(study, pattern):
+    """Samples x voxels, for the voxels that every sample has."""
+    images = [nib.load(path).get_fdata(dtype=np.float32) for path in sorted((REAL_DATA / study).glob(pattern))]
+    values = np.vstack([image.reshape(np.prod(image.shape[:3]), -1).T for image in images])
+    return values[:, (np.isfinite(values) & (values != 0)).all(axis=0)]
+
+
+def real_noise(rng, study, pattern):
+    values = real_values(study, pattern)
+    values = values[:, rng.choice(values.shape[1], N_VOXELS, replace=False)]
+    return values / values.std(axis=0)
+
+
+def wager_groups(rng, effect, folder):
+    """Wager's 30 subjects in random groups, of equal size or of 6 and 24"""
+    code = (rng.permutation(30) < rng.choice([6, 15])).astype(int)
+    return maps(real_noise(rng, "wager2008-emoreg", "*.hdr"), effect, code, range(30)), {}
+
+
+def woo_swaps(rng, effect, folder):
+    """20 of Woo's subjects, with heat and warmth swapped at random"""
+    rows = 2 * rng.choice(59, (20, 1), replace=False) + [0, 1]
+    code = (rng.integers(2, size=(20, 1)) + np.arange(2)) % 2
+    noise = real_noise(rng, "woo2014-pain", "sub-*")[rows.ravel()]
+    return maps(noise, effect, code.ravel(), np.arange(40) // 2), {}
+
+
+def haxby_events(rng, effect, folder):
+    """Haxby's runs with invented blocks or rapid events, as volumes or trial betas"""
+    noise = real_noise(rng, "haxby-slice", "bold.nii.gz").reshape(12, 121, N_VOXELS)
+    images, tables, is_rapid = [], [], rng.random() < 0.5
+    for number, values in enumerate(rng.permutation(noise)[: rng.integers(3, 6)], 1):
+        onsets, durations, labels = events_of(mixed_order(rng, 4), {"a": 14, "b": 14}, 12)
+        if is_rapid:
+            onsets, durations, labels = rapid_events(rng, "ab" * 16)
+        planted = np.outer(response(onsets[labels == "b"], durations[labels == "b"], len(values)), PATTERN)
+        values = values + 0.7 * effect * values.std(axis=0) * planted
+        images.append(save_image(folder / f"run-{number}_bold.nii", values.T.reshape(*SHAPE, -1)))
+        tables.append(
+            save_table(folder / f"run-{number}_events.tsv", onset=onsets, duration=durations, trial_type=labels)
+        )
+    return Source(images=images, events=tables, samples=rng.choice(["volumes", "trial-betas"])), {}
+
+
 DESIGNS = [
     own_patterns,
     sites,
@@ -203,7 +304,14 @@ DESIGNS = [
     unequal_blocks,
     unequal_trials,
     single_run,
+    sessions,
+    streaks,
+    habituation,
+    many_covariates,
+    rare_trials,
 ]
+if REAL_DATA.is_dir():
+    DESIGNS += [wager_groups, woo_swaps, haxby_events]
 
 
 def trial(make, seed, effect, folder):

@@ -12,6 +12,7 @@ from null_studies import (
     changes_group,
     events_of,
     maps,
+    rare_trials,
     score_changes,
     series,
     sites,
@@ -20,7 +21,7 @@ from null_studies import (
     unequal_blocks,
 )
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import stats
+from scipy import signal, stats
 
 from voxelsieve.analysis.core.errors import InputError
 from voxelsieve.analysis.data.covariates import read_covariates
@@ -41,7 +42,7 @@ def shuffles(n=200, covariates=(), series=False, **columns):
 
 
 def test_null_studies_pass_one_time_in_twenty(tmp_path):
-    trials = np.array([trial(make, seed, 0, tmp_path) for make in DESIGNS if make is not abba for seed in range(3)])
+    trials = np.array([trial(make, seed, 0, tmp_path) for make in DESIGNS if make is not abba for seed in range(2)])
     assert (trials[:, 1:] <= 0.0501).sum(axis=0).max() <= stats.binom.ppf(0.999, len(trials), 0.05)
 
 
@@ -82,6 +83,59 @@ def test_runs_that_share_an_order_get_one_relabelling():
     by_run = drawn.reshape(-1, 3, 24)
     assert (by_run == by_run[:, :1]).all() and (by_run[..., 0::3] == by_run[..., 1::3]).all()
     assert shuffler.min_p == 2 / 70
+
+
+def test_a_run_keeps_its_share_of_each_class():
+    _, drawn = shuffles(label=list("abaaaaba" * 3 + "babbabbb" * 3), run=np.arange(48) // 8)
+    assert (drawn.reshape(-1, 6, 8).sum(axis=2) == [2, 2, 2, 6, 6, 6]).all()
+
+
+def test_streaks_of_one_class_move_as_wholes():
+    _, drawn = shuffles(label=np.repeat(list("abab" + "baba" + "abab"), 5), run=np.arange(60) // 20)
+    assert not np.ptp(drawn.reshape(-1, 5), axis=1).any() and len(np.unique(drawn, axis=0)) > 6
+
+
+@pytest.mark.parametrize(("n_runs", "min_p"), [(3, 0), (8, 1 / 128)])
+def test_maps_that_are_listed_by_class_move_as_wholes_if_the_runs_are_enough(n_runs, min_p):
+    shuffler, _ = shuffles(label=np.repeat(list("ab" * n_runs), 8), run=np.arange(16 * n_runs) // 16)
+    assert shuffler.min_p == pytest.approx(min_p, abs=0.002)
+
+
+def test_shuffled_scores_keep_their_trend_and_their_slowness_and_nothing_else():
+    run, trial = np.indices((4, 40)).reshape(2, -1)
+    slow = signal.lfilter([0.6], [1, -0.8], np.random.default_rng(0).standard_normal(160))
+    score = slow + trial / 10
+    _, drawn = shuffles(label="scored", target=score, run=run)
+    assert_allclose(np.polyfit(trial, drawn.T, 1)[0], np.polyfit(trial, score, 1)[0])
+    changes = drawn - drawn.mean(axis=0)
+    assert np.corrcoef(changes[:, 1:].ravel(), changes[:, :-1].ravel())[0, 1] > 0.5
+    assert changes.std() > 0.6 * slow.std()
+
+
+@pytest.mark.parametrize("levels", [[1, 2, 3, 4], [4, 1, 3, 2]])
+def test_levels_that_every_run_lists_alike_are_no_trend(levels):
+    shuffler, _ = shuffles(label="scored", target=np.tile(np.array(levels, float), 5), run=np.arange(20) // 4)
+    assert shuffler.min_p == 1 / 24
+
+
+@pytest.mark.parametrize("kind", ["amounts", "categories"])
+def test_many_covariates_leave_the_shuffles_free(kind):
+    rng, code = np.random.default_rng(0), np.arange(30) % 2
+    values = {"amounts": rng.standard_normal((12, 30)), "categories": rng.choice(list("xyz"), (4, 30))}[kind]
+    columns = {f"z{index}": column for index, column in enumerate(values)}
+    _, drawn = shuffles(covariates=list(columns), label=np.array(["a", "b"])[code], subject=range(30), **columns)
+    assert (drawn == code).mean() < 0.75
+
+
+def test_an_age_that_is_repeated_on_each_map_is_still_an_amount():
+    samples = pd.DataFrame({"subject": np.arange(48) // 6, "age": np.repeat([21, 22, 22, 25, 30, 31, 38, 40], 6)})
+    assert read_covariates(samples, ["age"], np.ones(48, bool)).numeric_names == ("age",)
+
+
+def test_a_shared_response_gives_a_rare_and_a_common_condition_the_same_t(tmp_path):
+    dataset = open_data(rare_trials(np.random.default_rng(0), 0, tmp_path)[0])
+    common, rare = (dataset.values[dataset.labels == label].mean() for label in "ab")
+    assert common > 1 and rare == pytest.approx(common, rel=0.1)
 
 
 def test_maps_that_are_listed_by_class_are_shuffled_run_by_run():
