@@ -1,4 +1,4 @@
-"""The results folder."""
+"""Writing a results folder: whole or not at all, and never over an input or the analyst's own files."""
 
 import json
 import os
@@ -24,12 +24,15 @@ Files: TypeAlias = dict[str, Content | Callable[[], Content]]  # by name in the 
 
 
 def write_content(content: Content | Callable[[], Content], path: Path) -> None:
+    """Write an image, a table, text or bytes."""
     if callable(content):
         write_content(content(), path)
     elif isinstance(content, pd.DataFrame):
         write_table(content, path)
-    elif isinstance(content, str | bytes):
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
+    elif isinstance(content, str):
+        path.write_bytes(content.encode())
+    elif isinstance(content, bytes):
+        path.write_bytes(content)
     else:
         write_image(content, path)
 
@@ -41,6 +44,7 @@ def export(content: Content, path: Path, inputs: Collection[str | Path]) -> None
 
 
 def summary_text(summary: dict[str, Any]) -> str:
+    """The text of a summary.json."""
     return json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
 
 
@@ -90,16 +94,18 @@ def reserve(folder: Path | str, overwrite: bool = False, inputs: Collection[str 
 
 def _added_files(folder: Path, names: Collection[str]) -> list[Path]:
     """Whatever the analyst added to the folder. It is theirs, and stays, so it must have none of the `names`."""
-    earlier = _earlier_files(folder) if (folder / SUMMARY).exists() else set()
+    earlier = set()
+    if (folder / SUMMARY).exists():
+        earlier = _earlier_files(folder)
     added = [path for path in folder.rglob("*") if path not in earlier and (path.is_symlink() or path.is_file())]
-    ours = {name.casefold() for name in names}  # as Windows and macOS compare names
+    new_names = {name.casefold() for name in names}  # as Windows and macOS compare names
     for path in added:
-        if path.relative_to(folder).as_posix().casefold() in ours:
+        if path.relative_to(folder).as_posix().casefold() in new_names:
             raise InputError(f"{path}: this file is not part of the earlier results, and saving would replace it.")
     return added
 
 
-def _place(draft: Path, name: str | Path) -> Path:
+def _path_in_draft(draft: Path, name: str | Path) -> Path:
     """The path of a file in the draft, with its folders made. A draft that has gone is never made again."""
     for folder in reversed(Path(name).parents[:-1]):
         (draft / folder).mkdir(exist_ok=True)
@@ -109,16 +115,17 @@ def _place(draft: Path, name: str | Path) -> Path:
 def write_folder(files: Files, folder: Path, carried_over: Collection[Path] = ()) -> None:
     """Replace a folder whole, or not at all, by `files` and those of its own files that are `carried_over`."""
     with new_folder(folder) as draft:
-        parallel_map(lambda name: write_content(files[name], _place(draft, name)), list(files), "")
+        parallel_map(lambda name: write_content(files[name], _path_in_draft(draft, name)), list(files), "")
         for path in carried_over:
-            shutil.copy2(path, _place(draft, path.relative_to(folder)), follow_symlinks=False)
+            shutil.copy2(path, _path_in_draft(draft, path.relative_to(folder)), follow_symlinks=False)
 
 
 def save_files(
     files: Files, summary: dict[str, Any], folder: Path, overwrite: bool, inputs: Collection[str | Path]
 ) -> None:
     """Write a results folder. Its summary lists the files, so that a later save knows which are ours."""
-    files = files | {SUMMARY: summary_text(summary | {"files": list(dict.fromkeys([*files, SUMMARY]))})}
+    names = list(dict.fromkeys([*files, SUMMARY]))
+    files = files | {SUMMARY: summary_text(summary | {"files": names})}
     with reserve(folder, overwrite, inputs):
         folder = folder.resolve()
         write_folder(files, folder, _added_files(folder, files))

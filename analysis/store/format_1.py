@@ -83,3 +83,8 @@ def upgrade_results(results: Entries) -> None:
     del results["search"]  # the progress of a running search, which was always null
     _rename(results, more_inputs="other_checksums")
     _add(results, versions={}, resolved={}, precautions=[], voxel_means=None, answers={})
+
+
+def upgrade_subject_list(subject_list: Entries) -> None:
+    """The same for a subjects.json."""
+    _add(subject_list, analysis=None, waiting=[])

@@ -4,6 +4,8 @@ The keys belong to the format, not to Python. To rename an attribute, keep its k
 add its `Field` here, and say in `format_1.py` what older results get.
 """
 
+from dataclasses import dataclass
+
 from ..data.dataset import Dataset
 from ..data.derived import DerivedInput
 from ..data.design import Design
@@ -214,7 +216,6 @@ ANSWER = Record(
     Field("tables", DictOf(TABLE)),
 )
 
-# Many subjects are saved as one of these for each, and a list of them: see project.py.
 RESULTS = Record(
     Results,
     Field("analysis", SettingsGroup(Analysis)),
@@ -236,4 +237,25 @@ RESULTS = Record(
     Field("population", OrNone(POPULATION)),
     Field("t_map", OrNone(T_MAP)),
     Field("voxel_means", OrNone(TABLE), attribute="saved_means"),
+)
+
+
+@dataclass(frozen=True)
+class SubjectList:
+    """What is saved of many subjects beside each one's `RESULTS`. `Results.of_subjects` computes the rest again."""
+
+    analysis: Analysis | None  # None in format 1, where only analysis.toml has it
+    subjects: tuple[str, ...]
+    failures: dict[str, str]
+    waiting: tuple[str, ...]
+    complete: bool
+
+
+SUBJECT_LIST = Record(
+    SubjectList,
+    Field("analysis", OrNone(SettingsGroup(Analysis))),
+    Field("subjects", TupleOf(TEXT)),
+    Field("failures", DictOf(TEXT)),
+    Field("waiting", TupleOf(TEXT)),
+    Field("complete", BOOLEAN),
 )

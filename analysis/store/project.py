@@ -1,6 +1,5 @@
-"""The part of a results folder that reopens without recomputing: JSON and plain arrays, and never a pickle."""
+"""The part of a results folder that reopens without recomputing: the description, the view and the results."""
 
-import io
 import json
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
@@ -21,22 +20,14 @@ from ..results.description import Analysis
 from ..results.group import folder_name, subject_folders
 from ..results.resolved import common_settings, resolved_settings, with_fixed_defaults
 from ..results.results import Results, Selection
-from ..results.versions import installed_versions
 from ..results.voxel_means import mean_columns, voxel_means
-from . import format_1, layout
-from .description_file import (
-    FILE_NAME,
-    FORMAT_VERSION,
-    InputFile,
-    check_format_version,
-    description_text,
-    read_description,
-    with_paths,
-)
-from .encoding import Arrays, check_keys
+from .description_file import FILE_NAME, InputFile, description_text, read_description, with_paths
+from .encoding import SettingsGroup
+from .layout import SubjectList
+from .results_file import ARRAYS, RESULTS, SUBJECTS, read_results, read_subject_list, write_results, write_subject_list
 
-SUMMARY, SUBJECTS = "summary.json", "project/subjects.json"
-RESULTS, ARRAYS, VIEW = "project/results.json", "project/arrays.npz", "project/view.json"
+SUMMARY = "summary.json"
+VIEW = "project/view.json"
 
 
 class SavedView(Settings):
@@ -53,18 +44,6 @@ class SavedView(Settings):
     layer_files: tuple[Path, ...] = ()
 
 
-def is_project(path: Path) -> bool:
-    finish_interrupted(path)
-    return (path / FILE_NAME).is_file() and (path / VIEW).is_file()
-
-
-class _SubjectList(Settings):
-    subjects: tuple[str, ...] = Field(min_length=1)
-    failures: dict[str, str]
-    complete: bool
-    waiting: tuple[str, ...] = ()
-
-
 def _used_columns(results: Results) -> pd.DataFrame:
     """The table of samples without the columns that the analysis left alone, which may hold names or notes."""
     samples = results.dataset.samples
@@ -75,144 +54,124 @@ def _used_columns(results: Results) -> pd.DataFrame:
     return samples.drop(columns=unused)
 
 
-def _listed_baselines(results: Results) -> list[Selection]:
-    """The baselines that were asked for by name. Their tables list every voxel."""
-    return [
-        selection
-        for name, selection in results.selections.items()
-        if name not in results.shown and selection.selector in results.analysis.selectors
-    ]
+def _requested_baseline(results: Results) -> Selection | None:
+    """The whole-brain baseline, if it was asked for by name. It then has a table that lists every voxel."""
+    for name, selection in results.selections.items():
+        if name not in results.shown and selection.selector in results.analysis.selectors:
+            return selection
+    return None
 
 
 def with_excerpt(results: Results, view: SavedView) -> Results:
     """What is saved of the results: the data of the selected and the pinned voxels, and the columns that were used."""
-    if _listed_baselines(results):
+    if _requested_baseline(results):
         results = replace(results, saved_means=voxel_means(results, np.arange(results.dataset.n_voxels)))
-    count = max(*results.analysis.k, view.k or 1)
-    voxels = np.concatenate([np.array(view.pins, np.intp), *(found.voxels(count) for found in results.shown.values())])
-    dataset = replace(results.dataset.excerpt(voxels), samples=_used_columns(results))
-    return replace(results, dataset=dataset, search=None)
+    max_k = max(*results.analysis.k, view.k or 1)
+    selected = [selection.voxels(max_k) for selection in results.shown.values()]
+    pinned = np.array(view.pins, np.intp)
+    dataset = results.dataset.excerpt(np.concatenate([pinned, *selected]))
+    return replace(results, dataset=replace(dataset, samples=_used_columns(results)), search=None)
+
+
+def _description(results: Results, folder: Path) -> str:
+    analysis = results.analysis
+    if results.subjects:
+        # Subjects may differ in voxel size, so only their own descriptions fix a radius.
+        resolved = common_settings([resolved_settings(subject) for subject in results.subjects.values()])
+    else:
+        resolved = resolved_settings(results)
+        analysis = with_fixed_defaults(analysis, resolved)
+    kind = kind_as_read(analysis.data, results.dataset.kind)
+    return description_text(analysis, results.inputs, folder, resolved, kind)
 
 
 def project_files(results: Results, view: SavedView, folder: Path) -> dict[str, Any]:
-    """The files' contents, by name. Of many subjects, each has a project of their own."""
-    resolved = common_settings([resolved_settings(subject) for subject in results.subjects.values() or [results]])
-    analysis = results.analysis
-    if not results.subjects:  # Subjects may differ in voxel size, so only their own descriptions fix a radius.
-        analysis = with_fixed_defaults(analysis, resolved)
-    kind = kind_as_read(analysis.data, results.dataset.kind)
-    description = description_text(analysis, results.inputs, folder, resolved, kind)
-    files = {FILE_NAME: description, VIEW: view.model_dump_json()}
+    """The contents of the files that reopen the results from `folder`, by name. Each subject is a project too."""
+    files = {FILE_NAME: _description(results, folder), VIEW: view.model_dump_json()}
     if not results.subjects:
-        return files | _write_results(with_excerpt(results, view))
-    files[SUBJECTS] = _SubjectList(
-        subjects=tuple(results.subjects), failures=results.failures, complete=results.complete, waiting=results.waiting
-    ).model_dump_json()
+        return files | write_results(with_excerpt(results, view))
+    analysis = with_paths(results.analysis, Path.absolute)
+    subject_list = SubjectList(analysis, tuple(results.subjects), results.failures, results.waiting, results.complete)
+    files |= write_subject_list(subject_list)
     for subject, subfolder in subject_folders(results).items():
         for name, content in project_files(results.subjects[subject], SavedView(), folder / subfolder).items():
             files[f"{subfolder}/{name}"] = content
     return files
 
 
-def _check(results: Results, view: SavedView) -> None:
-    """A damaged folder should fail here, by name, rather than in a panel."""
-    dataset, held = results.dataset, results.held_out
-    assert dataset.saved_voxels is not None
-    sizes = {
-        dataset.n_voxels,
-        *(len(a) for s in results.selections.values() for a in (s.ranking.scores, s.ranking.order)),
-        *(len(values) for answer in results.answers.values() for values in answer.maps.values()),
-    }
-    lengths = {len(held.truth), *(len(found.predicted) for found in results.evaluations)}
-    fitting = (
-        dataset.values.shape == (len(dataset.samples), len(dataset.saved_voxels))
-        and dataset.mean_image.shape == dataset.grid.shape
-    )
-    if len(sizes) > 1 or len(lengths) > 1 or not fitting or not all(0 <= pin < dataset.n_voxels for pin in view.pins):
-        raise ValueError("its parts do not fit together")
-
-
-def _read_subjects(folder: Path, analysis: Analysis) -> Results:
-    with reading(folder / SUBJECTS, "saved results"):
-        listed = _SubjectList.model_validate_json((folder / SUBJECTS).read_bytes())
-    subjects = {}
-    for number, subject in enumerate(listed.subjects, 1):
-        subjects[subject] = _read_results(folder / folder_name(number, subject), SavedView())
-    return Results.of_subjects(analysis, subjects, listed.failures, listed.waiting, listed.complete)
+def is_project(path: Path) -> bool:
+    """Whether a folder holds saved results, even damaged ones: opening them then names the file that is missing."""
+    finish_interrupted(path)
+    present = [name for name in (FILE_NAME, VIEW, RESULTS, ARRAYS, SUBJECTS) if (path / name).is_file()]
+    return len(present) >= 2
 
 
 def read_project(folder: Path) -> tuple[Results, SavedView, list[InputFile]]:
+    """The results in a folder, where the analyst was looking, and the inputs that the results were made from."""
     if not is_project(folder):
+        if (folder / FILE_NAME).is_file():
+            raise InputError(f"{folder}: it has a description but no results: {RESULTS} is missing.")
         raise InputError(f"{folder}: this is not a Voxelsieve results folder.")
-    analysis, inputs = read_description(folder / FILE_NAME)
+    description, inputs = read_description(folder / FILE_NAME)
     with reading(folder / VIEW, "a saved view"):
-        view = SavedView.model_validate_json((folder / VIEW).read_bytes())
-    if (folder / SUBJECTS).exists():
-        return _read_subjects(folder, analysis), view, inputs
-    return _with_whole_paths(_read_results(folder, view), analysis), view, inputs
+        view = SettingsGroup(SavedView).read(json.loads((folder / VIEW).read_bytes()), "", {})
+    if (folder / SUBJECTS).exists() or (description.data.each_subject and not (folder / RESULTS).exists()):
+        return _read_subjects(folder, description), view, inputs
+    results = _read_one(folder)
+    for pin in view.pins:
+        if not 0 <= pin < results.dataset.n_voxels:
+            raise InputError(f"{folder / VIEW}: it pins voxel {pin}, which these results do not have.")
+    return _with_absolute_paths(results, description), view, inputs
 
 
-def _with_whole_paths(results: Results, described: Analysis) -> Results:
-    """The results may name files relative to wherever they were run. The description, unless edited, has them whole."""
-    used = {place for file in map(PureWindowsPath, results.inputs) for place in (file, *file.parents)}
-
-    def name(path: Path) -> Path:
-        return Path(PureWindowsPath(path.absolute()).name)
-
-    own = with_paths(results.analysis, name)
-    whole = with_paths(described, lambda path: name(path) if PureWindowsPath(path) in used else path)
-    if (own.data, own.reporting) != (whole.data, whole.reporting):
-        return results
-    analysis = results.analysis.replace(data=described.data, reporting=described.reporting)
-    return replace(results, analysis=analysis, dataset=replace(results.dataset, source=described.data))
+def _read_subjects(folder: Path, description: Analysis) -> Results:
+    saved = read_subject_list(folder)
+    subjects = {}
+    for number, subject in enumerate(saved.subjects, 1):
+        subjects[subject] = _read_one(folder / folder_name(number, subject))
+    return Results.of_subjects(saved.analysis or description, subjects, saved.failures, saved.waiting, saved.complete)
 
 
-def _write_results(results: Results) -> dict[str, str | bytes]:
-    arrays: dict[str, Any] = {}
-    document = {
-        "format_version": FORMAT_VERSION,
-        "written_by": installed_versions()["voxelsieve"],
-        "results": layout.RESULTS.write(results, "", arrays),
-    }
-    npz = io.BytesIO()
-    np.savez(npz, **arrays)
-    return {RESULTS: json.dumps(document, allow_nan=False), ARRAYS: npz.getvalue()}
-
-
-def _entries_in_format_2(document: dict[str, Any], path: Path) -> dict[str, Any]:
-    if "results" in document or "format_version" in document:
-        check_format_version(document.get("format_version", FORMAT_VERSION), path)
-        check_keys(document, ("format_version", "written_by", "results"), "")
-        return document["results"]
-    try:
-        format_1.upgrade_results(document)
-    except KeyError as error:
-        raise ValueError(f"{error} is missing") from None
-    return document
-
-
-def _read_results(folder: Path, view: SavedView) -> Results:
-    with reading(folder / RESULTS, "saved results"):
-        entries = _entries_in_format_2(json.loads((folder / RESULTS).read_bytes()), folder / RESULTS)
-        with reading(folder / ARRAYS, "saved results"), np.load(folder / ARRAYS, allow_pickle=False) as npz:
-            arrays: Arrays = dict(npz)
-        results = layout.RESULTS.read(entries, "", arrays)
-        if arrays:
-            raise InputError(f"{folder / ARRAYS}: the array '{next(iter(arrays))}' is not part of these results.")
-        _check(results, view)
-    if results.saved_means is None:
-        return replace(results, saved_means=_means_in_tables(results, folder))
+def _read_one(folder: Path) -> Results:
+    results = read_results(folder)
+    baseline = _requested_baseline(results)
+    # Format 1 kept the means of a baseline's voxels only in their table. A recovery copy has no summary and no tables.
+    if baseline and results.saved_means is None and (folder / SUMMARY).exists():
+        path = folder / f"tables/{baseline.selector}_k{results.dataset.n_voxels}_voxels.tsv"
+        return replace(results, saved_means=_read_means(path, results))
     return results
 
 
-def _means_in_tables(results: Results, folder: Path) -> pd.DataFrame | None:
-    """Version 0.2.0 kept the means of a baseline's voxels only in their table, in the order of the voxels."""
-    for selection in _listed_baselines(results):
-        path = folder / f"tables/{selection.selector}_k{results.dataset.n_voxels}_voxels.tsv"
-        if path.is_file():
-            columns = mean_columns(results)
-            with reading(path, "a table of voxels"):
-                table = pd.read_csv(path, sep="\t").sort_values("rank")
-                means = table.iloc[:, -len(columns) :].to_numpy(float)
-                return pd.DataFrame(means, index=range(results.dataset.n_voxels), columns=columns)
-    return None
+def _read_means(path: Path, results: Results) -> pd.DataFrame:
+    """The last columns of a baseline's table, whose ranks are in the order of the voxels."""
+    columns = mean_columns(results)
+    with reading(path, "a table of voxels"):
+        table = pd.read_csv(path, sep="\t").sort_values("rank")
+        means = table.iloc[:, -len(columns) :].to_numpy(float)
+        return pd.DataFrame(means, index=range(results.dataset.n_voxels), columns=columns)
+
+
+def _last_part(path: Path) -> Path:
+    return Path(PureWindowsPath(path.absolute()).name)
+
+
+def _with_absolute_paths(results: Results, description: Analysis) -> Results:
+    """Results may name files relative to wherever they were run. Take the paths of analysis.toml, unless edited."""
+    if (results.analysis.data, results.analysis.reporting) == (description.data, description.reporting):
+        return results
+    input_paths = set()
+    for file in map(PureWindowsPath, results.inputs):
+        input_paths.update([file, *file.parents])
+
+    def shorten_input(path: Path) -> Path:
+        """Any other path stays whole, and so differs from that in the results."""
+        if PureWindowsPath(path) in input_paths:
+            return _last_part(path)
+        return path
+
+    as_run = with_paths(results.analysis, _last_part)
+    as_described = with_paths(description, shorten_input)
+    if (as_run.data, as_run.reporting) != (as_described.data, as_described.reporting):
+        return results
+    analysis = results.analysis.replace(data=description.data, reporting=description.reporting)
+    return replace(results, analysis=analysis, dataset=replace(results.dataset, source=description.data))

@@ -25,7 +25,8 @@ def keep_copy(results: Results, view: SavedView, folder: Path) -> None:
 def rescue(results: Results) -> Path | None:
     """Keep a copy in the user's own folder or, if that disk is full too, among the temporary files. Say where."""
     with suppress(InputError):
-        keep_copy(results, SavedView(), folder := recovery_root() / uuid.uuid4().hex)
+        folder = recovery_root() / uuid.uuid4().hex
+        keep_copy(results, SavedView(), folder)
         return folder
     with suppress(OSError):
         private = Path(tempfile.mkdtemp(prefix="voxelsieve-"))

@@ -17,18 +17,22 @@ from voxelsieve.analysis.core.errors import InputError
 from voxelsieve.analysis.core.notices import Notice, kind_of
 from voxelsieve.analysis.data.derived import DerivedInput
 from voxelsieve.analysis.files.provenance import Provenance
+from voxelsieve.analysis.results.answer import Answer
+from voxelsieve.analysis.results.results import Results
 from voxelsieve.analysis.run import open_results
 from voxelsieve.analysis.store import encoding, layout
-from voxelsieve.analysis.store.project import ARRAYS, RESULTS, SavedView, with_excerpt
+from voxelsieve.analysis.store.project import VIEW, SavedView, with_excerpt
 from voxelsieve.analysis.store.rescue import keep_copy
+from voxelsieve.analysis.store.results_file import ARRAYS, RESULTS, SUBJECTS
 
 RECORDS = {name: record for name, record in vars(layout).items() if isinstance(record, encoding.Record)}
 NOTICES = ("Ünï − plain", Notice("About the atlas.", "atlas"))
-NOT_SAVED = {"Results.search"}  # the progress of a running search
+# The progress of a running search is not saved. The others are, through the list of subjects.
+NOT_IN_LAYOUT = {"Results.search", "Results.subjects", "Results.failures", "Results.waiting"}
 
 
 def field_names(python_class):
-    return {f"{python_class.__name__}.{field.name}" for field in dataclasses.fields(python_class)} - NOT_SAVED
+    return {f"{python_class.__name__}.{field.name}" for field in dataclasses.fields(python_class)} - NOT_IN_LAYOUT
 
 
 def filled_fields(value):
@@ -61,6 +65,9 @@ def examples(tmp_path_factory):
     mask = DerivedInput("mask", "earlier.nii", Provenance(series.dataset.fingerprints[:2], ("abc",)), recorded=False)
     dataset = replace(series.dataset, derived_inputs=(mask,), truth=np.arange(960) < 5, notices=NOTICES)
     series = replace(series, dataset=dataset, notices=dataset.notices, precautions=("A precaution.",))
+    scores = pd.DataFrame({"region": ["A", "B"], "accuracy": [0.75, np.nan]})
+    answer = Answer(scores, "accuracy", {"by/region": np.arange(960.0)}, {"sizes": scores[:1]}, "Title", "Method.")
+    series = replace(series, answers={"by-region": answer})
     maps = analyse(
         subject_maps(folder),
         selectors=["ensemble", "searchlight"],
@@ -95,7 +102,45 @@ def test_every_value_comes_back(examples, tmp_path):
         assert_same(open_results(tmp_path / str(number)), expected)
         filled |= filled_fields(expected)
     every_field = set().union(*(field_names(record.python_class) for record in RECORDS.values()))
+    every_field -= field_names(layout.SubjectList)  # The next test has those.
     assert not every_field - filled, "Give these fields a value in one of the examples."
+
+
+@pytest.fixture
+def group(examples):
+    first = with_excerpt(examples[0], SavedView())
+    subjects = {"sub/01": first, "sub-02": replace(first, precautions=("Another.",))}
+    analysis = first.analysis.replace(data=first.analysis.data.replace(each_subject=True))
+    return Results.of_subjects(analysis, subjects, {"sub-03": "Too few runs."}, ("sub-04",), complete=False)
+
+
+def test_every_value_of_many_subjects_comes_back_even_if_the_description_was_edited(group, tmp_path):
+    keep_copy(group, SavedView(), tmp_path / "group")
+    path = tmp_path / "group/analysis.toml"
+    path.write_text(path.read_text().replace("permutations = 3", "permutations = 1000"))
+    assert_same(open_results(tmp_path / "group"), group)
+
+
+@pytest.mark.parametrize("name", ["analysis.toml", VIEW, SUBJECTS, f"subjects/02_sub-02/{RESULTS}"])
+def test_a_missing_file_of_many_subjects_is_named(group, tmp_path, name):
+    keep_copy(group, SavedView(), tmp_path / "group")
+    (tmp_path / "group" / name).unlink()
+    with pytest.raises(InputError, match=re.escape(f"{tmp_path / 'group' / name}: no such file")):
+        open_results(tmp_path / "group")
+
+
+@pytest.mark.parametrize("name", ["analysis.toml", VIEW, RESULTS, ARRAYS])
+def test_a_missing_file_is_named(saved, name):
+    (saved / name).unlink()
+    with pytest.raises(InputError, match=re.escape(f"{saved / name}: no such file")):
+        open_results(saved)
+
+
+def test_format_1_needs_the_table_of_a_baseline_that_was_asked_for(tmp_path):
+    folder = unpacked("format-1-methods", "nested", tmp_path)
+    edit_json(folder / RESULTS, "analysis/selectors", ["anova", "fisher", "none"])
+    with pytest.raises(InputError, match=r"none_k120_voxels\.tsv: no such file"):
+        open_results(folder)
 
 
 def test_notices_keep_their_kind(saved):
@@ -204,6 +249,9 @@ def test_a_missing_or_unknown_array_is_named(saved):
         arrays = dict(npz)
     np.savez(saved / ARRAYS, **arrays, novelty=np.zeros(1))
     with pytest.raises(InputError, match="the array 'novelty' is not part"):
+        open_results(saved)
+    np.savez(saved / ARRAYS, **arrays | {"selections/anova/ranking/scores": np.zeros(3)})
+    with pytest.raises(InputError, match="the shape of the scores of anova"):
         open_results(saved)
     del arrays["evaluations/0/null_scores"]
     np.savez(saved / ARRAYS, **arrays)

@@ -36,7 +36,7 @@ ARCHIVES = {
 }
 EVERY_ARCHIVE = [(archive, name) for archive in ARCHIVES for name in ARCHIVES[archive]]
 # The attributes that no longer have the name of their key in format 1, by class and key.
-NOW_CALLED = {}
+NOW_CALLED = {"Dataset.held": "saved_voxels"}
 
 
 def by_folder(folder):
@@ -73,7 +73,11 @@ def assert_holds(actual, raw, arrays, path):
 def test_every_value_of_format_1_is_opened_and_saved_again(archive, name, tmp_path):
     old, new = unpacked(archive, name, tmp_path), tmp_path / "new"
     opened, view, _ = read_project(old)
+    if opened.subjects:
+        listed = {"subjects": list(opened.subjects), "failures": opened.failures, "complete": opened.complete}
+        assert listed == json.loads((old / "project/subjects.json").read_bytes())
     keep_copy(opened, view, new)
+    assert_holds(view, json.loads((old / "project/view.json").read_bytes()), {}, "view")
     assert read_project(new)[1] == view
     for (folder, results), again in zip(by_folder(old).items(), by_folder(new).values(), strict=True):
         with np.load(folder / "project/arrays.npz") as npz:

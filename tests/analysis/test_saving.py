@@ -21,8 +21,9 @@ from voxelsieve.analysis.results.summary import summary
 from voxelsieve.analysis.run import open_data, open_results, save
 from voxelsieve.analysis.store import folder as saving
 from voxelsieve.analysis.store.description_file import read_description
-from voxelsieve.analysis.store.project import ARRAYS, RESULTS, VIEW
+from voxelsieve.analysis.store.project import VIEW
 from voxelsieve.analysis.store.relocate import locate
+from voxelsieve.analysis.store.results_file import ARRAYS, RESULTS
 
 
 @pytest.fixture
