@@ -197,6 +197,8 @@ class Workbench:
     def _show_panel(self) -> None:
         if self.session.panel.value in self.sheets:
             self.tabs.setCurrentWidget(self.sheets[self.session.panel.value])
+        else:
+            self._note_panel()
 
     def _note_panel(self) -> None:
         self.session.panel.set(list(self.sheets)[self.tabs.currentIndex()])

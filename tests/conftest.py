@@ -8,6 +8,9 @@ from voxelsieve.analysis.core.errors import InputError
 from voxelsieve.app.cli.gui import check_qt
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+# Screens of several scales. Qt splits this setting at colons, so it cannot take a path on Windows.
+if os.environ["QT_QPA_PLATFORM"] == "offscreen" and os.name != "nt":
+    os.environ["QT_QPA_PLATFORM"] += f":configfile={Path(__file__).parent / 'app/window/screens.json'}"
 os.environ["PYTEST_QT_API"] = "pyside6"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

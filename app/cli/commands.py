@@ -100,7 +100,8 @@ def _described(arguments: argparse.Namespace) -> Analysis:
     path = arguments.description
     if path is None:
         return Analysis()
-    path = path / FILE_NAME if path.is_dir() else path
+    if path.is_dir():
+        path /= FILE_NAME
     analysis, inputs = read_description(path)
     if apply_options(analysis, arguments).data.images != analysis.data.images or arguments.bids or arguments.labels:
         return analysis  # the same analysis of other data
@@ -147,7 +148,8 @@ def _save_or_rescue(results: Results, arguments: argparse.Namespace) -> None:
         with progress_bar():
             engine.save(results, arguments.out, arguments.overwrite, on_problem=_warn)
     except Exception:
-        if copy := rescue(results):
+        copy = rescue(results)
+        if copy:
             _warn(f'Saving failed, but the results are kept. To finish: voxelsieve save "{copy}" --out DIR')
         else:
             _warn("Saving failed, and no copy of the results could be kept elsewhere.")
@@ -160,7 +162,8 @@ def _open_checked(analysis: Analysis, arguments: argparse.Namespace) -> Dataset:
         dataset = engine.open_data(analysis.data)
     refuse_cleaning_of_maps(dataset, arguments)
     refuse_input(arguments.out.resolve(), dataset.checksums)  # A table may have named more files than the options.
-    if (seconds := engine.estimate(analysis, dataset)) > 10:
+    seconds = engine.estimate(analysis, dataset)
+    if seconds > 10:
         print(f"This will take about {duration_text(seconds)}.", file=sys.stderr)
     return dataset
 
@@ -187,9 +190,9 @@ def apply(arguments: argparse.Namespace) -> None:
 
 def save(arguments: argparse.Namespace) -> None:
     """`voxelsieve save`: write a whole results folder from saved or rescued results."""
-    found, view, _ = read_project(arguments.results)
+    results, view, _ = read_project(arguments.results)
     with reserve(arguments.out, arguments.overwrite, [arguments.results]), progress_bar():
-        engine.save(found, arguments.out, arguments.overwrite, view, _warn)
+        engine.save(results, arguments.out, arguments.overwrite, view, _warn)
     print(f"Saved in {arguments.out}")
 
 

@@ -88,32 +88,18 @@ class Exporting:
             into.addAction(text, lambda: self.save(name, suffixes, make))
 
         for name, selection in results.shown.items():
-            stem, text = (
-                f"{name}_k{selection.count(k)}",
-                f"{results.title_of(name)} mask, {selection.count(k):,} voxels…",
-            )
-            add(menu, text, stem, NIFTI, partial(mask_of, results, selection.voxels(k)))
+            count = selection.count(k)
+            text = f"{results.title_of(name)} mask, {count:,} voxels…"
+            add(menu, text, f"{name}_k{count}", NIFTI, partial(mask_of, results, selection.voxels(k)))
         maps, listings = menu.addMenu("Maps"), menu.addMenu("Tables")
         for voxel_map in voxel_maps(results):
             add(maps, f"{literal(voxel_map.title)}…", voxel_map.name, NIFTI, partial(map_of, results, voxel_map))
         for name, selection in results.shown.items():
             title, stem = results.title_of(name), f"{selection.selector}_k{selection.count(k)}"
-            add(listings, f"{title} voxels…", f"{stem}_voxels", TSV, partial(tables.voxel_table, results, selection, k))
-            add(
-                listings,
-                f"{title} clusters…",
-                f"{stem}_clusters",
-                TSV,
-                partial(tables.cluster_table, results, selection, k),
-            )
+            for kind, make_table in (("voxels", tables.voxel_table), ("clusters", tables.cluster_table)):
+                add(listings, f"{title} {kind}…", f"{stem}_{kind}", TSV, partial(make_table, results, selection, k))
         add(listings, "Regions…", "regions", TSV, partial(tables.region_table, results, [k]))
-        add(
-            menu,
-            "Report…",
-            "report",
-            (".html",),
-            partial(report, self.session.group.value or results),
-        )
+        add(menu, "Report…", "report", (".html",), partial(report, self.session.group.value or results))
         if results.evaluations:
             add(listings, "Accuracies…", "accuracy", TSV, partial(tables.accuracy_table, results))
             add(listings, "Predictions…", "predictions", TSV, partial(tables.prediction_table, results))

@@ -168,7 +168,7 @@ class Opening:
         counts = tuple(dict.fromkeys([view.k or results.analysis.k[0], *results.analysis.k]))
         self._adopt(results.dataset, data, results.analysis.replace(k=counts))
         self._inputs, self._opened_from = inputs, folder
-        self._saving.mark_as_saved(group or (results.selections, results.evaluations, results.answers))
+        self._saving.mark_as_saved(saved)
         session.group.set(group)
         self._running.show((results, overlays))
         self._saving.adopt_folder(folder, view)
@@ -202,4 +202,6 @@ class Opening:
     def lacks_inputs(self) -> bool:
         """Whether saved results show without the images behind them."""
         dataset = self.session.dataset.value
-        return dataset is not None and dataset.saved_voxels is not None and isinstance(self.session.found, Results)
+        if dataset is None or self.session.group.value:  # A group reads its subjects again whenever it runs.
+            return False
+        return dataset.saved_voxels is not None

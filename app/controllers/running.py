@@ -1,14 +1,10 @@
 """Running analyses: starts the jobs, and puts what they give into the session."""
 
+from functools import partial
+
 from ...analysis import run as engine
 from ...analysis.core.cluster import on_cluster
-from ...analysis.report.layers import (
-    Layer,
-    data_layers,
-    group_layers,
-    result_layers,
-    viewing_box,
-)
+from ...analysis.report.layers import Layer, data_layers, group_layers, result_layers, viewing_box
 from ...analysis.report.sheets.subjects import SUBJECT
 from ...analysis.results.results import Results
 from ...analysis.running.work import Memory
@@ -24,7 +20,7 @@ class Running:
         self.session, self.jobs = session, jobs
         self._show_problem = session.messages.problem.emit
         self._memory = Memory()
-        session.settings.changed.connect(self._recut)
+        session.settings.changed.connect(self._apply_thresholds)
         self._subject_shown: object = None
         on_change([session.choices, session.group], self._show_subject)
         on_change([session.dataset, session.settings, session.more_counts], self._estimate)
@@ -51,7 +47,6 @@ class Running:
         if len(description.classes) < 2 and not description.data.continuous:
             self._show_problem("Tick at least two conditions in the Data panel.")
             return
-        wherever = on_cluster(self.session.scheduler.value)
         if description.data.each_subject:
             dataset = None  # It is only one subject's.
         layers: list[Layer] = []
@@ -61,33 +56,37 @@ class Running:
             layers[:] = result_layers(results, layers)
             return results, list(layers)
 
+        def show_partial(results: Results) -> None:
+            self.jobs.relay(self.show, with_layers(results))
+
         def work() -> tuple[Results, list[Layer]]:
-            return with_layers(
-                engine.run(description, dataset, lambda part: self.jobs.relay(self.show, with_layers(part)), memory)
-            )
+            return with_layers(engine.run(description, dataset, show_partial, memory))
 
         self._show_problem("")
-        self.jobs.start("run", wherever(work), self.show, title="Running")
+        self.jobs.start("run", on_cluster(self.session.scheduler.value)(work), self.show, title="Running")
 
-    def show(self, found: tuple[Results, list[Layer]]) -> None:
+    def show(self, outcome: tuple[Results, list[Layer]]) -> None:
         """Put results and their layers into the session. The first selection moves the cursor to its best voxel."""
-        results, layers = found
+        results, layers = outcome
         if results.subjects:
             if self.session.group.value is None:
                 self.session.panel.set("Subjects")
             self.session.group.set(results)
             return
-        session, first = self.session, not any(layer.selection for layer in self.session.display.group("results"))
+        session = self.session
+        had_selection = any(layer.selection for layer in session.display.group("results"))
         session.results.set(results)
         if layers != session.display.group("results"):
             session.display.set_group("results", layers)
-        if first and results.shown:
-            session.go_to(next(iter(results.shown.values())).ranking.order[0])
+        if results.shown and not had_selection:
+            selection = next(iter(results.shown.values()))
+            session.go_to(selection.ranking.order[0])
 
     def _show_subject(self) -> None:
-        """Of subjects who went one by one, the slices and panels show the chosen one."""
+        """Of subjects who were analysed one by one, the slices and panels show the chosen one."""
         session = self.session
-        if not (group := session.group.value):
+        group = session.group.value
+        if group is None:
             return
         results = group.subjects.get(session.choices.value.get(SUBJECT, ""), group.first_subject)
         if (group, results) == self._subject_shown:
@@ -98,32 +97,31 @@ class Running:
             return data_layers(results.dataset), result_layers(results) + group_layers(group, results.dataset.grid)
 
         def done(layers: tuple[list[Layer], list[Layer]]) -> None:
+            anatomy, overlays = layers
             if results is not session.results.value:
-                session.display.reset(viewing_box(results.dataset.grid, layers[0]))
+                session.display.reset(viewing_box(results.dataset.grid, anatomy))
                 session.pins.set(())
                 session.replace_data(results)
-                session.display.set_group("data", layers[0])
-            self.show((results, layers[1]))
+                session.display.set_group("data", anatomy)
+            self.show((results, overlays))
 
         self.jobs.start("subject", work, done)
 
-    def _recut(self) -> None:
+    def _apply_thresholds(self) -> None:
         """A threshold moves on the ranking that is already there."""
         if self.session.group.value:
             return
-        results, display = self.session.results.value, self.session.display
-        if (
-            results
-            and not self.jobs.busy("run")
-            and (recut := results.recut(self.session.settings.value)) is not results
-        ):
-            self.show((recut, result_layers(recut, display.group("results"))))
+        results = self.session.results.value
+        if results is None or self.jobs.busy("run"):
+            return
+        updated = results.recut(self.session.settings.value)
+        if updated is not results:
+            self.show((updated, result_layers(updated, self.session.display.group("results"))))
 
     def _estimate(self) -> None:
         self.session.estimate.set(0.0)
-        if (dataset := self.session.dataset.value) and dataset.conditions:
-            description = self.session.description()
+        dataset = self.session.dataset.value
+        if dataset and dataset.conditions:
+            work = partial(engine.estimate, self.session.description(), dataset)
             # A design that cannot run has no estimate. Run says why.
-            self.jobs.start(
-                "estimate", lambda: engine.estimate(description, dataset), self.session.estimate.set, lambda _: None
-            )
+            self.jobs.start("estimate", work, self.session.estimate.set, failed=lambda problem: None)

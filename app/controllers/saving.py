@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtWidgets import QMessageBox
 
 from ...analysis import run as engine
+from ...analysis.results.results import Results
 from ...analysis.store.project import SUMMARY, SavedView, is_project
 from ..dialogs.files import FileChooser
 from ..jobs import Jobs
@@ -18,6 +19,13 @@ from ..state.session import Session
 
 Button = QMessageBox.StandardButton
 _SECONDS_BETWEEN_COPIES = 30
+
+
+def _content_of(results: Results | None) -> object:
+    """What saving preserves. It stays equal when the same results get another atlas, or their images back."""
+    if results is None or results.subjects:
+        return results
+    return results.selections, results.evaluations, results.answers
 
 
 class Saving(QObject):
@@ -38,8 +46,7 @@ class Saving(QObject):
         on_change([self._session.results, self._session.group], self._results_changed)
 
     def _content(self) -> object:
-        results = self._session.results.value
-        return self._session.group.value or (results and (results.selections, results.evaluations, results.answers))
+        return _content_of(self._session.whole_results)
 
     @property
     def unsaved(self) -> bool:
@@ -48,7 +55,7 @@ class Saving(QObject):
         return bool(results and self._content() != self._saved and not results.analysis.data.simulation)
 
     def _results_changed(self) -> None:
-        results = self._session.found
+        results = self._session.whole_results
         if results is None:
             self.folder = self._saved = self._copied = None
             self._jobs.start("recovery", self.recovery.discard)
@@ -57,7 +64,7 @@ class Saving(QObject):
         self.changed.emit()
 
     def _keep_copy(self) -> None:
-        results = self._session.found
+        results = self._session.whole_results
         if results and self.unsaved and self._content() != self._copied:
             self._copied, view = self._content(), self._session.saved_view()
             self._jobs.start("recovery", lambda: self.recovery.write(results, view))
@@ -68,7 +75,13 @@ class Saving(QObject):
         box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         for button in actions:
             box.addButton(button)
-        box.finished.connect(lambda _: actions.get(box.standardButton(box.clickedButton()), lambda: None)())
+
+        def answered(_: int) -> None:
+            action = actions.get(box.standardButton(box.clickedButton()))
+            if action:
+                action()
+
+        box.finished.connect(answered)
         box.open()
 
     def guard(self, then: Callable[[], object], give_up: bool = False) -> None:
@@ -100,7 +113,7 @@ class Saving(QObject):
             self._write(folder, then)
 
     def _write(self, folder: Path, then: Callable[[], object]) -> None:
-        results, content, view = self._session.found, self._content(), self._session.saved_view()
+        results, content, view = self._session.whole_results, self._content(), self._session.saved_view()
         assert results
         problems: list[str] = []
 
@@ -119,13 +132,13 @@ class Saving(QObject):
             "save", lambda: engine.save(results, folder, True, view, problems.append), done, title="Saving"
         )
 
-    def mark_as_saved(self, content: object) -> None:
+    def mark_as_saved(self, results: Results) -> None:
         """Note that results which are about to show come from disk, and so need no recovery copy."""
-        self._saved = content
+        self._saved = _content_of(results)
 
     def adopt_folder(self, folder: Path, view: SavedView) -> None:
         """Note where the open results were read from. A recovered copy becomes this window's, and is unsaved."""
-        results = self._session.found
+        results = self._session.whole_results
         assert results
 
         def take_over() -> None:

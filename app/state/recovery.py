@@ -36,12 +36,12 @@ class Recovery:
         self.folder = recovery_root() / uuid.uuid4().hex
         self._lock = _lock(self.folder)
 
-    def write(self, found: Results, view: SavedView) -> None:
+    def write(self, results: Results, view: SavedView) -> None:
         """Replace the copy, and lock it against other windows."""
         self.folder.parent.mkdir(parents=True, exist_ok=True)
         if not self._lock.isLocked():
             self._lock.tryLock(0)
-        keep_copy(found, view, self.folder)
+        keep_copy(results, view, self.folder)
 
     def discard(self) -> None:
         """Delete the copy."""

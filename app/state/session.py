@@ -31,7 +31,7 @@ class Session:
         self.scheduler: Cell[str] = Cell("")  # never saved: someone else's folder must not say where data is sent
         self.more_counts: Cell[tuple[int, ...]] = Cell(())
         self.results: Cell[Results | None] = Cell(None)
-        self.group: Cell[Results | None] = Cell(None)  # if subjects went one by one; `results` is then one of theirs
+        self.group: Cell[Results | None] = Cell(None)  # with each_subject; `results` is then one subject's
         self.estimate: Cell[float] = Cell(0.0)  # the seconds that Run would take
         self.cursor: Cell[Index] = Cell((0, 0, 0))
         self.pins: Cell[tuple[int, ...]] = Cell(())
@@ -59,7 +59,8 @@ class Session:
 
     def go_to(self, voxel: int) -> None:
         """Move the cursor to a voxel, given as a column of the data."""
-        if dataset := self.dataset.value:
+        dataset = self.dataset.value
+        if dataset:
             self.cursor.set(dataset.grid.nearest_inside(dataset.grid.ijk[voxel]))
 
     def toggle_pin(self) -> None:
@@ -116,8 +117,8 @@ class Session:
         return self.settings.value.replace(data=source, k=(self.k.value, *self.more_counts.value))
 
     @property
-    def found(self) -> Results | None:
-        """All that the last run gave."""
+    def whole_results(self) -> Results | None:
+        """All that the last run gave: for subjects analysed one by one, the group."""
         return self.group.value or self.results.value
 
     def inputs(self) -> list[str | Path]:
@@ -125,13 +126,14 @@ class Session:
         inputs: list[str | Path] = [layer.path for layer in self.display.group("files") if layer.path]
         if self.dataset.value:
             inputs += [*self.dataset.value.checksums, *paths_in(self.description())]
-        if self.found:
-            inputs += self.found.inputs
+        if self.whole_results:
+            inputs += self.whole_results.inputs
         return inputs
 
     def staleness(self, counts_matter: bool) -> str:
         """Why the results no longer match the settings, or "" if they do."""
-        if (results := self.found) is None or self.dataset.value is None:
+        results = self.whole_results
+        if results is None or self.dataset.value is None:
             return ""
         try:
             wanted = with_defaults(self.description())

@@ -1,14 +1,10 @@
-import os
-import subprocess
-import sys
-
 import nibabel as nib
 import numpy as np
 import pandas as pd
 import pytest
 from making import AFFINE, MARKER, MARKER_MM, ORIENTATIONS, labelled_runs, save_image
 from nibabel.eulerangles import euler2mat
-from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtCore import QPoint, QPointF, QRect, QSize, Qt
 from PySide6.QtGui import QColor, QImage, QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
@@ -48,8 +44,21 @@ def test_the_marker_is_drawn_and_clicked_on_the_left_in_all_48_orientations(anal
         check_marker(analyst, labelled_runs(tmp_path, 2, orientation=orientation))
 
 
+def move_to_screen(analyst, scale):
+    screens = {screen.name(): screen for screen in QApplication.screens()}
+    if scale not in screens:
+        pytest.skip("needs the screens of screens.json")
+    analyst.window.windowHandle().setScreen(screens[scale])
+    analyst.window.setGeometry(QRect(screens[scale].geometry().topLeft() + QPoint(50, 50), QSize(1366, 768)))
+    analyst.wait()
+    assert analyst.bench.viewer.canvas.grab().devicePixelRatio() == float(scale)
+
+
+@pytest.mark.parametrize("scale", ["1", "1.5", "2"])
 @pytest.mark.parametrize("radiological", [False, True])
-def test_an_oblique_scan(analyst, tmp_path, radiological):
+def test_an_oblique_scan_at_each_display_scale(analyst, tmp_path, radiological, scale):
+    if scale != "1":
+        move_to_screen(analyst, scale)
     turn = np.eye(4)
     turn[:3, :3] = euler2mat(0.2, -0.15, 0.3)
     if radiological:
@@ -57,13 +66,6 @@ def test_an_oblique_scan(analyst, tmp_path, radiological):
     check_marker(analyst, labelled_runs(tmp_path, 2, affine=turn @ AFFINE, orientation="LPS"), radiological)
     shown = [box.value() for box in analyst.bench.viewer.millimetres]
     assert shown == pytest.approx((turn @ AFFINE @ [*MARKER, 1])[:3], abs=0.06)
-
-
-@pytest.mark.parametrize("scale", ["1.5", "2"])
-def test_clicks_land_right_at_other_display_scales(scale):
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__, "-k", "oblique"]
-    finished = subprocess.run(command, env=os.environ | {"QT_SCALE_FACTOR": scale}, capture_output=True, text=True)
-    assert "2 passed" in finished.stdout, finished.stdout
 
 
 @pytest.fixture

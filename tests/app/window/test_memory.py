@@ -1,0 +1,47 @@
+"""What is replaced is freed at once. The fixture turns the cycle collector off, so a cycle fails these tests."""
+
+import gc
+import weakref
+
+from making import event_runs, labelled_runs, subject_maps
+
+from voxelsieve.analysis.data.source import Source
+
+
+def visit_every_panel(analyst):
+    for index, name in enumerate(analyst.bench.sheets):
+        if analyst.bench.tabs.isTabVisible(index):
+            analyst.sheet(name)
+
+
+def test_opening_new_data_frees_the_old(analyst, tmp_path):
+    analyst.open(labelled_runs(tmp_path / "runs"), k=3)
+    values = weakref.ref(analyst.session.dataset.value.values)
+    visit_every_panel(analyst)  # With no results yet, most of them say why they are empty.
+    analyst.run()
+    visit_every_panel(analyst)
+    analyst.open(subject_maps(tmp_path / "maps"))
+    assert values() is None
+
+
+def test_saved_subjects_are_freed_too(analyst, tmp_path):
+    for number in (1, 2):
+        event_runs(tmp_path / f"study/sub-{number}/func", 2, f"sub-{number}_task-x_run-{{}}", seed=10 * number)
+    analyst.open(Source(bids=tmp_path / "study", each_subject=True), k=3)
+    analyst.run()
+    group = weakref.ref(analyst.session.group.value)
+    analyst.will_choose(tmp_path / "saved")
+    analyst.press("save")
+    gc.collect()  # matplotlib's parser leaves cycles of its own, which hold the frames that drew the report.
+    analyst.open(subject_maps(tmp_path / "maps"))
+    assert group() is None
+
+
+def test_running_again_frees_the_old_results(analyst, tmp_path):
+    analyst.open(labelled_runs(tmp_path), k=3)
+    analyst.run()
+    visit_every_panel(analyst)
+    results = weakref.ref(analyst.results)
+    analyst.session.edit(selectors=["fisher"])
+    analyst.run()
+    assert results() is None
