@@ -202,6 +202,15 @@ def method_pages(results: Results) -> dict[str, tuple[str, bool]]:
     return pages
 
 
+def methods_title(results: Results | None) -> str:
+    """What to call the sheet: after the selectors that it shows, except searches, which have a page for each k."""
+    if results is None:
+        return "Methods"
+    names = dict.fromkeys(name for name, _ in method_pages(results).values())
+    titles = [results.title_of(name) for name in names if not results.selections[name].method.searches_k]
+    return " · ".join(titles) or "Methods"
+
+
 def methods_sheet(view: View) -> Sheet:
     """The chosen selector's page. Tables of a kind that has no chart are listed as they are."""
     results = view.results
