@@ -80,6 +80,7 @@ def estimate(analysis: Analysis, dataset: Dataset) -> float:
 def _checked_start(work: Work) -> Results:
     """Refuse what cannot run, before anything does. Return results that hold no score yet."""
     study = work.study
+    work.check_classifiers()
     notices = work.unused_notices()
     for question in questions_of(work.analysis):
         notices += question.check(work)

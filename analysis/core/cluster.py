@@ -48,17 +48,21 @@ def _pack(work: Callable[[int], Any], values: Array) -> bytes:
         def persistent_id(self, thing: Any) -> str | None:
             return "values" if thing is values else None
 
-    Pickler(packed := io.BytesIO()).dump(work)
+    packed = io.BytesIO()
+    Pickler(packed).dump(work)
     return packed.getvalue()
 
 
 class Cluster:
+    """A connection to a Dask scheduler."""
+
     def __init__(self, client: Any) -> None:
         self.client = client
         self._matrices: dict[int, Any] = {}  # on the cluster, for as long as they live here
 
     @property
     def threads(self) -> int:
+        """How many its workers have, in all."""
         return sum(self.client.nthreads().values())
 
     def send(self, work: Callable[[int], Any], values: Array) -> tuple[Any, Any]:
@@ -73,8 +77,9 @@ class Cluster:
         """Each number with its outcome, as they finish."""
         from distributed import wait
 
-        parcels, matrices = ([future] * len(numbers) for future in sent)
-        pending = dict(zip(self.client.map(_Parcel.do, parcels, matrices, numbers, pure=False), numbers, strict=True))
+        parcel, matrix = sent
+        futures = self.client.map(_Parcel.do, [parcel] * len(numbers), [matrix] * len(numbers), numbers, pure=False)
+        pending = dict(zip(futures, numbers, strict=True))
         while pending:
             progress.checkpoint()
             with suppress(TimeoutError), self.client.as_current():

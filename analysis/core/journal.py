@@ -94,10 +94,12 @@ def suspended() -> AbstractContextManager[None]:
 @contextmanager
 def until_done() -> Iterator[list[Path]]:
     """Journals are deleted once the outermost of these blocks has ended well."""
-    if (opened := _opened.get()) is not None:
+    opened = _opened.get()
+    if opened is not None:
         yield opened
         return
-    token = _opened.set(opened := [])
+    opened = []
+    token = _opened.set(opened)
     try:
         yield opened
     finally:

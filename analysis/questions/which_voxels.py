@@ -50,7 +50,7 @@ class WhichVoxels(Question):
     title = "Which voxels?"
 
     def check(self, work: Work) -> list[str]:
-        """Every selector and classifier must suit the data."""
+        """Every selector must suit the data."""
         return work.check_selectors()
 
     def steps(self, work: Work) -> list[Step]:

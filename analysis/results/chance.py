@@ -16,10 +16,14 @@ from ..evaluation.metrics import p_value
 if TYPE_CHECKING:
     from .results import Results, Selection
 
+REGION_COLUMNS = ("enrichment", "by_chance", "p_corrected")
+
 
 def shuffled_selections(results: Results, selection: Selection, k: int) -> Array | None:
     """Shuffles x voxels: what the selector chose from all the data, cut to the size of its real selection."""
-    orders = results.significance.null_voxels.get(selection.selector) if results.significance else None
+    if results.significance is None:
+        return None
+    orders = results.significance.null_voxels.get(selection.selector)
     count = selection.count(k)
     if orders is None or not 0 < count <= orders.shape[1]:
         return None
@@ -28,24 +32,28 @@ def shuffled_selections(results: Results, selection: Selection, k: int) -> Array
 
 def shared_by_chance(results: Results, first: Selection, second: Selection, k: int) -> float:
     """The mean number of voxels that two selectors share when the labels are shuffled."""
-    ours, theirs = shuffled_selections(results, first, k), shuffled_selections(results, second, k)
-    if ours is None or theirs is None:
+    first_voxels = shuffled_selections(results, first, k)
+    second_voxels = shuffled_selections(results, second, k)
+    if first_voxels is None or second_voxels is None:
         return np.nan
-    both = np.sort(np.hstack([ours, theirs]), axis=1)
-    return float((np.diff(both, axis=1) == 0).sum(axis=1).mean())
+    both = np.sort(np.hstack([first_voxels, second_voxels]), axis=1)
+    n_shared = (np.diff(both, axis=1) == 0).sum(axis=1)  # A shared voxel occurs twice in its row.
+    return float(n_shared.mean())
 
 
 def inside_by_chance(results: Results, selection: Selection, k: int, inside: Array) -> float:
     """The mean number of selected voxels in a mask that does not change with the labels, when they are shuffled."""
     shuffled = shuffled_selections(results, selection, k)
-    return np.nan if shuffled is None else float(inside[shuffled].sum(axis=1).mean())
+    if shuffled is None:
+        return np.nan
+    return float(inside[shuffled].sum(axis=1).mean())
 
 
 def regions_by_chance(results: Results, selection: Selection, k: int, region: Array, counts: Array) -> dict[str, Array]:
     """Columns with a value for each region, from each voxel's `region` and the real `counts`."""
     shuffled = shuffled_selections(results, selection, k)
     if shuffled is None:
-        return {name: np.full(len(counts), np.nan) for name in ("enrichment", "by_chance", "p_corrected")}
+        return {name: np.full(len(counts), np.nan) for name in REGION_COLUMNS}
     null = np.array([np.bincount(region[voxels], minlength=len(counts)) for voxels in shuffled])
     # As in a p-value, the real labels count as one of the shuffles. That keeps the ratio finite.
     expected = (null.sum(axis=0) + counts) / (len(null) + 1)

@@ -33,7 +33,8 @@ def unfinished_text(results: Results) -> str:
     if protocol.nested or protocol.tune:
         wanted.append(NESTED)
     evaluated = {evaluation.selector for evaluation in results.evaluations}
-    if missing := [title_of(name) for name in wanted if name not in evaluated]:
+    missing = [title_of(name) for name in wanted if name not in evaluated]
+    if missing:
         sentences.append(f"Not all folds have run, so there is no accuracy, for: {', '.join(missing)}.")
     if not results.permutations_finished:
         sentences.append(

@@ -37,18 +37,19 @@ def mask_voxels(results: Results, recipe: MaskRecipe) -> Array:
 
 
 def mask_image(results: Results, recipe: MaskRecipe) -> nib.Nifti1Image:
+    """The mask that a recipe describes, on the grid that it asks for."""
     grid, voxels = results.dataset.grid, mask_voxels(results, recipe)
     if not len(voxels):
         raise InputError("The mask would be empty.")
-    own = mask_of(results, voxels)
+    mask = mask_of(results, voxels)
     if recipe.grid is None:
-        return own
-    other = Grid.empty(ImageFile(recipe.grid).geometry).whole()
-    inside = Resampler(other, grid.geometry).nearest(np.asarray(own.dataobj)).astype(np.uint8)
+        return mask
+    target = Grid.empty(ImageFile(recipe.grid).geometry).whole()
+    inside = Resampler(target, grid.geometry).nearest(np.asarray(mask.dataobj)).astype(np.uint8)
     # On a coarser grid a voxel may hold no new voxel's centre. It marks the one that it lies in.
-    centres = other.from_mm(grid.to_mm(grid.ijk[voxels]))
-    centres = centres[((centres >= 0) & (centres < other.shape)).all(axis=1)]
+    centres = target.from_mm(grid.to_mm(grid.ijk[voxels]))
+    centres = centres[((centres >= 0) & (centres < target.shape)).all(axis=1)]
     if not len(centres):
         raise InputError(f"{recipe.grid}: the mask lies outside this image. Are they in the same space?")
-    inside[other.columns[tuple(centres.T)]] = 1
-    return made_from(results).stamp(other.image(inside))
+    inside[target.columns[tuple(centres.T)]] = 1
+    return made_from(results).stamp(target.image(inside))

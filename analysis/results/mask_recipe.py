@@ -7,6 +7,8 @@ from ..core.parameters import Settings, about
 
 
 class MaskRecipe(Settings):
+    """The options of `voxelsieve mask`, and of the window's mask builder."""
+
     selectors: Annotated[tuple[str, ...], about("The selections to combine; by default all.")] = ()
     combine: Annotated[
         Literal["union", "intersection", "difference"],

@@ -21,13 +21,16 @@ def _data(results: Results) -> dict[str, Any]:
         values["kind"] = "series"  # The data set holds the GLM's maps, but the files are series.
     if len(dataset.run_trs) > 1:
         values["tr"] = list(dataset.run_trs)
-    elif tr := next(iter(dataset.run_trs), dataset.tr):
-        values["tr"] = float(tr)
+    elif dataset.run_trs:
+        values["tr"] = float(dataset.run_trs[0])
+    elif dataset.tr:
+        values["tr"] = float(dataset.tr)
     if dataset.kind == "series":
         values["lag"] = float(dataset.lag)
     if source.samples == "t-maps":
         values["t_baseline"] = source.t_baseline or REST
-    if confounds := [name.removeprefix(RUN_CONFOUND) for name in dataset.samples if name.startswith(RUN_CONFOUND)]:
+    confounds = [name.removeprefix(RUN_CONFOUND) for name in dataset.samples if name.startswith(RUN_CONFOUND)]
+    if confounds:
         values["confound_columns"] = confounds
     return values | {"n_voxels": dataset.n_voxels}
 
@@ -62,13 +65,13 @@ def resolved_settings(results: Results) -> dict[str, Any]:
     return settings
 
 
-def common_settings(each: list[dict[str, Any]]) -> dict[str, Any]:
+def common_settings(by_subject: list[dict[str, Any]]) -> dict[str, Any]:
     """Of several subjects' resolved settings, those on which all agree."""
     common = {}
-    for key, first in each[0].items():
-        values = [settings.get(key) for settings in each]
+    for key, first in by_subject[0].items():
+        values = [settings.get(key) for settings in by_subject]
         if all(isinstance(value, dict) for value in values):
-            common[key] = common_settings([settings[key] for settings in each])
+            common[key] = common_settings([settings[key] for settings in by_subject])
         elif all(value == first for value in values):
             common[key] = first
     return common

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 
 def place_columns(results: Results, voxels: Array) -> dict[str, Array]:
+    """Where the voxels are: x, y and z in mm, and their region."""
     grid = results.dataset.grid
     x, y, z = grid.to_mm(grid.ijk[voxels]).round(3).T + 0.0  # adding 0 turns -0.0 into 0.0
     return {"x": x, "y": y, "z": z, "region": results.dataset.region_names(voxels)}
@@ -29,11 +30,15 @@ def place_columns(results: Results, voxels: Array) -> dict[str, Array]:
 def ranked_voxels(results: Results, selection: Selection, k: int) -> pd.DataFrame:
     """The selected voxels, best first, with their rank under every other selector. The index is their column."""
     voxels = selection.voxels(k)
-    others = {
-        f"rank_{name}": other.ranking.ranks[voxels] for name, other in results.shown.items() if other is not selection
+    columns = {
+        "rank": np.arange(1, len(voxels) + 1),
+        **place_columns(results, voxels),
+        "score": selection.ranking.finite_scores[voxels],
     }
-    own = {"rank": np.arange(1, len(voxels) + 1), **place_columns(results, voxels)}
-    return pd.DataFrame({**own, "score": selection.ranking.finite_scores[voxels], **others}, index=voxels)
+    for name, other in results.shown.items():
+        if other is not selection:
+            columns[f"rank_{name}"] = other.ranking.ranks[voxels]
+    return pd.DataFrame(columns, index=voxels)
 
 
 def voxel_table(results: Results, selection: Selection, k: int) -> pd.DataFrame:
@@ -44,25 +49,28 @@ def voxel_table(results: Results, selection: Selection, k: int) -> pd.DataFrame:
 def region_table(results: Results, counts: Sequence[int]) -> pd.DataFrame:
     """Selected voxels by region: their count, how many another selector chose too, and how many shuffles give."""
     dataset = results.dataset
-    names = np.array(dataset.regions.names if dataset.regions else [UNLABELLED], object)
-    region = dataset.regions.of(dataset.grid) if dataset.regions else np.zeros(dataset.n_voxels, np.intp)
+    names: Sequence[str] = [UNLABELLED]
+    region = np.zeros(dataset.n_voxels, np.intp)
+    if dataset.regions:
+        names, region = dataset.regions.names, dataset.regions.of(dataset.grid)
     sizes = np.bincount(region, minlength=len(names))
-    columns = ["selector", "k", "region", "count", "shared", "region_voxels", "share_of_region"]
-    from_shuffles = ["enrichment", "by_chance", "p_corrected"]
     rows = []
     for k in counts:
-        chosen = {name: selection.voxels(k) for name, selection in results.at(k).items()}
-        times = np.bincount(np.concatenate([*chosen.values(), np.empty(0, np.intp)]), minlength=dataset.n_voxels)
+        n_selectors = np.zeros(dataset.n_voxels, np.intp)  # that chose each voxel
+        for selection in results.at(k).values():
+            n_selectors[selection.voxels(k)] += 1
         for name, selection in results.at(k).items():
-            voxels = chosen[name]
-            found = np.bincount(region[voxels], minlength=len(names))
-            shared = np.bincount(region[voxels[times[voxels] > 1]], minlength=len(names))
-            null = chance.regions_by_chance(results, selection, k, region, found)
-            for index in sorted(np.flatnonzero(found), key=lambda index: -found[index]):
-                share = found[index] / sizes[index]
-                row = [name, len(voxels), names[index], found[index], shared[index], sizes[index], share]
-                rows.append(row + [null[column][index] for column in from_shuffles])
-    return pd.DataFrame(rows, columns=columns + from_shuffles).drop_duplicates(["selector", "k", "region"])
+            voxels = selection.voxels(k)
+            n_selected = np.bincount(region[voxels], minlength=len(names))
+            n_shared = np.bincount(region[voxels[n_selectors[voxels] > 1]], minlength=len(names))
+            null = chance.regions_by_chance(results, selection, k, region, n_selected)
+            fullest_first = np.argsort(-n_selected, kind="stable")[: np.count_nonzero(n_selected)]
+            for index in fullest_first:
+                share = n_selected[index] / sizes[index]
+                row = [name, len(voxels), names[index], n_selected[index], n_shared[index], sizes[index], share]
+                rows.append(row + [null[column][index] for column in chance.REGION_COLUMNS])
+    columns = ["selector", "k", "region", "count", "shared", "region_voxels", "share_of_region", *chance.REGION_COLUMNS]
+    return pd.DataFrame(rows, columns=columns).drop_duplicates(["selector", "k", "region"])
 
 
 def overlap_table(results: Results, k: int) -> pd.DataFrame:
@@ -77,12 +85,19 @@ def overlap_table(results: Results, k: int) -> pd.DataFrame:
 def cluster_table(results: Results, selection: Selection, k: int) -> pd.DataFrame:
     """Clusters from the largest on, each with its best voxel. The index is that voxel's column."""
     grid, voxels = results.dataset.grid, selection.voxels(k)
-    _, first, size = np.unique(cluster_numbers(grid, voxels), return_index=True, return_counts=True)
-    listed = [at for at in np.lexsort((first, -size)) if size[at] >= results.analysis.reporting.least_cluster]
-    peaks, size = voxels[first[listed]], size[listed]
-    sizes = {"voxels": size, "mm3": size * abs(np.linalg.det(grid.affine))}
-    peak = {**place_columns(results, peaks), "score": selection.ranking.finite_scores[peaks], "rank": first[listed] + 1}
-    return pd.DataFrame(sizes | peak, index=peaks)
+    # The voxels are in order of rank, so a cluster's first is its peak.
+    _, peak_index, sizes = np.unique(cluster_numbers(grid, voxels), return_index=True, return_counts=True)
+    order = np.lexsort((peak_index, -sizes))
+    listed = order[sizes[order] >= results.analysis.reporting.least_cluster]
+    peaks = voxels[peak_index[listed]]
+    columns = {
+        "voxels": sizes[listed],
+        "mm3": sizes[listed] * abs(np.linalg.det(grid.affine)),
+        **place_columns(results, peaks),
+        "score": selection.ranking.finite_scores[peaks],
+        "rank": peak_index[listed] + 1,
+    }
+    return pd.DataFrame(columns, index=peaks)
 
 
 def t_overlap_table(results: Results, k: int) -> pd.DataFrame:
@@ -100,10 +115,12 @@ def t_overlap_table(results: Results, k: int) -> pd.DataFrame:
 
 
 def confusion_of(results: Results, evaluation: Evaluation) -> Array:
+    """Counts, with a row for each true class and a column for each predicted one."""
     return metrics.confusion(results.held_out.truth, evaluation.predicted, results.design.n_classes)
 
 
 def class_table(results: Results, evaluation: Evaluation) -> pd.DataFrame:
+    """Each class's sensitivity, specificity and positive predictive value."""
     counts = confusion_of(results, evaluation)
     return pd.DataFrame(
         {
@@ -118,46 +135,62 @@ def class_table(results: Results, evaluation: Evaluation) -> pd.DataFrame:
 
 def fold_scores(results: Results, evaluation: Evaluation) -> Array:
     """Each fold's mean recall over the classes that it holds."""
-    held = results.held_out
-    folds = (held.fold == number for number in range(len(held.fold_names)))
-    return np.array([metrics.balanced_accuracy(held.truth[rows], evaluation.predicted[rows]) for rows in folds])
+    held_out, scores = results.held_out, []
+    for fold in range(len(held_out.fold_names)):
+        rows = held_out.fold == fold
+        scores.append(metrics.balanced_accuracy(held_out.truth[rows], evaluation.predicted[rows]))
+    return np.array(scores)
 
 
 def accuracy_row(results: Results, evaluation: Evaluation) -> dict[str, Any]:
-    names = ("selector", "k", "classifier", "balanced_accuracy", "p_value", "p_corrected", "null_stability")
-    found = {name: getattr(evaluation, name) for name in names}
+    """One evaluation's score, p-values and stability."""
+    row: dict[str, Any] = {
+        "selector": evaluation.selector,
+        "k": evaluation.k,
+        "classifier": evaluation.classifier,
+        "balanced_accuracy": evaluation.balanced_accuracy,
+        "p_value": evaluation.p_value,
+        "p_corrected": evaluation.p_corrected,
+        "null_stability": evaluation.null_stability,
+    }
     if evaluation.null is not None:
-        found |= {"permutations": len(evaluation.null), "permutations_asked": results.analysis.protocol.permutations}
-    found |= {"stability": None, "stability_between": None, "chance": results.chance}
+        row |= {"permutations": len(evaluation.null), "permutations_asked": results.analysis.protocol.permutations}
+    row |= {"stability": None, "stability_between": None, "chance": results.chance}
     if evaluation.stability and evaluation.stability.index is not None:
-        found |= {"stability": evaluation.stability.index, "stability_between": evaluation.stability.between}
+        row |= {"stability": evaluation.stability.index, "stability_between": evaluation.stability.between}
     if results.continuous:
-        truth, predicted = results.held_out.truth, evaluation.predicted
-        r = float(np.corrcoef(truth, predicted)[0, 1]) if np.ptp(predicted) else None
-        found |= {"r2": evaluation.score, "r": r, "mean_absolute_error": float(np.abs(truth - predicted).mean())}
-    return found
-
-
-def null_table(results: Results) -> pd.DataFrame:
-    return pd.DataFrame({found.name: found.null for found in results.evaluations if found.null is not None})
+        y_true, y_pred = results.held_out.truth, evaluation.predicted
+        row[results.metric.name] = evaluation.score
+        row["r"] = float(np.corrcoef(y_true, y_pred)[0, 1]) if np.ptp(y_pred) else None
+        row["mean_absolute_error"] = float(np.abs(y_true - y_pred).mean())
+    return row
 
 
 def accuracy_table(results: Results) -> pd.DataFrame:
+    """A row for each evaluation."""
     return pd.DataFrame([accuracy_row(results, evaluation) for evaluation in results.evaluations])
 
 
+def null_table(results: Results) -> pd.DataFrame:
+    """The scores under the permutations, with a column for each evaluation that was tested."""
+    tested = [evaluation for evaluation in results.evaluations if evaluation.null is not None]
+    return pd.DataFrame({evaluation.name: evaluation.null for evaluation in tested})
+
+
 def prediction_table(results: Results) -> pd.DataFrame:
-    classes = np.array(results.design.classes)
-    held_out = results.held_out.table(results.dataset.samples)
-    columns = {e.name: e.predicted if results.continuous else classes[e.predicted] for e in results.evaluations}
-    return pd.concat(
-        [held_out.assign(label=results.held_out.truth) if results.continuous else held_out, pd.DataFrame(columns)],
-        axis=1,
-    )
+    """A row for each held-out sample, with a column for each evaluation's prediction."""
+    samples = results.held_out.table(results.dataset.samples)
+    predictions = {evaluation.name: evaluation.predicted for evaluation in results.evaluations}
+    if results.continuous:
+        samples = samples.assign(label=results.held_out.truth)
+    else:
+        classes = np.array(results.design.classes)
+        predictions = {name: classes[codes] for name, codes in predictions.items()}
+    return pd.concat([samples, pd.DataFrame(predictions)], axis=1)
 
 
 def min_p(results: Results) -> float:
-    """The least p that this design and this many permutations can be expected to give."""
+    """The smallest p that this design and this many permutations can be expected to give."""
     assert results.significance
     return max(results.significance.least_p, 1 / (results.n_permutations + 1))
 
@@ -166,6 +199,10 @@ def truth_table(results: Results, counts: Sequence[int]) -> pd.DataFrame:
     """For a simulated study: the share of each selection that is true, and of the truth that it holds."""
     truth = results.dataset.truth
     assert truth is not None
-    hits = [(name, truth[selection.voxels(k)]) for k in counts for name, selection in results.at(k).items()]
-    rows = [(name, len(own), own.sum() / max(len(own), 1), own.sum() / max(truth.sum(), 1)) for name, own in hits]
+    rows = []
+    for k in counts:
+        for name, selection in results.at(k).items():
+            voxels = selection.voxels(k)
+            n_hits = truth[voxels].sum()
+            rows.append((name, len(voxels), n_hits / max(len(voxels), 1), n_hits / max(truth.sum(), 1)))
     return pd.DataFrame(rows, columns=["selector", "k", "precision", "recall"]).drop_duplicates()

@@ -29,10 +29,10 @@ def voxel_means(results: Results, voxels: Array) -> pd.DataFrame:
     for part in batch_slices(len(rows), 2048):
         traces = dataset.traces(voxels[rows[part]])
         for code in range(len(design.conditions)):
-            own = traces[design.codes == code]
-            values[rows[part], code, 0] = own.mean(axis=0, dtype=float)
-            if len(own) > 1:
-                values[rows[part], code, 1] = own.std(axis=0, dtype=float, ddof=1)
+            samples = traces[design.codes == code]
+            values[rows[part], code, 0] = samples.mean(axis=0, dtype=float)
+            if len(samples) > 1:
+                values[rows[part], code, 1] = samples.std(axis=0, dtype=float, ddof=1)
     columns = mean_columns(results)
     table = pd.DataFrame(values.reshape(len(voxels), len(columns)), index=voxels, columns=columns)
     if results.saved_means is None:

@@ -27,7 +27,7 @@ def _of_selector(selector: Selector, study: Study) -> dict[str, Any]:
         return values
     by_fold = [selector.resolved(training) for training in _fold_sizes(study)]
     for key, value in values.items():
-        in_folds = sorted({own[key] for own in by_fold})
+        in_folds = sorted({fold_values[key] for fold_values in by_fold})
         if in_folds != [value]:
             span = f"{in_folds[0]} to {in_folds[-1]}" if len(in_folds) > 1 else in_folds[0]
             values[key] = f"{value} on all the data and {span} in the folds"
@@ -35,7 +35,7 @@ def _of_selector(selector: Selector, study: Study) -> dict[str, Any]:
 
 
 def _of_member(member: Selector, study: Study) -> dict[str, Any]:
-    """An ensemble's member never sees all the samples, so no size that depends on them holds for it."""
+    """An ensemble's member is never given all the samples, so no size that depends on them holds for it."""
     values = member.resolved(study.training)
     for key, value in values.items():
         if key not in member.fixed_defaults and not isinstance(value, str):

@@ -10,14 +10,15 @@ from isal import isal_zlib
 from ..core.journal import journal
 from .work import Work
 
-LEAST_SECONDS = 30.0  # shorter work is not worth the hashing
+MIN_SECONDS = 30.0  # shorter work is not worth the hashing
 
 
 def resumable(work: Work, seconds: float) -> AbstractContextManager[None]:
-    if seconds < LEAST_SECONDS:
+    """Keep a journal of the block if it is long, under a name that changes with the settings and the data."""
+    if seconds < MIN_SECONDS:
         return nullcontext()
     dataset = work.study.dataset
-    about = (version("voxelsieve"), work.analysis.model_dump_json(), dataset.checksums, dataset.samples.to_csv())
+    identity = (version("voxelsieve"), work.analysis.model_dump_json(), dataset.checksums, dataset.samples.to_csv())
     # The files have their checksums. This quick one is for data that was made or changed in memory.
     contents = [isal_zlib.crc32(np.ascontiguousarray(row)) for row in (dataset.grid.ijk, *dataset.values)]
-    return journal(hashlib.sha256(repr((about, contents)).encode()).hexdigest()[:32])
+    return journal(hashlib.sha256(repr((identity, contents)).encode()).hexdigest()[:32])

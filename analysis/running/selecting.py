@@ -49,24 +49,31 @@ def _select(work: Work, selector: Selector, name: str, results: Results) -> Resu
 
     def fit(_: int) -> Ranking:
         training = work.study.training
-        describing = selector.describe_seconds(training) / _seconds(work, selector)
-        with progress.part(1 - describing):
+        describe_share = selector.describe_seconds(training) / _seconds(work, selector)
+        with progress.part(1 - describe_share):
             ranking = work.rank(selector, training, training.n_voxels)
-        with progress.part(describing):
+        with progress.part(describe_share):
             details = selector.describe(training, ranking, resampling_of(work.study))
         return replace(ranking, details=ranking.details | details)
 
     with progress.listening(show_search):
-        (ranking,) = Tasks("fit", fit, work.study.dataset.values).map(range(1), None) if selector.slow else [fit(0)]
-    count = selector.own_count(ranking) if selector.has_own_cut else selector.k if selector.searches_k else None
+        if selector.slow:  # As a task, it can go to a cluster and be kept in the journal.
+            (ranking,) = Tasks("fit", fit, work.study.dataset.values).map(range(1), None)
+        else:
+            ranking = fit(0)
+    count = None
+    if selector.has_own_cut:
+        count = selector.own_count(ranking)
+    elif selector.searches_k:
+        count = selector.k
     return replace(results, selections=results.selections | {name: Selection(selector.name, ranking, count)})
 
 
 def selection_steps(work: Work, selectors: list[Selector]) -> Iterator[Step]:
+    """A step for each ranking. A selector that searches for each count has one for each."""
     for chosen in selectors:
         fits = fits_for(chosen, work.analysis.k)
         for selector, _ in fits:
             name = f"{selector.name}_k{selector.k}" if len(fits) > 1 else selector.name
-            yield Step(
-                f"select {name}", selector.title, _seconds(work, selector), partial(_select, work, selector, name)
-            )
+            select = partial(_select, work, selector, name)
+            yield Step(f"select {name}", selector.title, _seconds(work, selector), select)

@@ -42,8 +42,12 @@ class Memory:
         self._earlier: dict[Any, Any] = {}
 
     def recall(self, key: Any, compute: Callable[[], Any]) -> Any:
+        """The fit under `key`, from this run or the one before it, or else `compute()`."""
         if key not in self._kept:
-            self._kept[key] = self._earlier[key] if key in self._earlier else compute()
+            if key in self._earlier:
+                self._kept[key] = self._earlier[key]
+            else:
+                self._kept[key] = compute()
         return self._kept[key]
 
     def age(self) -> None:
@@ -54,10 +58,12 @@ class Memory:
 
 @dataclass(eq=False)
 class Work:
+    """What a question is given: one study, the description, and the methods that it names."""
+
     analysis: Analysis
     study: Study
     memory: Memory = field(default_factory=Memory)
-    publish: Callable[[Results], None] = lambda results: None
+    publish: Callable[[Results], None] = lambda results: None  # shows results before their step has ended
 
     def __getstate__(self) -> dict[str, Any]:
         """A cluster's workers get neither the memory nor the way back to the window."""
@@ -70,6 +76,7 @@ class Work:
 
     @cached_property
     def classifiers(self) -> list[Classifier]:
+        """The chosen classifiers."""
         return classifiers_of(self.analysis)
 
     @property
@@ -84,16 +91,23 @@ class Work:
             return ["--test-run has no effect here: it is for --split one-run."]
         return []
 
+    def _refuse_unsuited(self, name: str) -> None:
+        labels = "numbers" if self.study.dataset.source.continuous else "classes"
+        suited = ", ".join(other for other, method in METHODS.items() if method.continuous)
+        raise InputError(f"{name} is not for labels that are {labels}. Numbers suit: {suited}.")
+
+    def check_classifiers(self) -> None:
+        """Refuse a classifier for labels that are numbers, and a regression for classes."""
+        for classifier in self.classifiers:
+            if classifier.continuous != self.study.dataset.source.continuous:
+                self._refuse_unsuited(classifier.name)
+
     def check_selectors(self) -> list[str]:
-        """Refuse the selectors and classifiers that cannot run. Return what the analyst should be told."""
+        """Refuse the selectors that cannot run. Return what the analyst should be told."""
         dataset = self.study.dataset
-        continuous = dataset.source.continuous
-        unsuited = [classifier.name for classifier in self.classifiers if classifier.continuous != continuous]
-        unsuited += [selector.name for selector in self.selectors if continuous and not selector.continuous]
-        if unsuited:
-            labels = "numbers" if continuous else "classes"
-            suited = ", ".join(name for name, method in METHODS.items() if method.continuous)
-            raise InputError(f"{unsuited[0]} is not for labels that are {labels}. Numbers suit: {suited}.")
+        for selector in self.selectors:
+            if dataset.source.continuous and not selector.continuous:
+                self._refuse_unsuited(selector.name)
         notices = []
         for selector in self.selectors:
             if selector.k > dataset.n_voxels and not selector.has_own_cut:
@@ -105,14 +119,19 @@ class Work:
         return notices
 
     def fit_seconds(self, selector: Selector) -> float:
+        """Roughly what one fit of the selector takes."""
         return selector.seconds(self.study.training)
 
     def classify_seconds(self, n_voxels: int) -> float:
+        """Roughly what all the classifiers take in one fold."""
         return sum(classifier.seconds(len(self.study.training.rows), n_voxels) for classifier in self.classifiers)
 
     def rank(self, selector: Selector, training: Training, count: int) -> Ranking:
+        """The selector's ranking, to at least `count` voxels. Those of slow selectors come from the memory."""
         if not selector.slow:
-            return selector.rank(training, count) if count == training.n_voxels else selector.best(training, count)
+            if count == training.n_voxels:
+                return selector.rank(training, count)
+            return selector.best(training, count)
         design = training.design
         # Whatever else the protocol holds, now or later, may change what the selector is given.
         preparation = self.analysis.protocol.model_dump_json(exclude={"permutations", "nested", "tune"})

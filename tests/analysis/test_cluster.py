@@ -57,7 +57,7 @@ def fits(monkeypatch):
         return ranking
 
     monkeypatch.setattr(ReliefF, "rank", counted)
-    monkeypatch.setattr(resuming, "LEAST_SECONDS", 0)
+    monkeypatch.setattr(resuming, "MIN_SECONDS", 0)
     return done
 
 

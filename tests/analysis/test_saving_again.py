@@ -75,7 +75,7 @@ def test_unused_columns_are_in_no_saved_file(tmp_path, monkeypatch):
     table = pd.read_csv(source.labels, sep="\t")
     more = {"Age In Years": 20 + np.arange(16) * 7 % 16, "notes": "Confidential", "target": "Confidential"}
     table.assign(**more).to_csv(source.labels, sep="\t", index=False)
-    monkeypatch.setattr(resuming, "LEAST_SECONDS", 0)
+    monkeypatch.setattr(resuming, "MIN_SECONDS", 0)
     with until_done():
         protocol = {"covariates": ["Age In Years"], "permutations": 2}
         results = analyse(source, selectors=["anova", "rfe"], parameters=QUICK, protocol=protocol)
