@@ -15,8 +15,7 @@ from ..evaluation.stability import halvings
 from ..evaluation.study import Study
 from ..preprocessing.training import Training
 from ..results.results import Results, Selection
-from ..selectors.agreement import Resampling
-from ..selectors.base import Selector
+from ..selectors.base import Resampling, Selector
 from ..selectors.ranking import Ranking
 from .work import Step, Work
 

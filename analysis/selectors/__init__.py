@@ -1,4 +1,4 @@
-"""The selectors, by name. A new one is a file in this folder and a line in this table."""
+"""The selectors, by name. A new one is a file here (a folder, if it needs several) and a line in this table."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -61,11 +61,29 @@ LAB_DEFAULTS = (
 
 
 def named(name: str, **parameters: Any) -> Selector:
+    """The selector as an analysis uses it, with its parameters checked."""
     return look_up(SELECTORS, name, "selector").checked(parameters)
 
 
 def create(name: str, **parameters: Any) -> "Estimator":
-    """A scikit-learn selector, such as `create("three-way", k=50)`."""
+    """A selector as a scikit-learn transformer.
+
+    Parameters
+    ----------
+    name : str
+        One of `SELECTORS`, such as "anova".
+    **parameters
+        `k`, the number of voxels to keep; `rest`, the label of rest; and those that `voxelsieve methods` lists.
+
+    Returns
+    -------
+    Estimator
+        Not yet fitted.
+
+    Examples
+    --------
+    >>> create("three-way", k=50).fit(X, y).get_support()
+    """
     from .estimator import estimator_class
 
     return estimator_class(look_up(SELECTORS, name, "selector")).checked(parameters)

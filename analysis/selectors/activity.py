@@ -27,7 +27,7 @@ def _rise(mean: Array, variance: Array, rest_mean: Array, rest_variance: Array) 
 
 @dataclass(repr=False, eq=False)
 class Activity(Selector):
-    """Voxels that rise above rest. The classes take turns, and are never compared with each other."""
+    """Voxels that rise above rest. The classes' rankings are interleaved; classes are never compared."""
 
     name = "activity"
     title = "Activity"
@@ -60,13 +60,18 @@ class Activity(Selector):
     def statistics(self, training: Training) -> Array:
         Activity.check(self, training)  # A fold may have lost all its rest.
         classes = training.design.classes
-        tested = slice(len(classes)) if self.only_class is None else [classes.index(self.only_class)]
-        means = training.unscaled.mean if self.plain_difference else training.moments.mean
-        variances = training.moments.variance
+        tested: slice | list[int] = slice(len(classes))
+        if self.only_class is not None:
+            tested = [classes.index(self.only_class)]
+        means, variances = training.moments.mean, training.moments.variance
         if self.plain_difference:
-            statistic = means[tested] - (0 if self.against_zero else means[-1])
+            statistic = training.unscaled.mean[tested].copy()
+            if not self.against_zero:
+                statistic -= training.unscaled.mean[-1]
         elif self.against_zero:
             statistic = means[tested] / np.sqrt(variances[tested])
         else:
             statistic = _rise(means[tested], variances[tested], means[-1], variances[-1])
-        return np.abs(statistic) if self.two_sided else statistic
+        if self.two_sided:
+            return np.abs(statistic)
+        return statistic

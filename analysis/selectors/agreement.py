@@ -1,26 +1,11 @@
 """Whether the voxels that are selected from one half of the units follow the labels in the other half too."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-
 import numpy as np
 
 from ..core.arrays import Array
-from ..data.design import Design
-from ..data.shuffles import Shuffler
-from ..preprocessing.training import Training
 
 LEVEL = 0.05
 _COUNTS = np.array([1, 4, 16, 64, 256, 1024])  # An effect may be in a few voxels or in very many.
-
-
-@dataclass(frozen=True)
-class Resampling:
-    """The ways in which a selector may put its result on all the data to the test."""
-
-    shuffler: Callable[[], Shuffler]
-    halvings: Callable[[Design, int], list[tuple[Design, Design]]]  # up to so many; none if the units are too few
-    with_shuffled_voxels: Callable[[Array, np.random.Generator], Training]  # shuffled before covariates are removed
 
 
 def voxel_counts(n_voxels: int) -> Array:
@@ -30,20 +15,22 @@ def voxel_counts(n_voxels: int) -> Array:
 
 def _correlations(matrix: Array, targets: Array) -> Array:
     """Targets x voxels."""
-    columns, targets = matrix - matrix.mean(axis=0, dtype=float), targets - targets.mean(axis=1, keepdims=True)
+    columns = matrix - matrix.mean(axis=0, dtype=float)
+    targets = targets - targets.mean(axis=1, keepdims=True)
     lengths = np.outer(np.linalg.norm(targets, axis=1), np.linalg.norm(columns, axis=0))
     return targets @ columns / np.where(lengths > 0, lengths, np.inf)
 
 
-def agreement(own: Array, own_targets: Array, other: Array, other_targets: Array, counts: Array) -> Array:
-    """For each count, the best voxels' mean correlation with the labels in the other half, signed as in their own.
+def agreement(train: Array, train_targets: Array, test: Array, test_targets: Array, counts: Array) -> Array:
+    """For each count, the best voxels' mean correlation with the labels in the other half, signed as in the first.
 
-    Both matrices hold the voxels that `own` ranks best, in that order. Targets are a row for each class, or one row.
+    Both matrices hold the voxels that `train` ranks best, in that order. Targets are a row for each class, or one row.
     """
-    direction = _correlations(own, own_targets)
+    direction = _correlations(train, train_targets)
     lengths = np.linalg.norm(direction, axis=0)
-    along = np.sum(direction * _correlations(other, other_targets), axis=0) / np.where(lengths > 0, lengths, np.inf)
-    return np.cumsum(along)[counts - 1] / counts
+    products = np.sum(direction * _correlations(test, test_targets), axis=0)
+    projection = products / np.where(lengths > 0, lengths, np.inf)
+    return np.cumsum(projection)[counts - 1] / counts
 
 
 def agreement_p_value(agreements: Array) -> float:

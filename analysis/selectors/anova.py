@@ -8,33 +8,11 @@ from ..core.arrays import Array
 from ..core.parallel import kernel
 from ..preprocessing.training import Training
 from .base import Selector
-from .leaders import leaders
+from .f_statistic import f_from_moments
+from .leaders import top_voxels_by_fold
 from .ranking import Ranking
 
-_TILE = 1024
-_MOST_LEADERS = 256  # and folds; beyond this, one fold after another is quicker
-
-
-@kernel
-def f_statistic(count: Array, mean: Array, variance: Array) -> Array:
-    n_classes, n_voxels = mean.shape
-    n = count.sum()
-    f = np.empty(n_voxels)
-    for low in range(0, n_voxels, _TILE):
-        high = min(low + _TILE, n_voxels)
-        total, between, within = np.zeros(high - low), np.zeros(high - low), np.zeros(high - low)
-        origin, out = mean[0, low:high], f[low:high]
-        for c in range(n_classes):
-            centre, spread, size = mean[c, low:high], variance[c, low:high], float(count[c])
-            for v in range(high - low):
-                shift = centre[v] - origin[v]
-                total[v] += size * shift
-                between[v] += size * shift * shift
-                within[v] += (size - 1) * spread[v]
-        per_sample, dof = 1.0 / n, (n - n_classes) / (n_classes - 1)
-        for v in range(high - low):
-            out[v] = (between[v] - total[v] * total[v] * per_sample) * dof / within[v]
-    return f
+_MAX_AT_ONCE = 256  # voxels and folds; beyond this, one fold after another is quicker
 
 
 @kernel
@@ -54,27 +32,30 @@ class Anova(Selector):
     name = "anova"
     title = "ANOVA"
     colour = "#CC79A7"
-    continuous, p_map = True, "discriminative"
+    continuous = True
+    p_map = "discriminative"
 
     def best(self, training: Training, count: int) -> Ranking:
+        """For one of several folds, the best voxels of all of them are found at once, and shared."""
         whole = training.whole
-        if (
-            whole
-            and training.siblings
-            and not training.continuous
-            and max(len(training.siblings[0]), count) <= _MOST_LEADERS
-        ):
-            seen, place = training.siblings
-            voxels, scores = whole.shared(("leaders", count, seen.tobytes()), lambda: leaders(whole, seen, count))
-            if scores[place, -1] > -np.inf:
-                return Ranking(scores[place], voxels[place])
-        return self.rank(training, count)
+        if whole is None or training.siblings is None or training.continuous:
+            return self.rank(training, count)
+        train_masks, fold = training.siblings
+        if max(len(train_masks), count) > _MAX_AT_ONCE:
+            return self.rank(training, count)
+        key = ("top F", count, train_masks.tobytes())
+        voxels, scores = whole.shared(key, lambda: top_voxels_by_fold(whole, train_masks, count))
+        if scores[fold, -1] == -np.inf:  # Fewer than `count` voxels have an F.
+            return self.rank(training, count)
+        return Ranking(scores[fold], voxels[fold])
 
     def statistics(self, training: Training) -> Array:
         classes = training.class_moments
-        if training.continuous:
-            # The F of a straight line, from each voxel's correlation with the labels.
-            n, weights = len(training.rows), (training.y - training.y.mean()) / training.y.std()
-            explained = _weighted_sum(training.values, training.rows, weights) ** 2 / n
-            return explained * (n - 2) / np.maximum((n - 1) * classes.variance[0] - explained, 0)
-        return f_statistic(classes.count, classes.mean, classes.variance)
+        if not training.continuous:
+            return f_from_moments(classes.count, classes.mean, classes.variance)
+        # For labels that are numbers, the F of a straight line, from each voxel's correlation with them.
+        n_samples = len(training.rows)
+        z_labels = (training.y - training.y.mean()) / training.y.std()
+        explained = _weighted_sum(training.values, training.rows, z_labels) ** 2 / n_samples
+        residual = np.maximum((n_samples - 1) * classes.variance[0] - explained, 0)
+        return explained * (n_samples - 2) / residual

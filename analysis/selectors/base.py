@@ -1,6 +1,6 @@
 """What every selector shares."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
@@ -8,10 +8,20 @@ import numpy as np
 
 from ..core.arrays import Array, Table
 from ..core.parameters import Method
+from ..data.design import Design
+from ..data.shuffles import Shuffler
 from ..data.source import REST
 from ..preprocessing.training import Training
-from .agreement import Resampling
 from .ranking import Ranking, round_robin
+
+
+@dataclass(frozen=True)
+class Resampling:
+    """The ways in which a selector may put its result on all the data to the test."""
+
+    shuffler: Callable[[], Shuffler]
+    halvings: Callable[[Design, int], list[tuple[Design, Design]]]  # up to so many; none if the units are too few
+    with_shuffled_voxels: Callable[[Array, np.random.Generator], Training]  # shuffled before covariates are removed
 
 
 @dataclass(repr=False, eq=False)
@@ -20,14 +30,14 @@ class Selector(Method):
 
     study: ClassVar[str] = "Common"  # the heading that it is listed under
     colour: ClassVar[str | None] = None  # in figures, as "#rrggbb"; without one it gets a spare colour
-    ordered_by: ClassVar[str] = "the classes take turns"  # why a lower score can come first
+    ordered_by: ClassVar[str] = "the classes' rankings are interleaved"  # why a lower score can lead
     cut: ClassVar[str | None] = None  # the parameter that, when it is set, cuts the ranking instead of k
     slow: ClassVar[bool] = False  # whether its rankings are worth remembering from one run to the next
-    searches_k: ClassVar[bool] = False  # whether each count needs a fit of its own
+    searches_k: ClassVar[bool] = False  # whether each k needs a separate fit
     continuous: ClassVar[bool] = False  # whether it can also select for labels that are numbers
     p_map: ClassVar[Literal["active", "discriminative"] | None] = None  # what a voxel-wise p of its scores would say
     uses_atlas: ClassVar[bool] = False
-    needs_grid: ClassVar[bool] = False  # whether it cannot run without knowing where the voxels are
+    needs_grid: ClassVar[bool] = False  # whether it measures distances, and so needs the voxels' positions in mm
     baseline: ClassVar[bool] = False  # whether it keeps every voxel, and so has no map
     fixed_defaults: ClassVar[tuple[str, ...]] = ()  # the automatic parameters that do not depend on the samples
 
@@ -35,7 +45,7 @@ class Selector(Method):
     rest: str | None = REST
 
     def statistics(self, training: Training) -> Array:
-        """One or more rows of scores, a column for each voxel. Higher is better, and rows take turns."""
+        """One or more rows of scores, a column for each voxel. Higher is better. Rows are ranked apart and interleaved."""
         raise NotImplementedError
 
     def scored(self, training: Training) -> Array:
@@ -84,14 +94,20 @@ class Selector(Method):
 
     @property
     def has_own_cut(self) -> bool:
-        """Whether the selector has been given a cut of its own, to use instead of k."""
+        """Whether k is ignored, as the selector has been given a threshold or keeps every voxel."""
         return self.baseline or (self.cut is not None and getattr(self, self.cut) is not None)
 
     def own_count(self, ranking: Ranking) -> int:
-        """How many voxels pass that cut."""
+        """How many voxels pass that threshold."""
         if self.cut is None:
             return len(ranking.scores)
         return int(np.count_nonzero(ranking.scores >= getattr(self, self.cut)))
+
+    def selected(self, ranking: Ranking) -> Array:
+        """The voxels that it keeps, best first."""
+        if self.has_own_cut:
+            return ranking.order[: self.own_count(ranking)]
+        return ranking.order[: self.k]
 
     def groups(self, training: Training) -> Array | None:
         """For a method that averages voxels into features, each voxel's group."""
@@ -107,12 +123,12 @@ class Selector(Method):
 
     @classmethod
     def tables(cls, ranking: Ranking) -> dict[str, Table]:
-        """Tables of its own, from its ranking of all the data. Each is saved as tables/<selector>_<key>.tsv."""
+        """Extra tables, from its ranking of all the data. Each is saved as tables/<selector>_<key>.tsv."""
         return {}
 
     @classmethod
     def maps(cls, ranking: Ranking) -> dict[str, Array]:
-        """Maps of its own, with a value for each voxel. Each is a layer, and saved as maps/<selector>_<key>.nii.gz."""
+        """Extra maps, with a value for each voxel. Each is a layer, and saved as maps/<selector>_<key>.nii.gz."""
         return {}
 
     @classmethod

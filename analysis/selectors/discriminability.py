@@ -29,7 +29,7 @@ def separations(mean: Array, variance: Array, squared: bool) -> Array:
 
 @dataclass(repr=False, eq=False)
 class Discriminability(Selector):
-    """Voxels whose means differ most between two classes, for their noise. The pairs of classes take turns."""
+    """Voxels whose means differ most between two classes, for their noise. The pairs' rankings are interleaved."""
 
     name = "discriminability"
     title = "Discriminability"

@@ -58,18 +58,21 @@ class Ensemble(Selector):
             raise InputError(f"{self.votes} votes are more than the {self.folds * len(set(self.members))} sets.")
         size = min(self.set_size, training.n_voxels)
         notices = [notice for name in self.members for notice in self._member(name, size).check(training)]
-        return notices + [f"The ensemble's sets were cut to the {size} voxels that there are."] * (size < self.set_size)
+        if size < self.set_size:
+            notices.append(f"The ensemble's sets were cut to the {size} voxels that there are.")
+        return notices
 
     def seconds(self, training: Training) -> float:
         members = (self._member(name, self.set_size) for name in self.members)
         return self.folds * sum(member.seconds(training) for member in members)
 
     def rank(self, training: Training, count: int) -> Ranking:
-        names, size = list(dict.fromkeys(self.members)), min(self.set_size, training.n_voxels)
-        kept = voting_folds(training.design, self.folds, self.random_state)
+        names = list(dict.fromkeys(self.members))
+        size = min(self.set_size, training.n_voxels)
+        train_masks = voting_folds(training.design, self.folds, self.random_state)
 
         def vote(fold: int) -> list[Array]:
-            part, chosen = training.within(kept[fold]), []
+            part, chosen = training.within(train_masks[fold]), []
             for name in names:
                 with progress.part(1 / len(names)):
                     chosen.append(self._member(name, size, fold).rank(part, size).order[:size])
@@ -84,7 +87,9 @@ class Ensemble(Selector):
 
     def variants(self, ranking: Ranking) -> Iterator[tuple[dict[str, Any], Array]]:
         by_member = dict(zip(ranking.details["members"].tolist(), ranking.details["sets"], strict=True))
-        for member, sets in (by_member | ({self.name: ranking.details["sets"]} if len(by_member) > 1 else {})).items():
+        if len(by_member) > 1:
+            by_member[self.name] = ranking.details["sets"]
+        for member, sets in by_member.items():
             voxels, votes = np.unique(sets, return_counts=True)
-            for least in SHARED_SETS:
-                yield {"member": member, "votes": least}, voxels[votes >= least]
+            for min_votes in SHARED_SETS:
+                yield {"member": member, "votes": min_votes}, voxels[votes >= min_votes]

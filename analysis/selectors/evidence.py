@@ -1,6 +1,7 @@
 """Sieve's evidence: each voxel's task difference and activity as z-scores, which are standard normal for noise."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, ndimage, special
@@ -13,11 +14,13 @@ from ..preprocessing.training import Training
 from ..space.grid import Grid
 
 _NOISE_MAPS = 16  # enough to measure the noise's smoothness
-_LEAST_UNITS = 3
+_MIN_UNITS = 3
 
 
 @dataclass
 class Evidence:
+    """The z-scores that Sieve's prior is learnt from."""
+
     difference: Array  # (classes - 1) x voxels
     activity: Array | None  # 1 x voxels; independent of the difference, if there is no signal
     noise: Array  # a few maps of standardised residuals
@@ -25,24 +28,25 @@ class Evidence:
 
 def _units(design: Design, rows: Array) -> Array:
     """What is independent: a subject's mean of a condition, else a block's, else the sample itself."""
-    for unit in [design.subject * (design.n_classes + 1) + design.codes] * (split_unit(design) == "subject") + [
-        design.block
-    ]:
+    candidates = [design.block]
+    if split_unit(design) == "subject":
+        candidates.insert(0, design.subject * (design.n_classes + 1) + design.codes)
+    for unit in candidates:
         _, first, number = np.unique(unit[rows], return_index=True, return_inverse=True)
-        if np.bincount(design.codes[rows[first]]).min() >= _LEAST_UNITS:
+        if np.bincount(design.codes[rows[first]]).min() >= _MIN_UNITS:
             return number
     return np.arange(len(rows))
 
 
 def _shrunk(variance: Array, dof: float, guide: Array) -> tuple[Array, float]:
-    """Variances drawn towards a common multiple of `guide`, as far as their spread allows (Smyth 2004)."""
+    """Variances drawn towards a common multiple of `guide`, as far as their scatter allows (Smyth 2004)."""
     if not (variance > 0).any():
         return variance, dof
     logs = np.log((variance / guide)[variance > 0]) - special.digamma(dof / 2) + np.log(dof / 2)
-    halves = np.geomspace(1e4, 0.05, 200)
-    half = np.interp(logs.var() - special.polygamma(1, dof / 2), special.polygamma(1, halves), halves)
-    prior = guide * np.exp(logs.mean() + special.digamma(half) - np.log(half))
-    return (2 * half * prior + dof * variance) / (2 * half + dof), 2 * half + dof
+    half_dofs = np.geomspace(1e4, 0.05, 200)
+    half_dof = np.interp(logs.var() - special.polygamma(1, dof / 2), special.polygamma(1, half_dofs), half_dofs)
+    prior = guide * np.exp(logs.mean() + special.digamma(half_dof) - np.log(half_dof))
+    return (2 * half_dof * prior + dof * variance) / (2 * half_dof + dof), 2 * half_dof + dof
 
 
 def _normal(t: Array, dof: float) -> Array:
@@ -53,73 +57,100 @@ def _normal(t: Array, dof: float) -> Array:
     return t * np.sqrt(squared / size / max(1.0, excess - 8 / np.sqrt(len(size))))
 
 
+class _Fit(NamedTuple):
+    contrasts: Array  # (classes - 1) x voxels, orthonormal
+    variance: Array  # of the residuals
+    dof: int
+    residuals: Array  # a few maps of them
+
+
+def _fit_samples(training: Training, class_weight: Array, pooled_variance: Array) -> _Fit:
+    """Independent samples need no model beyond the classes' moments."""
+    rows, classes = training.rows, training.class_moments
+    contrasts = linalg.null_space(np.sqrt(class_weight)[None]).T * np.sqrt(class_weight) @ classes.mean
+    noise_rows = rows[:: max(1, len(rows) // _NOISE_MAPS)]
+    residuals = training.values[noise_rows] - classes.mean[training.design.codes[noise_rows]]
+    return _Fit(contrasts, pooled_variance, len(rows) - len(class_weight), residuals)
+
+
+def _fit_units(means: Array, code: Array, subject: Array, weight: Array, n_classes: int) -> _Fit:
+    """A weighted linear model of the units' centred means, which it overwrites."""
+    root_weight = np.sqrt(weight)[:, None]
+    n_subjects = subject.max() + 1
+    intercepts = root_weight
+    if n_subjects > 1 and len(means) > 1.5 * n_subjects:  # Subjects have several classes, so each gets an intercept.
+        intercepts = root_weight * np.eye(n_subjects)[subject]
+    nuisance = linalg.orth(intercepts)
+    effects = root_weight * np.eye(n_classes)[code]
+    effects -= nuisance @ (nuisance.T @ effects)
+    basis = np.linalg.svd(effects, full_matrices=False)[0][:, : n_classes - 1]
+    model = np.hstack([basis, nuisance]).astype(np.float32)
+    means *= root_weight.astype(np.float32)
+    coefficients = model.T @ means
+    means -= model @ coefficients
+    dof = max(len(means) - model.shape[1], 1)
+    variance = np.einsum("uv,uv->v", means, means).astype(float) / dof
+    return _Fit(coefficients[: n_classes - 1], variance, dof, means[:: max(1, len(means) // _NOISE_MAPS)])
+
+
 def evidence_of(training: Training) -> Evidence:
+    """Moderated statistics over the independent units: subjects, blocks or samples."""
     design, rows, classes = training.design, training.rows, training.class_moments
-    unit, n_classes = _units(design, rows), design.n_classes
-    first = rows[np.unique(unit, return_index=True)[1]]
-    code, subject = design.codes[first], np.unique(design.subject[first], return_inverse=True)[1]
+    unit = _units(design, rows)
+    first_rows = rows[np.unique(unit, return_index=True)[1]]
+    code = design.codes[first_rows]
+    subject = np.unique(design.subject[first_rows], return_inverse=True)[1]
     by_subject = subject.max() > 0
-    weight = np.ones(len(first)) if by_subject else np.bincount(unit).astype(float)
-    totals, pooled = np.bincount(code, weight), (classes.count - 1) @ classes.variance / max(len(rows) - n_classes, 1)
-    level = classes.count @ classes.mean / len(rows)
-    dof: float
-    if len(first) == len(rows) and not by_subject:
-        contrasts = linalg.null_space(np.sqrt(totals)[None]).T * np.sqrt(totals) @ classes.mean
-        variance, dof, guide = pooled, len(rows) - n_classes, np.ones_like(pooled)
-        some = rows[:: max(1, len(rows) // _NOISE_MAPS)]
-        residuals = training.values[some] - classes.mean[design.codes[some]]
+    weight = np.ones(len(first_rows)) if by_subject else np.bincount(unit).astype(float)
+    pooled_variance = (classes.count - 1) @ classes.variance / max(len(rows) - design.n_classes, 1)
+    task_mean = classes.count @ classes.mean / len(rows)
+
+    guide = np.ones_like(pooled_variance)
+    if len(first_rows) == len(rows) and not by_subject:
+        fit = _fit_samples(training, np.bincount(code, weight), pooled_variance)
     else:
-        # A weighted linear model of the units' means. Where subjects have several classes, each has its own level.
-        root, paired = np.sqrt(weight)[:, None], by_subject and len(first) > 1.5 * (subject.max() + 1)
-        nuisance = linalg.orth(root * (np.eye(subject.max() + 1)[subject] if paired else 1))
-        effects = root * np.eye(n_classes)[code]
-        basis = np.linalg.svd(effects - nuisance @ (nuisance.T @ effects), full_matrices=False)[0][:, : n_classes - 1]
-        means = row_means(training.values, rows, unit, len(first)) - level.astype(np.float32)
-        means *= root.astype(np.float32)
-        model = np.hstack([basis, nuisance]).astype(np.float32)
-        fitted, dof = model.T @ means, max(len(first) - model.shape[1], 1)
-        means -= model @ fitted
-        contrasts, variance = fitted[: n_classes - 1], np.einsum("uv,uv->v", means, means).astype(float) / dof
-        residuals, guide = means[:: max(1, len(means) // _NOISE_MAPS)], np.ones_like(pooled) if by_subject else pooled
-    variance, dof = _shrunk(variance, max(dof, 1), np.maximum(guide, 1e-30))
-    deviation = np.sqrt(np.maximum(variance, 1e-30))
+        means = row_means(training.values, rows, unit, len(first_rows)) - task_mean.astype(np.float32)
+        fit = _fit_units(means, code, subject, weight, design.n_classes)
+        if not by_subject:
+            guide = pooled_variance  # The many volumes say how noisy a voxel's few blocks should be.
+    variance, dof = _shrunk(fit.variance, max(fit.dof, 1), np.maximum(guide, 1e-30))
+    sd = np.sqrt(np.maximum(variance, 1e-30))
 
     activity = None
-    if training.has_rest or not design.series:  # Without rest, maps may be contrasts against a baseline.
-        rest, n_rest = (training.moments.mean[-1], training.moments.count[-1]) if training.has_rest else (0, np.inf)
-        activity = (level - rest) / deviation / np.sqrt(1 / weight.sum() + len(rows) / weight.sum() / n_rest)
-        activity = _normal((activity - np.median(activity))[None], dof)
-    return Evidence(_normal(contrasts / deviation, dof), activity, residuals / deviation)
+    if training.has_rest or not design.series:
+        rest_mean, n_rest = 0, np.inf  # Without rest, maps may be contrasts against a baseline.
+        if training.has_rest:
+            rest_mean, n_rest = training.moments.mean[-1], training.moments.count[-1]
+        t = (task_mean - rest_mean) / sd / np.sqrt(1 / weight.sum() + len(rows) / weight.sum() / n_rest)
+        activity = _normal((t - np.median(t))[None], dof)
+    return Evidence(_normal(fit.contrasts / sd, dof), activity, fit.residuals / sd)
 
 
-class Surroundings:
-    """What a voxel's neighbours add to its own z-score: their mean, less the noise that they share with it."""
+class Neighbourhood:
+    """What a voxel's neighbours add to its z-score: their mean, less the noise that they share with it."""
 
-    def __init__(self, grid: Grid, noise: Array, reach: int) -> None:
-        self._grid, self._reach = grid, reach
-        self._others = np.rint(self._sum(np.ones(grid.n_voxels)))
-        around = np.array([self._mean(each) for each in noise])
-        # Voxels at the mask's edge have fewer neighbours, and so a noisier mean.
-        like = np.unique(np.rint(3 * np.log1p(self._others)), return_inverse=True)[1]
-        own, shared, theirs = (
-            np.bincount(like, (a * b).sum(axis=0)) for a, b in ((noise, noise), (noise, around), (around, around))
-        )
-        own = np.maximum(own, 1e-30)
-        self._shared = (shared / own)[like]
-        self._left = np.sqrt(np.maximum(theirs / own - (shared / own) ** 2, 1e-4))[like]
-        self.shared, self.left = float(np.median(self._shared)), float(np.median(self._left))
-        self.noise_voxels = 1 + float(np.median(self._others)) * self.shared**2  # roughly how many rise together
+    def __init__(self, grid: Grid, noise: Array, radius: int) -> None:
+        self._grid, self._side = grid, 2 * radius + 1
+        self._n_neighbours = np.rint(self._sum(np.ones(grid.n_voxels)))
+        around = np.array([self._mean(noise_map) for noise_map in noise])
+        # The neighbours' mean is regressed on the voxel in bins, as it is noisier at the mask's edge.
+        bins = np.unique(np.rint(3 * np.log1p(self._n_neighbours)), return_inverse=True)[1]
+        voxel_squares = np.maximum(np.bincount(bins, (noise * noise).sum(axis=0)), 1e-30)
+        slope = np.bincount(bins, (noise * around).sum(axis=0)) / voxel_squares
+        variance = np.bincount(bins, (around * around).sum(axis=0)) / voxel_squares
+        self._slope = slope[bins]
+        self._residual_sd = np.sqrt(np.maximum(variance - slope**2, 1e-4))[bins]
+        self.slope = float(np.median(self._slope))
+        self.residual_sd = float(np.median(self._residual_sd))
+        self.noise_voxels = 1 + float(np.median(self._n_neighbours)) * self.slope**2  # roughly how many rise together
 
     def _sum(self, values: Array) -> Array:
-        side = 2 * self._reach + 1
-        return (
-            self._grid.values(ndimage.uniform_filter(self._grid.volume(values), side, mode="constant")) * side**3
-            - values
-        )
+        cube_mean = ndimage.uniform_filter(self._grid.volume(values), self._side, mode="constant")
+        return self._grid.values(cube_mean) * self._side**3 - values
 
     def _mean(self, values: Array) -> Array:
-        return self._sum(values) / np.maximum(self._others, 1)
+        return self._sum(values) / np.maximum(self._n_neighbours, 1)
 
-    def surplus(self, z: Array) -> Array:
-        """Standard normal for noise, and independent of the voxel's own z-score."""
-        return np.array([(self._mean(row) - self._shared * row) / self._left for row in z])
+    def residual(self, z: Array) -> Array:
+        """The neighbours' z-score: standard normal for noise, and independent of the voxel's."""
+        return np.array([(self._mean(row) - self._slope * row) / self._residual_sd for row in z])

@@ -22,5 +22,7 @@ class Fisher(Selector):
 
     def statistics(self, training: Training) -> Array:
         pairs = separations(training.class_moments.mean, training.class_moments.variance, True)
+        if len(pairs) == 1:
+            return pairs
         # Two classes that are constant and equal (0/0) are not separated at all.
-        return pairs if len(pairs) == 1 else np.fmax(pairs, 0, out=pairs).mean(axis=0)
+        return np.fmax(pairs, 0, out=pairs).mean(axis=0)

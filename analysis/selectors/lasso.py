@@ -42,56 +42,60 @@ def _update_inverse(inverse: Array, count: int, vector: Array, factor: float) ->
 
 
 @kernel
-def follow_path(columns: Array, target: Array, most: int, rank: int) -> tuple[Array, Array, Array]:
-    """Follow the path on `columns` (samples x voxels) to its end, or until more than `most` voxels would be in.
+def follow_path(columns: Array, target: Array, max_active: int, rank: int) -> tuple[Array, Array, Array]:
+    """Follow the path on `columns` (samples x voxels) to its end, or until more than `max_active` voxels would be in.
 
     Returns those voxels, their coefficients, and the dual vector: the solution holds for any further voxel
     whose correlation with it is at most 1.
     """
     n, width = columns.shape
-    room = (min(most, rank) + 8) // 8 * 8
-    active, sign, coefficient = np.zeros(room, np.intp), np.zeros(room), np.zeros(room)
-    chosen, inverse = np.zeros((room, n)), np.zeros((room, room))  # the active voxels; the inverse of their Gram
-    rate, overlap, solved = np.zeros(room), np.zeros(room), np.zeros(room)
-    correlation, change, free = np.empty(width), np.empty(width), np.ones(width, np.bool_)
+    capacity = (min(max_active, rank) + 8) // 8 * 8
+    active, sign, coefficient = np.zeros(capacity, np.intp), np.zeros(capacity), np.zeros(capacity)
+    chosen, inverse = (
+        np.zeros((capacity, n)),
+        np.zeros((capacity, capacity)),
+    )  # the active voxels; the inverse of their Gram
+    rate, overlap, solved = np.zeros(capacity), np.zeros(capacity), np.zeros(capacity)
+    correlation, change, inactive = np.empty(width), np.empty(width), np.ones(width, np.bool_)
     residual, direction = target.copy(), np.zeros(n)
     _combine(target, columns, n, correlation)
     entering = int(np.abs(correlation).argmax())
-    level, count = abs(correlation[entering]), 0
+    penalty, count = abs(correlation[entering]), 0
     for _ in range(500 + 10 * n):
-        if level < 1e-12:
+        if penalty < 1e-12:
             break
         if entering >= 0:
-            if count == most:
+            if count == max_active:
                 break
-            free[entering] = False
+            inactive[entering] = False
             chosen[count] = columns[:, entering]
             _dot_rows(chosen, count + 1, chosen[count], overlap)
             length, overlap[count:] = overlap[count], 0.0
             _combine(overlap, inverse, count, solved)
-            novelty = length - np.sum(overlap * solved)
-            if novelty > 1e-9:  # otherwise the active voxels already span it
+            unexplained = length - np.sum(overlap * solved)
+            if unexplained > 1e-9:  # otherwise the active voxels already span it
                 solved[count] = -1.0
                 active[count], sign[count], coefficient[count] = entering, np.sign(correlation[entering]), 0.0
                 count += 1
-                _update_inverse(inverse, count, solved, 1 / novelty)
+                _update_inverse(inverse, count, solved, 1 / unexplained)
+        # Move along the direction that keeps the active voxels' correlations equal, until one enters or leaves.
         _combine(sign, inverse, count, rate)
         _combine(rate, chosen, count, direction)
         _combine(direction, columns, n, change)
 
-        step, entering, leaving = level, -1, -1
+        step, entering, leaving = penalty, -1, -1
         if count < rank:
             best = 0
             for j in range(width):
-                rising = (1 - change[j]) / max(level - correlation[j], 1e-14)
-                falling = (1 + change[j]) / max(level + correlation[j], 1e-14)
-                best = max(best, tagged(max(rising, falling), j) if free[j] else 0)
+                rising = (1 - change[j]) / max(penalty - correlation[j], 1e-14)
+                falling = (1 + change[j]) / max(penalty + correlation[j], 1e-14)
+                best = max(best, tagged(max(rising, falling), j) if inactive[j] else 0)
             if best > 0:
                 j = best & INDEX_MASK
-                rising = (1 - change[j]) / max(level - correlation[j], 1e-14)
-                haste = max(rising, (1 + change[j]) / max(level + correlation[j], 1e-14))
-                if haste * level > 1 + 1e-9:
-                    step, entering = 1 / haste, j
+                rising = (1 - change[j]) / max(penalty - correlation[j], 1e-14)
+                speed = max(rising, (1 + change[j]) / max(penalty + correlation[j], 1e-14))
+                if speed * penalty > 1 + 1e-9:
+                    step, entering = 1 / speed, j
         for a in range(count):
             if coefficient[a] * rate[a] < 0 and -coefficient[a] / rate[a] < step:
                 step, entering, leaving = -coefficient[a] / rate[a], -1, a
@@ -103,27 +107,27 @@ def follow_path(columns: Array, target: Array, most: int, rank: int) -> tuple[Ar
             correlation[j] -= step * change[j]
         for t in range(n):
             residual[t] -= step * direction[t]
-        level -= step
-        if leaving >= 0:
-            free[active[leaving]] = True
+        penalty -= step
+        if leaving >= 0:  # The last active voxel takes its position.
+            inactive[active[leaving]] = True
             solved[:] = inverse[leaving]
             _update_inverse(inverse, count, solved, -1 / solved[leaving])
             count -= 1
             active[leaving], sign[leaving], coefficient[leaving] = active[count], sign[count], coefficient[count]
             for t in range(n):
                 chosen[leaving, t] = chosen[count, t]
-            for a in range(room):
+            for a in range(capacity):
                 inverse[leaving, a] = inverse[count, a]
-            for a in range(room):
+            for a in range(capacity):
                 inverse[a, leaving] = inverse[a, count]
             inverse[count, :], inverse[:, count], sign[count] = 0.0, 0.0, 0.0
-    return active[:count], coefficient[:count], residual / max(level, 1e-12)
+    return active[:count], coefficient[:count], residual / max(penalty, 1e-12)
 
 
 @kernel
 def correlations(voxels: Array, chosen: Array, vector: Array) -> Array:
     """The size of some voxels' correlations with a vector."""
-    single, found = vector.astype(voxels.dtype), np.empty(len(chosen), np.float32)
+    single, result = vector.astype(voxels.dtype), np.empty(len(chosen), np.float32)
     last = len(chosen) - 1
     for j in range(0, len(chosen), 2):
         first, second = np.uintp(chosen[j]), np.uintp(chosen[min(j + 1, last)])
@@ -131,90 +135,102 @@ def correlations(voxels: Array, chosen: Array, vector: Array) -> Array:
         for t in range(len(single)):
             a += voxels[first, t] * single[t]
             b += voxels[second, t] * single[t]
-        found[j], found[min(j + 1, last)] = min(abs(a), _CEILING - 1), min(abs(b), _CEILING - 1)
-    return found
+        result[j], result[min(j + 1, last)] = min(abs(a), _CEILING - 1), min(abs(b), _CEILING - 1)
+    return result
 
 
 @kernel
 def _largest(values: Array, count: int) -> Array:
-    """The places of about `count` of the largest values, and never of fewer."""
+    """The positions of about `count` of the largest values, and never of fewer."""
     low, high, size = np.float32(-1e-9), np.float32(_CEILING), len(values)
     for attempt in range(40):
-        middle = np.float32(1 if attempt == 0 else (low + min(high, 2 * low + 1)) / 2)
+        middle = np.float32(1)
+        if attempt > 0:
+            middle = np.float32((low + min(high, 2 * low + 1)) / 2)
         above = 0
         for j in range(len(values)):
             above += values[j] > middle
-        low, high, size = (middle, high, above) if above >= count else (low, middle, size)
+        if above >= count:
+            low, size = middle, above
+        else:
+            high = middle
         if size <= 1.15 * count:
             break
-    places, n = np.empty(size + 1, np.intp), 0
+    positions, n = np.empty(size + 1, np.intp), 0
     for j in range(len(values)):
-        places[n] = j
+        positions[n] = j
         n += values[j] > low
-    return places[:n]
+    return positions[:n]
 
 
 @kernel
-def _solve_on(voxels: Array, target: Array, working: Array, most: int, rank: int) -> tuple[Array, Array, Array]:
+def _solve_on(voxels: Array, target: Array, working: Array, max_active: int, rank: int) -> tuple[Array, Array, Array]:
     columns = np.empty((len(target), len(working)))
     # With the voxels innermost, many reads from far apart in memory are under way at once.
     for t in range(len(target)):
         for j in range(len(working)):
             columns[t, j] = voxels[np.uintp(working[j]), t]
-    active, coefficients, dual = follow_path(columns, target, most, rank)
+    active, coefficients, dual = follow_path(columns, target, max_active, rank)
     return working[active], coefficients, dual
 
 
 @kernel
-def _pull(voxels: Array, candidates: Array, dual: Array, working: Array, active: Array) -> tuple[Array, bool]:
+def _dual_correlations(
+    voxels: Array, candidates: Array, dual: Array, working: Array, active: Array
+) -> tuple[Array, bool]:
     """How strongly each of the sorted `candidates` would enter, and whether none of them would."""
-    pull = correlations(voxels, candidates, dual)
-    for place in np.searchsorted(candidates, working):
-        pull[place] = min(pull[place], 1)
+    correlation = correlations(voxels, candidates, dual)
+    for position in np.searchsorted(candidates, working):
+        correlation[position] = min(correlation[position], 1)
     violations = 0
-    for j in range(len(pull)):
-        violations += pull[j] > np.float32(1 + _SLACK)
-    for place in np.searchsorted(candidates, active):
-        pull[place] = _CEILING  # The solution so far stays in, so each round can only improve on it.
-    return pull, violations == 0
+    for j in range(len(correlation)):
+        violations += correlation[j] > np.float32(1 + _SLACK)
+    for position in np.searchsorted(candidates, active):
+        correlation[position] = _CEILING  # The solution so far stays in, so each round can only improve on it.
+    return correlation, violations == 0
 
 
 @kernel
-def survivors(voxels: Array, target: Array, likeness: Array, draw: Array, most: int, rank: int) -> tuple[Array, Array]:
+def survivors(
+    voxels: Array, target: Array, target_correlation: Array, draw: Array, max_active: int, rank: int
+) -> tuple[Array, Array]:
     """The voxels of one sorted draw that survive, and their coefficients.
 
-    A large draw is solved on its likeliest few hundred voxels (by `likeness`, their correlation with the target),
+    A large draw is solved on its few hundred voxels that correlate best with the target,
     and again whenever another would enter. A short list is checked first, and the whole draw when that is clear.
     """
-    size = _WORKING_SET * (min(most, rank) + 8)
-    working = draw if len(draw) < 2 * size else draw[_largest(likeness[draw], size)]
+    size = _WORKING_SET * (min(max_active, rank) + 8)
+    working = draw
+    if len(draw) >= 2 * size:
+        working = draw[_largest(target_correlation[draw], size)]
     short_list = draw
     while True:
-        active, coefficients, dual = _solve_on(voxels, target, working, most, rank)
+        active, coefficients, dual = _solve_on(voxels, target, working, max_active, rank)
         if len(working) == len(draw):
             break
-        pull, solved = _pull(voxels, short_list, dual, working, active)
+        correlation, solved = _dual_correlations(voxels, short_list, dual, working, active)
         if solved and len(short_list) < len(draw):
             short_list = draw
-            pull, solved = _pull(voxels, draw, dual, working, active)
+            correlation, solved = _dual_correlations(voxels, draw, dual, working, active)
         if solved:
             break
         size += size // 32  # Growing makes sure that this ends.
         if len(short_list) == len(draw) > 32 * size:
-            kept = _largest(pull, max(8 * size, len(draw) // 8))
-            short_list, pull = draw[kept], pull[kept]
-        working = short_list[_largest(pull, min(size, len(short_list)))]
+            kept = _largest(correlation, max(8 * size, len(draw) // 8))
+            short_list, correlation = draw[kept], correlation[kept]
+        working = short_list[_largest(correlation, min(size, len(short_list)))]
     return active, coefficients
 
 
 @kernel
 def survivors_of_all(
-    voxels: Array, target: Array, likeness: Array, draws: Array, most: int, rank: int
+    voxels: Array, target: Array, target_correlation: Array, draws: Array, max_active: int, rank: int
 ) -> tuple[Array, Array]:
     """For each row of `draws`, the survivors (padded with -1) and the sizes of their coefficients."""
-    found, sizes = np.full((len(draws), min(most, rank)), -1), np.zeros((len(draws), min(most, rank)))
+    result = np.full((len(draws), min(max_active, rank)), -1)
+    sizes = np.zeros(result.shape)
     for index in range(len(draws)):
-        kept, coefficients = survivors(voxels, target, likeness, draws[index], most, rank)
+        kept, coefficients = survivors(voxels, target, target_correlation, draws[index], max_active, rank)
         for a in range(len(kept)):
-            found[index, a], sizes[index, a] = kept[a], abs(coefficients[a])
-    return found, sizes
+            result[index, a], sizes[index, a] = kept[a], abs(coefficients[a])
+    return result, sizes

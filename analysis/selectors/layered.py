@@ -16,15 +16,15 @@ from .discriminability import Discriminability
 from .ranking import Ranking, ranking_of, round_robin
 
 
-def _layers(first: Array, second: Array, size: int, count: int) -> Ranking:
-    order = round_robin(first, max(size, count)).order
-    pool = np.sort(order[:size])
-    within = round_robin(second.take(pool, axis=1), min(size, count))
+def _layers(first: Array, second: Array, pool_size: int, count: int) -> Ranking:
+    """The pool that `first` chooses, in the order of `second`; then the other voxels, in the order of `first`."""
+    first_order = round_robin(first, max(pool_size, count)).order
+    pool = np.sort(first_order[:pool_size])
+    within_pool = round_robin(second.take(pool, axis=1), min(pool_size, count))
     scores = np.full(first.shape[1], np.nan)
-    scores[pool] = within.scores
-    return ranking_of(
-        scores, np.concatenate([pool[within.order], order[size:count]]), partial(_layers, first, second, size)
-    )
+    scores[pool] = within_pool.scores
+    order = np.concatenate([pool[within_pool.order], first_order[pool_size:count]])
+    return ranking_of(scores, order, partial(_layers, first, second, pool_size))
 
 
 @dataclass(repr=False, eq=False)
@@ -39,11 +39,13 @@ class ActivityFirst(Selector):
     against_zero: AgainstZero = False
 
     def tests(self) -> tuple[Selector, Selector]:
+        """The test that chooses the pool, and the test that ranks it."""
         return Activity(against_zero=self.against_zero), Discriminability()
 
     def check(self, training: Training) -> list[str]:
         notices = Activity(against_zero=self.against_zero).check(training)
-        if self.k > (size := self._pool_size(training)):
+        size = self._pool_size(training)
+        if self.k > size:
             notices.append(f"{self.name} has a pool of {size} voxels; past that, its first test alone decides.")
         return notices
 

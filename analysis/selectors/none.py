@@ -32,6 +32,7 @@ class CoarseVoxels(AllVoxels):
     name = "coarse"
     title = "Coarse voxels"
     study = "Jin 2009"
+    needs_grid = True
 
     size: Annotated[float, about("The side of a cube, in mm.", ge=2, le=100)] = 16.0
 

@@ -13,6 +13,8 @@ from ..core.parallel import kernel, parallel_map
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
+    """What a selector learns: a score for each voxel, and their order."""
+
     scores: Array  # for each voxel; NaN where it cannot be scored
     order: Array  # voxels from the best on: all of them, or at least as many as were asked for
     details: dict[str, Array] = field(default_factory=dict)  # what a method has to show besides its scores
@@ -31,7 +33,8 @@ class Ranking:
     @cached_property
     def finite_scores(self) -> Array:
         """The scores, with the lowest for voxels that have none."""
-        if (finite := np.isfinite(self.scores)).all():
+        finite = np.isfinite(self.scores)
+        if finite.all():
             return self.scores
         lowest = self.scores[finite].min(initial=0)
         return np.nan_to_num(self.scores, nan=lowest, neginf=lowest, posinf=float(np.finfo(np.float32).max))
@@ -48,7 +51,10 @@ class Shortlist(Ranking):
 
 
 def ranking_of(scores: Array, order: Array, longer: Callable[[int], Ranking]) -> Ranking:
-    return Ranking(scores, order) if len(order) == len(scores) else Shortlist(scores, order, longer=longer)
+    """A ranking that calls `longer` for the rest of its order, if that is ever needed."""
+    if len(order) == len(scores):
+        return Ranking(scores, order)
+    return Shortlist(scores, order, longer=longer)
 
 
 @lru_cache(maxsize=4)
@@ -58,65 +64,79 @@ def tie_breakers(n_voxels: int) -> Array:
 
 
 @kernel
-def _reaching(scores: Array, least: float) -> Array:
-    voxels, found = np.empty(len(scores), np.intp), 0
+def _at_least(scores: Array, min_score: float) -> Array:
+    voxels, n_kept = np.empty(len(scores), np.intp), 0
     for v in range(len(scores)):
-        if scores[v] >= least:
-            voxels[found], found = v, found + 1
-    return voxels[:found]
+        if scores[v] >= min_score:
+            voxels[n_kept] = v
+            n_kept += 1
+    return voxels[:n_kept]
 
 
-def _contenders(scores: Array, count: int) -> Array:
+def _candidates(scores: Array, count: int) -> Array:
     """Few voxels, among which are the best `count`."""
     if 2 * count < len(scores):
         # At least `count` voxels reach the count-th highest of the groups' maxima, and few more do.
-        groups = min(8 * count, len(scores))
-        maxima = np.fmax.reduce(scores[: len(scores) // groups * groups].reshape(-1, groups), axis=0)
-        if len(voxels := _reaching(scores, -np.partition(-maxima, count - 1)[count - 1])) >= count:
+        n_groups = min(8 * count, len(scores))
+        grouped = scores[: len(scores) // n_groups * n_groups].reshape(-1, n_groups)
+        maxima = np.fmax.reduce(grouped, axis=0)
+        voxels = _at_least(scores, -np.partition(-maxima, count - 1)[count - 1])
+        if len(voxels) >= count:
             return voxels
     return np.arange(len(scores))
 
 
 def best_first(scores: Array, count: int) -> Array:
     """The `count` voxels of highest score, in order, with NaN last."""
-    candidates = _contenders(scores, count)
+    candidates = _candidates(scores, count)
     # A plain sort, and another of the tied voxels alone, is several times faster than one stable sort by two keys.
     keys = np.fmin(-scores[candidates], np.inf)
     order = np.argsort(keys)
     keys, order = keys[order], candidates[order]
-    if (same := keys[1:] == keys[:-1]).any():
-        repeats = np.concatenate([[False], same, [False]])
-        tied = np.flatnonzero(repeats[:-1] | repeats[1:])
-        lots = tie_breakers(len(scores))[order[tied]]
-        order[tied] = order[tied][np.argsort(np.cumsum(~repeats[tied]) * len(scores) + lots)]
+    same = keys[1:] == keys[:-1]
+    if same.any():
+        equals_previous = np.concatenate([[False], same, [False]])
+        tied = np.flatnonzero(equals_previous[:-1] | equals_previous[1:])
+        tie_group = np.cumsum(~equals_previous[tied])
+        tie_order = tie_breakers(len(scores))[order[tied]]
+        order[tied] = order[tied][np.argsort(tie_group * len(scores) + tie_order)]
     return order[:count]
 
 
 @kernel
 def without_repeats(voxels: Array) -> Array:
-    taken, kept, found = np.zeros(voxels.max() + 1, np.bool_), np.empty_like(voxels), 0
+    """The first occurrence of each voxel, in order."""
+    taken = np.zeros(voxels.max() + 1, np.bool_)
+    kept, n_kept = np.empty_like(voxels), 0
     for voxel in voxels:
-        kept[found] = voxel
-        found += not taken[voxel]
+        kept[n_kept] = voxel
+        n_kept += not taken[voxel]
         taken[voxel] = True
-    return kept[:found]
+    return kept[:n_kept]
 
 
-def _turns(statistics: Array, count: int) -> Array:
+def _interleave(statistics: Array, count: int) -> Array:
     # Unless the statistics agree on most of their best voxels, a short list from each is enough.
     for depth in (min(count, 3 * count // len(statistics) + 10), count):
         sort = partial(best_first, count=depth)
-        lists = parallel_map(sort, list(statistics)) if statistics.size > 500_000 else list(map(sort, statistics))
-        if len(order := without_repeats(np.column_stack(lists).ravel())) >= count:
+        if statistics.size > 500_000:
+            orders = parallel_map(sort, list(statistics))
+        else:
+            orders = [sort(row) for row in statistics]
+        order = without_repeats(np.column_stack(orders).ravel())
+        if len(order) >= count:
             break
     return order[:count]
 
 
 def round_robin(statistics: Array, count: int) -> Ranking:
-    """Each statistic in turn gives its best voxel that is not yet taken. A voxel's score is its largest."""
-    single = len(statistics) == 1
-    scores = statistics[0] if single else np.fmax.reduce(statistics, axis=0)
-    order = best_first(scores, count) if single else _turns(statistics, min(count, len(scores)))
+    """Interleave the rows' rankings: every row's best voxel, then every row's second. A score is the rows' largest."""
+    if len(statistics) == 1:
+        scores = statistics[0]
+        order = best_first(scores, count)
+    else:
+        scores = np.fmax.reduce(statistics, axis=0)
+        order = _interleave(statistics, min(count, len(scores)))
     return ranking_of(scores, order, partial(round_robin, statistics))
 
 

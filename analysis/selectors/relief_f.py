@@ -12,23 +12,23 @@ from ..preprocessing.training import Training
 from .base import Selector
 
 _TILE = 1024
-_DIFFERENCES_A_JOB = 100_000_000
+_DIFFERENCES_PER_JOB = 100_000_000
 
 
 @kernel
 def _scaled_tile(values: Array, rows: Array, low: int, high: int) -> Array:
     """Some voxels of some rows, each scaled to run from 0 to 1, with blank rows added up to a multiple of four."""
     tile = np.zeros(((len(rows) + 3) // 4 * 4, high - low), np.float32)
-    least, most = values[rows[0], low:high].copy(), values[rows[0], low:high].copy()
+    minimum, maximum = values[rows[0], low:high].copy(), values[rows[0], low:high].copy()
     for row in rows:
         x = values[row, low:high]
         for v in range(high - low):
-            least[v], most[v] = min(least[v], x[v]), max(most[v], x[v])
-    scale = np.where(most > least, 1 / (most - least), 0).astype(values.dtype)
+            minimum[v], maximum[v] = min(minimum[v], x[v]), max(maximum[v], x[v])
+    scale = np.where(maximum > minimum, 1 / (maximum - minimum), 0).astype(values.dtype)
     for r in range(len(rows)):
         x = values[rows[r], low:high]
         for v in range(high - low):
-            tile[r, v] = (x[v] - least[v]) * scale[v]
+            tile[r, v] = (x[v] - minimum[v]) * scale[v]
     return tile
 
 
@@ -62,19 +62,17 @@ def _weigh(values: Array, rows: Array, neighbours: Array, weights: Array, start:
     scores = np.zeros(stop - start)
     for low in range(start, stop, _TILE):
         high = min(low + _TILE, stop)
-        tile, own, total = (
-            _scaled_tile(values, rows, low, high),
-            np.empty(high - low, np.float32),
-            scores[low - start :],
-        )
+        tile = _scaled_tile(values, rows, low, high)
+        sample_total = np.empty(high - low, np.float32)
+        total = scores[low - start :]
         for i in range(len(rows)):
-            own[:] = 0
+            sample_total[:] = 0
             for n in range(neighbours.shape[1]):
                 j, weight = neighbours[i, n], weights[i, n]
                 for v in range(high - low):
-                    own[v] += weight * abs(tile[i, v] - tile[j, v])
+                    sample_total[v] += weight * abs(tile[i, v] - tile[j, v])
             for v in range(high - low):
-                total[v] += own[v]
+                total[v] += sample_total[v]
     return scores
 
 
@@ -91,37 +89,38 @@ class ReliefF(Selector):
 
     def check(self, training: Training) -> list[str]:
         smallest = int(np.bincount(training.y).min())
-        bounded = (
-            f"relief-f asks for {self.n_neighbors} neighbours, and takes fewer from a class of {smallest} samples."
-        )
-        return [bounded] if self.n_neighbors >= smallest else []
+        if self.n_neighbors < smallest:
+            return []
+        return [f"relief-f asks for {self.n_neighbors} neighbours, and takes fewer from a class of {smallest} samples."]
 
     def seconds(self, training: Training) -> float:
         return len(training.rows) * training.n_voxels * (2e-11 * len(training.rows) + 1e-9 * training.design.n_classes)
 
     def _neighbours(self, distances: Array, y: Array) -> tuple[Array, Array]:
         """Each sample's neighbours and their weights: negative for hits, and by the classes' priors for misses."""
-        sizes, neighbours, weights = np.bincount(y), [], []
-        for c, size in enumerate(sizes):
-            members, count = np.flatnonzero(y == c), min(self.n_neighbors, size)
-            neighbours.append(members[np.argsort(distances[:, members], axis=1, kind="stable")[:, :count]])
+        class_sizes = np.bincount(y)
+        neighbours, weights = [], []
+        for c, size in enumerate(class_sizes):
+            members = np.flatnonzero(y == c)
+            count = min(self.n_neighbors, size)
+            nearest = np.argsort(distances[:, members], axis=1, kind="stable")[:, :count]
+            neighbours.append(members[nearest])
             # A sample is infinitely far from itself. If it is listed all the same, its difference is 0.
-            weight = np.where(
-                y == c, -1 / max(min(count, size - 1), 1), size / np.maximum(len(y) - sizes[y], 1) / count
-            )
+            hit_weight = -1 / max(min(count, size - 1), 1)
+            miss_weight = size / np.maximum(len(y) - class_sizes[y], 1) / count
+            weight = np.where(y == c, hit_weight, miss_weight)
             weights.append(np.repeat(weight[:, None], count, axis=1))
         return np.hstack(neighbours), np.hstack(weights).astype(np.float32)
 
     def statistics(self, training: Training) -> Array:
-        values, rows, n = training.values, training.rows, len(training.rows)
-        pieces = batch_slices(training.n_voxels, _TILE * int(np.clip(_DIFFERENCES_A_JOB // (n * n * _TILE), 1, 8)))
-        lower = np.tril(ordered_sum(lambda part: _distances(values, rows, part.start, part.stop), pieces)[:n, :n], -1)
+        values, rows = training.values, training.rows
+        n = len(rows)
+        tiles_per_job = int(np.clip(_DIFFERENCES_PER_JOB // (n * n * _TILE), 1, 8))
+        batches = batch_slices(training.n_voxels, _TILE * tiles_per_job)
+        padded = ordered_sum(lambda batch: _distances(values, rows, batch.start, batch.stop), batches)
+        lower = np.tril(padded[:n, :n], -1)
         distances = lower + lower.T
         np.fill_diagonal(distances, np.inf)
         neighbours, weights = self._neighbours(distances, training.y)
-        return (
-            np.concatenate(
-                parallel_map(lambda part: _weigh(values, rows, neighbours, weights, part.start, part.stop), pieces)
-            )
-            / n
-        )
+        sums = parallel_map(lambda batch: _weigh(values, rows, neighbours, weights, batch.start, batch.stop), batches)
+        return np.concatenate(sums) / n

@@ -21,7 +21,7 @@ _TOLERANCE = 1e-4  # finer than for classifying, as each step's errors carry int
 
 
 @kernel
-def centred_columns(values: Array, rows: Array, columns: Array, mean: Array) -> Array:
+def _centred_columns(values: Array, rows: Array, columns: Array, mean: Array) -> Array:
     piece = np.empty((len(rows), len(columns)), values.dtype)
     centre = mean[columns].astype(values.dtype)
     for r in range(len(rows)):
@@ -44,21 +44,22 @@ class _Remaining:
 
     def _gram_of(self, columns: Array) -> Array:
         def piece(part: slice) -> Array:
-            return centred_columns(self._values, self._rows, columns[part], self._mean)
+            return _centred_columns(self._values, self._rows, columns[part], self._mean)
 
         return sum_of_products(piece, batch_slices(max(len(columns), 1), _PIECE))
 
     def _refresh(self) -> None:
         self.gram, self._size_at_refresh = self._gram_of(self._columns), len(self.voxels)
 
-    def drop(self, places: Array) -> None:
-        gone = self._columns[np.sort(places)]
-        self.voxels, self._columns = np.delete(self.voxels, places), np.delete(self._columns, places)
+    def drop(self, positions: Array) -> None:
+        """Take out some voxels, given by their positions in `voxels`."""
+        dropped = self._columns[np.sort(positions)]
+        self.voxels, self._columns = np.delete(self.voxels, positions), np.delete(self._columns, positions)
         if len(self.voxels) > self._size_at_refresh / 3:
-            self.gram -= self._gram_of(gone)
+            self.gram -= self._gram_of(dropped)
             return
         # Starting afresh sheds the subtractions' rounding, and a compact copy makes the weights cheaper.
-        self._values = centred_columns(self._values, self._rows, self._columns, self._mean)
+        self._values = _centred_columns(self._values, self._rows, self._columns, self._mean)
         self._rows, self._columns = np.arange(len(self._rows)), np.arange(len(self.voxels))
         self._mean = np.zeros(len(self.voxels))
         self._refresh()
@@ -110,35 +111,41 @@ class RecursiveElimination(Selector):
     C: Annotated[float, about("The SVM's cost.", "C", gt=0, le=1e6)] = 1.0
 
     def seconds(self, training: Training) -> float:
-        steps = training.n_voxels / self.step if self.step >= 1 else np.log(training.n_voxels + 1) / self.step
-        return (
-            len(training.rows) ** 2 * (4e-11 * training.n_voxels + 2e-8 * steps)
-            + 2e-11 * steps * len(training.rows) * training.n_voxels
-        )
+        n_samples, n_voxels = len(training.rows), training.n_voxels
+        if self.step >= 1:
+            n_steps = n_voxels / self.step
+        else:
+            n_steps = np.log(n_voxels + 1) / self.step
+        return n_samples**2 * (4e-11 * n_voxels + 2e-8 * n_steps) + 2e-11 * n_steps * n_samples * n_voxels
 
-    def _machines(self, gram: Array, training: Training, starts: Array | None) -> Array:
+    def _n_to_drop(self, n_remaining: int) -> int:
+        if self.step >= 1:
+            return min(int(self.step), n_remaining)
+        return max(1, int(self.step * n_remaining))
+
+    def _dual_coefficients(self, gram: Array, training: Training, starts: Array | None) -> Array:
         y = training.y
         if training.continuous:
-            return support_vector_regression(
-                gram / (gram.diagonal().mean() or 1), (y - y.mean()) / y.std(), self.C, 0.1
-            )[0][None]
+            scaled_gram = gram / (gram.diagonal().mean() or 1)
+            z_labels = (y - y.mean()) / y.std()
+            return support_vector_regression(scaled_gram, z_labels, self.C, 0.1)[0][None]
         return pair_machines(gram, y, training.design.n_classes, self.C, starts, _TOLERANCE)[0]
 
     def rank(self, training: Training, count: int) -> Ranking:
         """Voxels that go in the same step are ordered by weight, so any k gives what stopping at k would."""
         dropped, betas = [], None
         with serial_blas():
-            left = _Remaining(training)
-            while len(left.voxels):
+            remaining = _Remaining(training)
+            while len(remaining.voxels):
                 progress.checkpoint()
-                betas = self._machines(left.gram, training, betas)
-                weights = left.squared_weights(betas)
-                size = min(max(1, int(self.step if self.step >= 1 else self.step * len(weights))), len(weights))
+                betas = self._dual_coefficients(remaining.gram, training, betas)
+                weights = remaining.squared_weights(betas)
+                size = self._n_to_drop(len(weights))
                 weakest = np.argpartition(weights, size - 1)[:size]
                 weakest = weakest[np.argsort(weights[weakest])]
-                dropped.append(left.voxels[weakest])
-                left.drop(weakest)
+                dropped.append(remaining.voxels[weakest])
+                remaining.drop(weakest)
         order = np.concatenate([training.constant, *dropped])
-        outlasted = np.empty(len(order))
-        outlasted[order] = np.arange(1, len(order) + 1) / len(order)
-        return by_score(outlasted, count, training.constant)
+        share_outlasted = np.empty(len(order))
+        share_outlasted[order] = np.arange(1, len(order) + 1) / len(order)
+        return by_score(share_outlasted, count, training.constant)

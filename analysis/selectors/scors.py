@@ -17,12 +17,12 @@ from ..data.design import Design
 from ..data.shuffles import Shuffler
 from ..preprocessing.averaging import block_design
 from ..preprocessing.training import Training, take
-from .agreement import LEVEL, Resampling, agreement, agreement_p_value, voxel_counts
-from .base import Selector
+from .agreement import LEVEL, agreement, agreement_p_value, voxel_counts
+from .base import Resampling, Selector
 from .ranking import Ranking, by_score
 from .survival import Survival, count_survivals
 
-DRAWS_A_VOXEL = 50
+DRAWS_PER_VOXEL = 50
 GRID_POWERS = range(4, -5, -1)  # subspaces of p / (2^i n), from small to large
 GRID_THRESHOLDS = np.arange(1, 10) / 10
 _SHUFFLED_SHARE = 0.1
@@ -31,21 +31,26 @@ _HALVINGS = 3  # For the same cost, several halvings of few draws have more powe
 
 
 def grid_subspaces(n_samples: int, n_voxels: int) -> list[int]:
+    """The subspace sizes of the paper's grid."""
     return [round(n_voxels / (2.0**power * n_samples)) for power in GRID_POWERS]
 
 
-def _draw_seconds(n: int, subspace: int, most: int) -> float:
-    return 1e-5 + 2e-10 * n * most * min(subspace, 20 * most) + 1e-9 * n * subspace
+def _draw_seconds(n: int, subspace: int, max_active: int) -> float:
+    return 1e-5 + 2e-10 * n * max_active * min(subspace, 20 * max_active) + 1e-9 * n * subspace
 
 
 def _targets(y: Array) -> Array:
     """Rows to regress on. Of more than two classes, each stands against the rest."""
-    return y[None] if y.dtype.kind == "f" or y.max() == 1 else np.eye(y.max() + 1)[y].T
+    if y.dtype.kind == "f" or y.max() == 1:
+        return y[None]
+    return np.eye(y.max() + 1)[y].T
 
 
-def _for(samples: Training, design: Design) -> Design:
+def _for_samples(samples: Training, design: Design) -> Design:
     """A design of the study's samples, as one of `samples`, which may be their blocks' means."""
-    return design if len(design.codes) == len(samples.values) else block_design(design)
+    if len(design.codes) == len(samples.values):
+        return design
+    return block_design(design)
 
 
 @dataclass(repr=False, eq=False)
@@ -92,9 +97,13 @@ class Scors(Selector):
 
     def _settings(self, n: int, p: int) -> tuple[int, int, int]:
         """The subspace, the iterations, and the most survivors."""
-        subspace = min(self.subspace or max(1, min(10 * (n - 1), p // 2)), p)
-        most = self.survivors or (n - 1 if self.subspace else max(1, subspace // 10))
-        return subspace, self.iterations or math.ceil(DRAWS_A_VOXEL * p / subspace), most
+        if self.subspace:
+            subspace = min(self.subspace, p)
+            max_active = self.survivors or n - 1
+        else:
+            subspace = max(1, min(10 * (n - 1), p // 2))
+            max_active = self.survivors or max(1, subspace // 10)
+        return subspace, self.iterations or math.ceil(DRAWS_PER_VOXEL * p / subspace), max_active
 
     def check(self, training: Training) -> list[str]:
         n, p = training.n_independent, training.n_voxels
@@ -124,31 +133,35 @@ class Scors(Selector):
 
     def seconds(self, training: Training) -> float:
         n = training.n_independent
-        subspace, iterations, most = self._settings(n, training.n_voxels)
-        total = iterations * _draw_seconds(n, subspace, most)
+        subspace, iterations, max_active = self._settings(n, training.n_voxels)
+        total = iterations * _draw_seconds(n, subspace, max_active)
         if self.grid:
             sizes = [size for size in grid_subspaces(n, training.n_voxels) if n <= size <= training.n_voxels]
             total += 9 * self.grid_step * sum(_draw_seconds(n, size, n) for size in sizes)
-        return total * (training.design.n_classes if training.design.n_classes > 2 else 1)
+        if training.design.n_classes > 2:
+            return total * training.design.n_classes
+        return total
 
     def describe_seconds(self, training: Training) -> float:
         # A half is drawn a fiftieth as often as the whole, and a draw costs about a quarter.
-        n_fits = 1 + self.false_positive_test + 2 * _HALVINGS * (self._n_shuffles + 1) / (4 * DRAWS_A_VOXEL)
+        n_fits = 1 + self.false_positive_test + 2 * _HALVINGS * (self._n_shuffles + 1) / (4 * DRAWS_PER_VOXEL)
         return n_fits * self.without_extras().seconds(training)
 
-    def _count(self, matrix: Array, y: Array, subspace: int, stages: list[int], most: int) -> Survival:
-        return count_survivals(matrix, _targets(y), subspace, stages, most, self.sample_share, self.random_state)
+    def _count(self, matrix: Array, y: Array, subspace: int, stages: list[int], max_active: int) -> Survival:
+        return count_survivals(matrix, _targets(y), subspace, stages, max_active, self.sample_share, self.random_state)
 
     def _ranking(self, matrix: Array, y: Array, count: int, constant: Array) -> Ranking:
-        subspace, iterations, most = self._settings(*matrix.shape)
-        found = self._count(matrix, y, subspace, [iterations], most)
-        return by_score(found.rates[-1], count, constant, tie_break=found.strength / (1 + found.strength))
+        subspace, iterations, max_active = self._settings(*matrix.shape)
+        survival = self._count(matrix, y, subspace, [iterations], max_active)
+        return by_score(survival.rates[-1], count, constant, tie_break=survival.strength / (1 + survival.strength))
 
     def _grid(self, matrix: Array, y: Array) -> dict[str, Array]:
         """For each subspace and number of iterations, how many of the thresholds each voxel passes."""
         n, p = self.grid_samples or len(matrix), matrix.shape[1]
-        subspaces, stages = np.array(grid_subspaces(n, p)), [self.grid_step * i for i in range(1, 10)]
-        usable, passed = (subspaces >= n) & (subspaces <= p), np.zeros((9, 9, p), np.uint8)
+        subspaces = np.array(grid_subspaces(n, p))
+        stages = [self.grid_step * i for i in range(1, 10)]
+        usable = (subspaces >= n) & (subspaces <= p)
+        passed = np.zeros((9, 9, p), np.uint8)
         costs = np.array([_draw_seconds(n, size, n) for size in subspaces]) * usable
         for index in np.flatnonzero(usable):
             with progress.part(costs[index] / costs.sum(), f"subspaces of {subspaces[index]:,}"):
@@ -161,7 +174,9 @@ class Scors(Selector):
         matrix = samples.matrix()
         with progress.part(0.02 if self.grid else 1):
             ranking = self._ranking(matrix, samples.y, count, training.constant)
-        return replace(ranking, details=self._grid(matrix, samples.y)) if self.grid else ranking
+        if self.grid:
+            return replace(ranking, details=self._grid(matrix, samples.y))
+        return ranking
 
     def variants(self, ranking: Ranking) -> Iterator[tuple[dict[str, Any], Array]]:
         grid = ranking.details
@@ -174,50 +189,55 @@ class Scors(Selector):
     def _agreement(self, samples: Training, halves: list[tuple[Design, Design]], counts: Array) -> Array:
         """The mean over some pairs of halves, when selecting in the first of each and looking in the second."""
         total = np.zeros(len(counts))
-        for own, other in halves:
-            matrix, y = samples.values[own.class_rows], own.truth[own.class_rows]
+        for train, test in halves:
+            matrix, y = samples.values[train.class_rows], train.truth[train.class_rows]
             subspace, iterations, _ = self._settings(*matrix.shape)
             draws = min(iterations, samples.n_voxels // subspace)  # one for each voxel
-            best = replace(self, iterations=draws)._ranking(matrix, y, counts[-1], samples.constant).order[: counts[-1]]
-            elsewhere = take(samples.values, other.class_rows, best)
-            total += agreement(matrix[:, best], _targets(y), elsewhere, _targets(other.truth[other.class_rows]), counts)
+            ranking = replace(self, iterations=draws)._ranking(matrix, y, counts[-1], samples.constant)
+            best = ranking.order[: counts[-1]]
+            test_matrix = take(samples.values, test.class_rows, best)
+            test_targets = _targets(test.truth[test.class_rows])
+            total += agreement(matrix[:, best], _targets(y), test_matrix, test_targets, counts)
         return total / max(len(halves), 1)
 
-    def _verdict(self, samples: Training, shuffler: Shuffler, resampling: Resampling) -> dict[str, Array]:
+    def _agreement_test(self, samples: Training, shuffler: Shuffler, resampling: Resampling) -> dict[str, Array]:
         """The agreement for the real labels and then for each shuffle. It has no row if it cannot be tested."""
         counts = voxel_counts(samples.n_voxels)
 
-        def under(number: int) -> Array:
+        def for_labelling(number: int) -> Array:
             design = shuffler.design
             if number:
                 design = shuffler.shuffled(np.random.default_rng([self.random_state, number]))
             # The halves are balanced by the labels, so each shuffle has its own.
-            pairs = [(_for(samples, a), _for(samples, b)) for a, b in resampling.halvings(design, _HALVINGS)]
+            pairs = [
+                (_for_samples(samples, a), _for_samples(samples, b)) for a, b in resampling.halvings(design, _HALVINGS)
+            ]
             return self._agreement(samples, pairs + [(b, a) for a, b in pairs], counts)
 
-        testable = resampling.halvings(shuffler.design, 1) and shuffler.min_p <= LEVEL
-        rows = parallel_map(under, range(self._n_shuffles + 1), "shuffle") if testable else []
+        rows = []
+        if resampling.halvings(shuffler.design, 1) and shuffler.min_p <= LEVEL:
+            rows = parallel_map(for_labelling, range(self._n_shuffles + 1), "shuffle")
         return {"agreement": np.reshape(rows, (-1, len(counts))), "agreement_counts": counts}
 
     def _false_positives(self, ranking: Ranking, resampling: Resampling, rng: np.random.Generator) -> Array:
         """The paper's test: how many shuffled voxels are selected again, how many there were, and out of how many."""
-        size = self.own_count(ranking) if self.has_own_cut else self.k
-        shuffled = rng.choice(ranking.order[:size], math.ceil(_SHUFFLED_SHARE * size), replace=False)
+        selected = self.selected(ranking)
+        size = len(selected)
+        shuffled = rng.choice(selected, math.ceil(_SHUFFLED_SHARE * size), replace=False)
         training = resampling.with_shuffled_voxels(shuffled, rng)
         samples = training.independent_samples()
-        again = self._ranking(samples.matrix(), samples.y, training.n_voxels, training.constant)
-        chosen = again.order[: self.own_count(again) if self.has_own_cut else self.k]
-        return np.array([np.isin(shuffled, chosen).sum(), len(shuffled), size])
+        new_ranking = self._ranking(samples.matrix(), samples.y, training.n_voxels, training.constant)
+        return np.array([np.isin(shuffled, self.selected(new_ranking)).sum(), len(shuffled), size])
 
     def describe(self, training: Training, ranking: Ranking, resampling: Resampling) -> dict[str, Array]:
         """The rates under shuffled labels, the agreement between halves and, if asked, the false-positive test."""
         samples, rng = training.independent_samples(), np.random.default_rng(self.random_state)
         shuffler = resampling.shuffler()
-        shuffled_labels = _for(samples, shuffler.shuffled(rng)).truth[samples.rows]
+        shuffled_labels = _for_samples(samples, shuffler.shuffled(rng)).truth[samples.rows]
         with progress.part(0.3):
             details = {"chance": self._ranking(samples.matrix(), shuffled_labels, 1, training.constant).finite_scores}
         with progress.part(0.4):
-            details |= self._verdict(samples, shuffler, resampling)
+            details |= self._agreement_test(samples, shuffler, resampling)
         if self.false_positive_test:
             with progress.part(0.3):
                 details["false_positives"] = self._false_positives(ranking, resampling, rng)

@@ -20,7 +20,7 @@ from ..space.grid import Grid
 from .base import Selector
 
 _SAMPLES_AT_A_TIME = 32
-_MOST_IN_A_SPHERE = 1000
+_MAX_SPHERE_SIZE = 1000
 _MAX_STEPS = 100_000
 
 
@@ -31,7 +31,9 @@ def sphere_members(grid: Grid, radius: float) -> Array:
     steps = steps[np.linalg.norm(steps @ grid.affine[:3, :3].T, axis=1) <= radius + 1e-6]
     padded = np.pad(grid.columns, np.column_stack([reach, reach]), constant_values=-1)
     strides = np.array([padded.shape[1] * padded.shape[2], padded.shape[2], 1], np.int32)
-    return padded.ravel()[((grid.ijk + reach) @ strides).astype(np.int32)[:, None] + (steps @ strides).astype(np.int32)]
+    centres = ((grid.ijk + reach) @ strides).astype(np.int32)
+    offsets = (steps @ strides).astype(np.int32)
+    return padded.ravel()[centres[:, None] + offsets]
 
 
 @kernel
@@ -48,9 +50,9 @@ def _log_likelihoods(values: Array, rows: Array, mean: Array, variance: Array, o
 
 
 @kernel
-def _add_bayes_hits(logs: Array, members: Array, truth: Array, worth: Array, scores: Array) -> None:
-    """Naive Bayes adds its voxels' log-likelihoods, so a sphere costs one sum and no fit. `logs[-1]` is 0."""
-    total = np.empty(logs.shape[1], np.float32)
+def _add_bayes_hits(log_likelihood: Array, members: Array, truth: Array, sample_weight: Array, scores: Array) -> None:
+    """Naive Bayes adds its voxels' log-likelihoods, so a sphere costs one sum and no fit. The last row is 0."""
+    total = np.empty(log_likelihood.shape[1], np.float32)
     for centre in range(len(members)):
         for i in range(len(total)):
             total[i] = 0
@@ -58,16 +60,20 @@ def _add_bayes_hits(logs: Array, members: Array, truth: Array, worth: Array, sco
         for m in range(0, len(sphere), 4):  # Four at a time, so that the sums are stored less often.
             a, b, c, d = sphere[m], sphere[m + 1], sphere[m + 2], sphere[m + 3]
             for i in range(len(total)):
-                total[i] += (logs[a, i] + logs[b, i]) + (logs[c, i] + logs[d, i])
+                total[i] += (log_likelihood[a, i] + log_likelihood[b, i]) + (
+                    log_likelihood[c, i] + log_likelihood[d, i]
+                )
         for t in range(len(truth)):
-            own, beaten = total[truth[t] * _SAMPLES_AT_A_TIME + t], 0
+            true_class, n_as_likely = total[truth[t] * _SAMPLES_AT_A_TIME + t], 0
             for i in range(t, len(total), _SAMPLES_AT_A_TIME):
-                beaten += total[i] >= own
-            scores[centre] += worth[t] * (beaten == 1)
+                n_as_likely += total[i] >= true_class
+            scores[centre] += sample_weight[t] * (n_as_likely == 1)
 
 
 @kernel
-def _svm_scores(voxels: Array, members: Array, y: Array, worth: Array, tested: Array, bounds: Array) -> Array:
+def _svm_scores(
+    voxels: Array, members: Array, y: Array, sample_weight: Array, test_masks: Array, bounds: Array
+) -> Array:
     """`bounds` is folds x pairs x samples: each sample's signed limit, 0 if that machine does not learn from it."""
     n_folds, n_pairs, n = bounds.shape
     scores, margins = np.zeros(len(members)), np.empty((n, n_pairs))
@@ -77,15 +83,14 @@ def _svm_scores(voxels: Array, members: Array, y: Array, worth: Array, tested: A
         for pair in range(n_pairs):
             for fold in range(n_folds):
                 rows = np.flatnonzero(bounds[fold, pair])
-                bound, beta, part = bounds[fold, pair][rows], np.zeros(len(rows)), submatrix(gram, rows)
-                _, bias = improve(
-                    part, np.minimum(bound, 0), np.maximum(bound, 0), beta, np.sign(bound), 10 * TOLERANCE, _MAX_STEPS
-                )
-                for t in np.flatnonzero(tested[fold]):
+                bound, beta = bounds[fold, pair][rows], np.zeros(len(rows))
+                lower, upper = np.minimum(bound, 0), np.maximum(bound, 0)
+                _, bias = improve(submatrix(gram, rows), lower, upper, beta, np.sign(bound), 10 * TOLERANCE, _MAX_STEPS)
+                for t in np.flatnonzero(test_masks[fold]):
                     margins[t, pair] = bias
                     for i in range(len(rows)):
                         margins[t, pair] += beta[i] * gram[t, np.uintp(rows[i])]
-        scores[centre] = np.sum(worth * (vote(margins, y.max() + 1)[0] == y))
+        scores[centre] = np.sum(sample_weight * (vote(margins, y.max() + 1)[0] == y))
     return scores
 
 
@@ -98,7 +103,8 @@ def _inner_folds(training: Training) -> list[Fold]:
             raise InputError(
                 f"The searchlight cross-validates inside each training fold, and one is too small: {error}"
             ) from None
-    fold = assign_folds(design, design.block, n_folds := min(5, np.bincount(training.y).min()), 0)
+    n_folds = min(5, np.bincount(training.y).min())
+    fold = assign_folds(design, design.block, n_folds, 0)
     return [Fold("", fold != number, training.rows[fold[training.rows] == number]) for number in range(n_folds)]
 
 
@@ -124,56 +130,63 @@ class Searchlight(Selector):
     def check(self, training: Training) -> list[str]:
         if training.grid is None:
             raise InputError("A searchlight needs to know where the voxels are: pass grid= to fit.")
-        if (size := 4.2 * self._radius(training.grid) ** 3 / np.prod(training.grid.voxel_size)) > _MOST_IN_A_SPHERE:
-            raise InputError(f"That radius makes spheres of {size:,.0f} voxels; the limit is {_MOST_IN_A_SPHERE:,}.")
+        size = 4.2 * self._radius(training.grid) ** 3 / np.prod(training.grid.voxel_size)
+        if size > _MAX_SPHERE_SIZE:
+            raise InputError(f"That radius makes spheres of {size:,.0f} voxels; the limit is {_MAX_SPHERE_SIZE:,}.")
         if np.bincount(training.y).min() < 2:
             raise InputError("A searchlight needs at least two samples of every class.")
         return []
 
     def seconds(self, training: Training) -> float:
         n, n_classes = len(training.rows), training.design.n_classes
-        return training.n_voxels * (4e-9 * n * n_classes if self.classifier == "gnb" else 5e-8 * n * n)
+        if self.classifier == "gnb":
+            return 4e-9 * training.n_voxels * n * n_classes
+        return 5e-8 * training.n_voxels * n * n
 
-    def _bayes(self, training: Training, folds: list[Fold], members: Array, worth: Array) -> Array:
+    def _bayes(self, training: Training, folds: list[Fold], members: Array, sample_weight: Array) -> Array:
         members = np.pad(members, [(0, 0), (0, -members.shape[1] % 4)], constant_values=-1)
 
         def one_fold(fold: Fold) -> Array:
-            classes, scores = training.within(fold.train_mask).class_moments, np.zeros(training.n_voxels)
+            classes = training.within(fold.train_mask).class_moments
+            scores = np.zeros(training.n_voxels)
             variance = classes.variance * ((classes.count - 1) / classes.count)[:, None]
             variance += 1e-9 * (variance.max() or 1)
-            logs = np.zeros((training.n_voxels + 1, len(variance) * _SAMPLES_AT_A_TIME), np.float32)
-            for rows in (fold.test[part] for part in batch_slices(len(fold.test), _SAMPLES_AT_A_TIME)):
+            log_likelihood = np.zeros((training.n_voxels + 1, len(variance) * _SAMPLES_AT_A_TIME), np.float32)
+            for batch in batch_slices(len(fold.test), _SAMPLES_AT_A_TIME):
+                rows = fold.test[batch]
                 progress.checkpoint()
-                _log_likelihoods(training.values, rows, classes.mean, variance, logs)
-                _add_bayes_hits(logs, members, training.design.codes[rows], worth[rows], scores)
+                _log_likelihoods(training.values, rows, classes.mean, variance, log_likelihood)
+                _add_bayes_hits(log_likelihood, members, training.design.codes[rows], sample_weight[rows], scores)
             return scores
 
         return np.sum(parallel_map(one_fold, folds, ""), axis=0)
 
-    def _svm(self, training: Training, folds: list[Fold], members: Array, worth: Array) -> Array:
+    def _svm(self, training: Training, folds: list[Fold], members: Array, sample_weight: Array) -> Array:
         rows, y, n_classes = training.rows, training.y, training.design.n_classes
         voxels = np.ascontiguousarray(
             Features(training.values, rows, rows[:0], y, n_classes, standardise=True).matrix.T
         )
-        seen, tested = (
-            np.array([fold.train_mask[rows] for fold in folds]),
-            np.array([np.isin(rows, fold.test) for fold in folds]),
-        )
-        limits = np.array([own * own.sum() / (n_classes * np.bincount(y[own]))[y] for own in seen])
+        train_masks = [fold.train_mask[rows] for fold in folds]
+        test_masks = np.array([np.isin(rows, fold.test) for fold in folds])
+        # Each fold's balanced cost for its training samples, and 0 for the others.
+        costs = np.array([train * train.sum() / (n_classes * np.bincount(y[train]))[y] for train in train_masks])
         signs = np.array([1.0 * (y == a) - (y == b) for a, b in itertools.combinations(range(n_classes), 2)])
-        bounds, batch = limits[:, None] * signs, max(1, 2_000_000 // len(rows) ** 2)
-        return np.concatenate(
-            parallel_map(
-                lambda part: _svm_scores(voxels, members[part], y, worth[rows], tested, bounds),
-                batch_slices(len(members), batch),
-                "",
-            )
-        )
+        bounds = costs[:, None] * signs
+
+        def score(batch: slice) -> Array:
+            return _svm_scores(voxels, members[batch], y, sample_weight[rows], test_masks, bounds)
+
+        batches = batch_slices(len(members), max(1, 2_000_000 // len(rows) ** 2))
+        return np.concatenate(parallel_map(score, batches, ""))
 
     def statistics(self, training: Training) -> Array:
         assert training.grid
         folds, codes = _inner_folds(training), training.design.codes
-        tested, worth = np.concatenate([fold.test for fold in folds]), np.zeros(len(codes))
-        worth[tested] = 1 / (training.design.n_classes * np.bincount(codes[tested]))[codes[tested]]
+        test_rows = np.concatenate([fold.test for fold in folds])
+        # With these weights, the correct predictions add up to the balanced accuracy.
+        class_size = np.bincount(codes[test_rows])[codes[test_rows]]
+        sample_weight = np.zeros(len(codes))
+        sample_weight[test_rows] = 1 / (training.design.n_classes * class_size)
+        members = sphere_members(training.grid, self._radius(training.grid))
         score = self._bayes if self.classifier == "gnb" else self._svm
-        return score(training, folds, sphere_members(training.grid, self._radius(training.grid)), worth).round(12)
+        return score(training, folds, members, sample_weight).round(12)

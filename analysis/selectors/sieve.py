@@ -10,16 +10,18 @@ from ..core.parallel import parallel_map, serial_blas
 from ..core.parameters import about
 from ..preprocessing.training import Training
 from .base import Selector
-from .evidence import Evidence, Surroundings, evidence_of
+from .evidence import Evidence, Neighbourhood, evidence_of
 from .mixture import Mixture
 from .ranking import Ranking, by_score
 
 # For probabilities, effects too small to tell from none are not counted, and nor is what one lucky blob could give.
-_LEAST_SIZE = 2.9
-_DOUBT = 2.0
+_MIN_SIZE = 2.9
+_BLOBS_BY_CHANCE = 2.0
 
 
 class Posterior(NamedTuple):
+    """What Sieve concludes about each voxel."""
+
     effect: Array  # the expected size of each voxel's task difference, in standard errors
     probability: Array  # that it has one
     activity: Array  # its expected activity, in standard errors
@@ -27,32 +29,33 @@ class Posterior(NamedTuple):
     evidence: Evidence
 
 
-def _activity_groups(evidence: Evidence, surroundings: Surroundings | None) -> tuple[Array, Array]:
+def _activity_groups(evidence: Evidence, neighbourhood: Neighbourhood | None) -> tuple[Array, Array]:
     """Each voxel's chance of being silent, suppressed, or weakly, clearly or strongly active; and its activity."""
-    everyone = np.ones((evidence.difference.shape[1], 1), np.float32)
+    one_group = np.ones((evidence.difference.shape[1], 1), np.float32)
     if evidence.activity is None:
-        return everyone, np.zeros(len(everyone))
-    mixture = Mixture.of(evidence.activity, surroundings)
+        return one_group, np.zeros(len(one_group))
+    mixture = Mixture.of(evidence.activity, neighbourhood)
     group = np.where(mixture.size == 0, 0, 1 + np.digitize(mixture.size, [0, 2.5, 7]))
-    (found,) = mixture.expected(
-        everyone, [mixture.learn(everyone)], [np.column_stack([np.eye(5)[group], mixture.size])]
-    )
-    return np.ascontiguousarray(found[:, :5]), found[:, 5]
+    outputs = np.column_stack([np.eye(5)[group], mixture.size])
+    (means,) = mixture.expected(one_group, [(mixture.fit_prior(one_group), outputs)])
+    return np.ascontiguousarray(means[:, :5]), means[:, 5]
 
 
 def posterior(training: Training) -> Posterior:
+    """Group the voxels by activity, fit each group's prior over the task difference, and apply Bayes's rule."""
     with serial_blas():
         evidence = evidence_of(training)
-        surroundings = Surroundings(training.grid, evidence.noise, 1) if training.grid else None
-        groups, activity = _activity_groups(evidence, surroundings)
-        mixture, doubt = (
-            Mixture.of(evidence.difference, surroundings),
-            _DOUBT * (surroundings.noise_voxels if surroundings else 1),
+        neighbourhood, n_by_chance = None, _BLOBS_BY_CHANCE
+        if training.grid:
+            neighbourhood = Neighbourhood(training.grid, evidence.noise, radius=1)
+            n_by_chance *= neighbourhood.noise_voxels
+        groups, activity = _activity_groups(evidence, neighbourhood)
+        mixture = Mixture.of(evidence.difference, neighbourhood)
+        plain_prior, cautious_prior = parallel_map(
+            lambda caution: mixture.fit_prior(groups, *caution), [(0.0, 0.0), (n_by_chance, _MIN_SIZE)]
         )
-        priors = parallel_map(lambda how: mixture.learn(groups, *how), [(0.0, 0.0), (doubt, _LEAST_SIZE)])
-        effect, probability = mixture.expected(
-            groups, priors, [np.abs(mixture.size)[:, None], (mixture.size != 0)[:, None]]
-        )
+        sizes = np.abs(mixture.size)[:, None]
+        effect, probability = mixture.expected(groups, [(plain_prior, sizes), (cautious_prior, sizes != 0)])
     return Posterior(effect[:, 0], probability[:, 0].clip(0, 1), activity, 1 - groups[:, 0], evidence)
 
 
@@ -74,13 +77,13 @@ class Sieve(Selector):
     def own_count(self, ranking: Ranking) -> int:
         """The longest start of the ranking whose expected share of false voxels is within the rate."""
         false_share = np.cumsum(1 - ranking.finite_scores[ranking.order]) / np.arange(1, len(ranking.order) + 1)
-        within = np.flatnonzero(np.r_[0, false_share] <= (self.fdr or 0))[-1]
+        n_within_rate = np.flatnonzero(np.r_[0, false_share] <= (self.fdr or 0))[-1]
         # Where the true voxels are beyond doubt, the rate alone would pad the list with ones that are probably false.
-        return int(min(within, (ranking.finite_scores > 0.5).sum()))
+        return int(min(n_within_rate, (ranking.finite_scores > 0.5).sum()))
 
     def rank(self, training: Training, count: int) -> Ranking:
         """By the expected size of the effect, which still orders the voxels whose probability is all but 1."""
-        found = posterior(training)
-        size = (found.evidence.difference**2).sum(axis=0)
-        ranking = by_score(found.effect, count, training.constant, tie_break=size / (1 + size))
-        return replace(ranking, scores=np.where(np.isnan(ranking.scores), np.nan, found.probability))
+        estimate = posterior(training)
+        size = (estimate.evidence.difference**2).sum(axis=0)
+        ranking = by_score(estimate.effect, count, training.constant, tie_break=size / (1 + size))
+        return replace(ranking, scores=np.where(np.isnan(ranking.scores), np.nan, estimate.probability))

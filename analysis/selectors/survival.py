@@ -10,7 +10,7 @@ from ..core.arrays import Array
 from ..core.parallel import batch_slices, kernel, parallel_map
 from .lasso import correlations, survivors_of_all
 
-_WORK_A_JOB = 30_000_000
+_WORK_PER_JOB = 30_000_000
 _SIZE_UNIT = 2**20  # coefficients are summed as whole numbers, so that the order of the threads does not matter
 
 
@@ -34,28 +34,29 @@ def _fill_unit_rows(matrix: Array, start: int, stop: int, rows: Array) -> None:
 
 def unit_rows(matrix: Array) -> Array:
     """The columns of `matrix` as rows in the form that `lasso` takes."""
-    rows, matrix = np.zeros((matrix.shape[1], (len(matrix) + 3) // 4 * 4), matrix.dtype), np.ascontiguousarray(matrix)
+    matrix = np.ascontiguousarray(matrix)
+    rows = np.zeros((matrix.shape[1], (len(matrix) + 3) // 4 * 4), matrix.dtype)
     parallel_map(lambda part: _fill_unit_rows(matrix, part.start, part.stop, rows), batch_slices(len(rows), 16384))
     return rows
 
 
 @kernel
-def _deal(chances: Array, n_draws: int, size: int) -> Array:
-    """Draws x voxels, each sorted so that memory is read in order. `chances` has a 32-bit number for each voxel."""
-    hand = np.empty(len(chances), np.int32)
-    number, dealt = 0, 0
-    for v in range(len(chances)):
-        other = (np.uint64(chances[v]) * np.uint64(v + 1)) >> np.uint64(32)
-        hand[v] = hand[other]
-        hand[other] = number
-        dealt += 1
-        if dealt == size and number < n_draws:
-            number, dealt = number + 1, 0
-    # The voxels that are left over go to a last hand, which is thrown away.
-    order, following = np.empty(len(chances), np.int32), np.arange(n_draws + 1) * size
-    for v in range(len(chances)):
-        order[following[hand[v]]] = v
-        following[hand[v]] += 1
+def _partition(random_bits: Array, n_draws: int, size: int) -> Array:
+    """Draws x voxels, each sorted so that memory is read in order. `random_bits` has a 32-bit number for each voxel."""
+    draw_of = np.empty(len(random_bits), np.int32)
+    number, n_filled = 0, 0
+    for v in range(len(random_bits)):
+        other = (np.uint64(random_bits[v]) * np.uint64(v + 1)) >> np.uint64(32)
+        draw_of[v] = draw_of[other]
+        draw_of[other] = number
+        n_filled += 1
+        if n_filled == size and number < n_draws:
+            number, n_filled = number + 1, 0
+    # The voxels that are left over go to a last draw, which is thrown away.
+    order, next_position = np.empty(len(random_bits), np.int32), np.arange(n_draws + 1) * size
+    for v in range(len(random_bits)):
+        order[next_position[draw_of[v]]] = v
+        next_position[draw_of[v]] += 1
     return order[: n_draws * size].reshape(n_draws, size)
 
 
@@ -68,49 +69,61 @@ def _tally(counts: Array, stage: Array, voxels: Array) -> None:
 
 
 def _prepare(matrix: Array, targets: Array) -> tuple[Array, list[tuple[Array, Array]]]:
-    voxels, everyone = unit_rows(matrix), np.arange(matrix.shape[1], dtype=np.int32)
-    return voxels, [(target, correlations(voxels, everyone, target)) for target in unit_rows(targets.T.astype(float))]
+    """The voxels as `lasso` takes them, and each target with the voxels' correlations with it."""
+    voxels = unit_rows(matrix)
+    columns = np.arange(len(voxels), dtype=np.int32)
+    return voxels, [(target, correlations(voxels, columns, target)) for target in unit_rows(targets.T.astype(float))]
 
 
 @dataclass
 class Survival:
+    """How each voxel fared over the draws."""
+
     rates: Array  # stages x voxels: times survived over times drawn; the highest over the targets
     strength: Array  # the mean size of the voxel's coefficient
 
 
 def count_survivals(
-    matrix: Array, targets: Array, subspace: int, stages: Sequence[int], most: int, sample_share: float, seed: int
+    matrix: Array, targets: Array, subspace: int, stages: Sequence[int], max_active: int, sample_share: float, seed: int
 ) -> Survival:
     """Draw subspaces of `matrix`, and give the rates after each number of draws in `stages`.
 
-    The voxels are shuffled and dealt into subspaces, again and again, which evens out how often each is drawn.
+    The voxels are shuffled and partitioned into subspaces, again and again, which evens out how often each is drawn.
     """
     n, p = matrix.shape
-    per_deal, kept_samples = p // subspace, max(3, round(sample_share * n))
-    drawn, survived = np.zeros((len(stages), p), np.int32), np.zeros((len(targets), len(stages), p), np.int32)
+    draws_per_partition = p // subspace
+    n_kept = min(n, max(3, round(sample_share * n)))
+    drawn = np.zeros((len(stages), p), np.int32)
+    survived = np.zeros((len(targets), len(stages), p), np.int32)
     sizes, lock = np.zeros(p, np.int64), threading.Lock()
-    prepared = _prepare(matrix, targets) if kept_samples >= n else None
-    batch = max(1, _WORK_A_JOB // (n * n * min(subspace, 20 * n)))
+    prepared = _prepare(matrix, targets) if n_kept >= n else None
+    batch = max(1, _WORK_PER_JOB // (n * n * min(subspace, 20 * n)))
 
-    def deal(numbers: slice) -> None:
+    def run_partition(numbers: slice) -> None:
         rng = np.random.default_rng([seed, numbers.start])
-        chances = rng.bit_generator.random_raw(p // 2 + 1).view(np.uint32)[:p]
-        draws = _deal(chances, numbers.stop - numbers.start, subspace)
+        random_bits = rng.bit_generator.random_raw(p // 2 + 1).view(np.uint32)[:p]
+        draws = _partition(random_bits, numbers.stop - numbers.start, subspace)
         stage = np.searchsorted(stages, np.arange(numbers.start, numbers.stop), side="right")
-        rows = np.arange(n) if prepared else rng.choice(n, kept_samples, replace=False)
-        voxels, aims = prepared or _prepare(matrix[rows], targets[:, rows])
+        if prepared:
+            voxels, prepared_targets = prepared
+        else:
+            rows = rng.choice(n, n_kept, replace=False)
+            voxels, prepared_targets = _prepare(matrix[rows], targets[:, rows])
 
         def solve(part: slice) -> None:
-            for number, (target, likeness) in enumerate(aims):
-                found, size = survivors_of_all(voxels, target, likeness, draws[part], most, len(rows) - 1)
+            for number, (target, target_correlation) in enumerate(prepared_targets):
+                survivors, size = survivors_of_all(
+                    voxels, target, target_correlation, draws[part], max_active, n_kept - 1
+                )
+                filled = survivors >= 0
                 with lock:
-                    _tally(survived[number], stage[part], found)
-                    sizes[found[found >= 0]] += (np.minimum(size[found >= 0], 1e3) * _SIZE_UNIT).astype(np.int64)
+                    _tally(survived[number], stage[part], survivors)
+                    sizes[survivors[filled]] += (np.minimum(size[filled], 1e3) * _SIZE_UNIT).astype(np.int64)
 
         parallel_map(solve, batch_slices(len(draws), batch), "")
         with lock:
             _tally(drawn, stage, draws)
 
-    parallel_map(deal, batch_slices(stages[-1], per_deal), "")
+    parallel_map(run_partition, batch_slices(stages[-1], draws_per_partition), "")
     drawn = np.maximum(drawn.cumsum(axis=0), 1)
     return Survival(survived.cumsum(axis=1).max(axis=0) / drawn, sizes / _SIZE_UNIT / drawn[-1])

@@ -16,38 +16,40 @@ _TILE = 1024
 
 
 @kernel
-def _count_hits(values: Array, rows: Array, own: int, mean: Array, slope: Array, low: int, hits: Array) -> None:
-    """Count the `rows` that lie nearer to condition `own` than to any other, in each condition's SDs."""
+def _count_hits(
+    values: Array, rows: Array, condition: int, mean: Array, inverse_sd: Array, low: int, hits: Array
+) -> None:
+    """Count the `rows` that lie nearer to `condition` than to any other, in each condition's SDs."""
     width = len(hits)
-    others = np.flatnonzero(np.arange(len(mean)) != own)
-    rival = np.full(width, np.inf, values.dtype)
-    # Two rivals a loop, and the last two in the loop that counts: three conditions then need just one.
+    others = np.flatnonzero(np.arange(len(mean)) != condition)
+    nearest_other = np.full(width, np.inf, values.dtype)
+    # Two other conditions a loop, and the last two in the loop that counts: three conditions then need just one.
     last, before_last = others[-1], others[max(len(others) - 2, 0)]
     for row in rows:
         x = values[row, low : low + width]
         for o in range(0, len(others) - 2, 2):
             a, b = others[o], others[o + 1]
             for v in range(width):
-                nearer = min(abs(x[v] - mean[a, v]) * slope[a, v], abs(x[v] - mean[b, v]) * slope[b, v])
-                rival[v] = min(nearer, rival[v]) if o else nearer
+                nearer = min(abs(x[v] - mean[a, v]) * inverse_sd[a, v], abs(x[v] - mean[b, v]) * inverse_sd[b, v])
+                nearest_other[v] = min(nearer, nearest_other[v]) if o else nearer
         a, b = before_last, last
         for v in range(width):
-            nearer = min(abs(x[v] - mean[a, v]) * slope[a, v], abs(x[v] - mean[b, v]) * slope[b, v])
-            hits[v] += abs(x[v] - mean[own, v]) * slope[own, v] < min(nearer, rival[v])
+            nearer = min(abs(x[v] - mean[a, v]) * inverse_sd[a, v], abs(x[v] - mean[b, v]) * inverse_sd[b, v])
+            hits[v] += abs(x[v] - mean[condition, v]) * inverse_sd[condition, v] < min(nearer, nearest_other[v])
 
 
 @kernel
-def _score(values: Array, codes: Array, weights: Array, mean: Array, deviation: Array, start: int, stop: int) -> Array:
+def _score(values: Array, codes: Array, weights: Array, mean: Array, sd: Array, start: int, stop: int) -> Array:
     scores = np.zeros(stop - start)
-    members = [np.flatnonzero(codes == own) for own in range(len(mean))]
+    members = [np.flatnonzero(codes == condition) for condition in range(len(mean))]
     for low in range(start, stop, _TILE):
         high = min(low + _TILE, stop)
         centre = np.ascontiguousarray(mean[:, low:high]).astype(values.dtype)
-        slope = (1.0 / np.maximum(deviation[:, low:high], 1e-18)).astype(values.dtype)
-        for own in range(len(mean)):
+        inverse_sd = (1.0 / np.maximum(sd[:, low:high], 1e-18)).astype(values.dtype)
+        for condition in range(len(mean)):
             hits = np.zeros(high - low, np.int32)
-            _count_hits(values, members[own], own, centre, slope, low, hits)
-            scores[low - start : high - start] += weights[own] * hits
+            _count_hits(values, members[condition], condition, centre, inverse_sd, low, hits)
+            scores[low - start : high - start] += weights[condition] * hits
     return scores
 
 
@@ -65,27 +67,32 @@ class ThreeWay(Selector):
     ] = False
 
     def deviations(self, conditions: Moments) -> Array:
+        """Conditions x voxels: the SDs in which distances are measured."""
         return np.sqrt(conditions.variance)
 
     def check(self, training: Training) -> list[str]:
-        return [] if training.has_rest else [f"There is no rest, so {self.name} tells only the classes apart."]
+        if training.has_rest:
+            return []
+        return [f"There is no rest, so {self.name} tells only the classes apart."]
 
     def seconds(self, training: Training) -> float:
         return 1.5e-10 * len(training.rows) * training.n_voxels * (training.design.n_classes + 2)
 
     def statistics(self, training: Training) -> Array:
         conditions = training.moments if training.has_rest else training.class_moments
-        count, deviation = conditions.count, self.deviations(conditions)
-        weights = np.full(len(count), 1 / count.sum()) if self.plain_accuracy else 1 / (len(count) * count)
+        count, sd = conditions.count, self.deviations(conditions)
+        if self.plain_accuracy:
+            weights = np.full(len(count), 1 / count.sum())
+        else:
+            weights = 1 / (len(count) * count)
 
         def score(voxels: slice) -> Array:
             codes = training.design.codes
-            return _score(training.values, codes, weights, conditions.mean, deviation, voxels.start, voxels.stop)
+            return _score(training.values, codes, weights, conditions.mean, sd, voxels.start, voxels.stop)
 
+        batches = voxel_batches(count.sum(), training.n_voxels, cells=8_000_000)
         # Rounding makes equal scores equal, whichever conditions their hits came from.
-        return np.concatenate(
-            parallel_map(score, voxel_batches(count.sum(), training.n_voxels, cells=8_000_000))
-        ).round(12)
+        return np.concatenate(parallel_map(score, batches)).round(12)
 
 
 @dataclass(repr=False, eq=False)

@@ -21,7 +21,7 @@ from voxelsieve.analysis.core.parallel import batch_slices
 from voxelsieve.analysis.data.design import make_design
 from voxelsieve.analysis.data.moments import moments
 from voxelsieve.analysis.preprocessing.training import Training
-from voxelsieve.analysis.selectors import leaders
+from voxelsieve.analysis.selectors import leaders as all_folds
 from voxelsieve.analysis.selectors.ranking import best_first
 
 RANKING = [name for name, method in selectors.SELECTORS.items() if not method.baseline]
@@ -165,8 +165,8 @@ def test_all_folds_at_once_lead_with_the_voxels_of_each_alone(seed, n_classes, o
     whole = Training((X + 1000).astype(np.float32), make_design({"label": y}, (), "rest", False))
     seen = np.array([np.arange(48) // 8 != fold for fold in range(7)])
     seen[1:6] &= rng.random((5, 48)) > 0.15 * overlapping
-    with patch.object(leaders, "voxel_batches", lambda n, p, cells: batch_slices(p, 700 if split else p)):
-        voxels, scores = leaders.leaders(whole, seen, 20)
+    with patch.object(all_folds, "voxel_batches", lambda n, p, cells: batch_slices(p, 700 if split else p)):
+        voxels, scores = all_folds.top_voxels_by_fold(whole, seen, 20)
     for fold, own in enumerate(seen):
         expected = selectors.named("anova").rank(Training(whole.values, whole.design.within(own)), 20)
         assert_array_equal(voxels[fold], expected.order)
