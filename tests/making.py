@@ -37,6 +37,11 @@ def save_image(path, data, affine=AFFINE, code=1, tr=2.0, orientation=None, dtyp
     return path
 
 
+def box_mask(shape):
+    """A mask image of 1 mm voxels, with all of them in it."""
+    return nib.Nifti1Image(np.ones(shape, np.uint8), np.eye(4))
+
+
 def save_table(path, **columns):
     path.parent.mkdir(parents=True, exist_ok=True)
     pd.DataFrame(columns).to_csv(path, sep="\t", index=False)

@@ -72,11 +72,12 @@ def _settles_sides(path: Path) -> bool:
     return any(name == "mat" for name, *_ in whosmat(path))
 
 
-def _geometry(image: Any, shape: tuple[int, int, int]) -> Geometry:
+def geometry_of(image: Any, shape: tuple[int, int, int]) -> Geometry:
+    """The geometry of a nibabel image."""
     header, affine = image.header, np.asarray(image.affine, float)
     if not isinstance(header, nib.Nifti1Header):
         mat = image.file_map.get("mat")
-        certain = isinstance(image, nib.MGHImage) or bool(mat and _settles_sides(Path(mat.filename)))
+        certain = isinstance(image, nib.MGHImage) or bool(mat and mat.filename and _settles_sides(Path(mat.filename)))
         return Geometry(shape, affine, affine, sides_certain=certain)
     sform_code, qform_code = int(header["sform_code"]), int(header["qform_code"])
     qform = affine
@@ -111,7 +112,7 @@ class ImageFile:
                 shape.append(1)
             x, y, z, *extra_axes = shape
             self._proxy: Any = image.dataobj
-            self.geometry = _geometry(image, (x, y, z))
+            self.geometry = geometry_of(image, (x, y, z))
             self.n_volumes = math.prod(extra_axes)
             self.data_path = Path(str(image.file_map["image"].filename))
             named = [Path(str(holder.filename)) for holder in image.file_map.values()]

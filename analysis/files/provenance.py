@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import nibabel as nib
 import numpy as np
@@ -42,16 +43,21 @@ class Provenance:
         return image
 
 
-def read_provenance(path: Path) -> Provenance | None:
-    """The record in an image's header, if it has one."""
+def provenance_in(image: Any) -> Provenance | None:
+    """The record in a nibabel image's header, if it has one."""
     parts = []
-    with reading(path, "an image"):
-        for extension in getattr(nib.load(path).header, "extensions", ()):
-            if extension.get_code() != _COMMENT_CODE or not extension.get_content().startswith(_PREFIX):
-                continue
-            record = json.loads(extension.get_content())[_KEY]
-            fingerprints = np.frombuffer(base64.b64decode(record["fingerprints"]), "<f4").reshape(record["shape"])
-            parts.append(Provenance(fingerprints, tuple(record["checksums"])))
+    for extension in getattr(image.header, "extensions", ()):
+        if extension.get_code() != _COMMENT_CODE or not extension.get_content().startswith(_PREFIX):
+            continue
+        record = json.loads(extension.get_content())[_KEY]
+        fingerprints = np.frombuffer(base64.b64decode(record["fingerprints"]), "<f4").reshape(record["shape"])
+        parts.append(Provenance(fingerprints, tuple(record["checksums"])))
     if not parts:
         return None
     return Provenance.union(parts)
+
+
+def read_provenance(path: Path) -> Provenance | None:
+    """The same for a file."""
+    with reading(path, "an image"):
+        return provenance_in(nib.load(path))

@@ -67,6 +67,10 @@ class Selector(Method):
         """Raise `InputError` if the method cannot run on this data. Return what the analyst should be told."""
         return []
 
+    def needs_mm(self) -> bool:
+        """Whether it measures distances, or has a member that does."""
+        return self.needs_grid
+
     def prepared(self, training: Training) -> "Selector":
         """The selector to use in every fold. It may take sizes from all the data, but never values."""
         return self

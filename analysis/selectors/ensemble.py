@@ -62,6 +62,9 @@ class Ensemble(Selector):
             notices.append(f"The ensemble's sets were cut to the {size} voxels that there are.")
         return notices
 
+    def needs_mm(self) -> bool:
+        return any(self._member(name, 1).needs_mm() for name in self.members)
+
     def seconds(self, training: Training) -> float:
         members = (self._member(name, self.set_size) for name in self.members)
         return self.folds * sum(member.seconds(training) for member in members)

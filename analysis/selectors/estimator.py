@@ -1,6 +1,9 @@
 """Selectors as scikit-learn estimators. An analysis never imports this, because scikit-learn is slow to import."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -11,43 +14,153 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..core.arrays import Array
 from ..core.errors import InputError
-from ..data.design import make_design
+from ..data.design import Design, make_design
 from ..data.source import SCORED
 from ..preprocessing.averaging import column_means
 from ..preprocessing.training import Training
-from ..space.atlas import Regions
+from ..space.atlas import UNLABELLED, Regions
 from ..space.grid import Grid
+from ..space.masking import atlas_labels, is_image_like, mask_grid
 from .base import Selector
 from .ranking import Shortlist
 
+_FLOATS = (np.float32, np.float64)  # Any other type becomes the first.
 
-def _region_numbers(regions: Regions | Array | None, grid: Any) -> Array | None:
+
+@contextmanager
+def as_input_error() -> Iterator[None]:
+    """scikit-learn's checks of input raise `ValueError`. `InputError` is one too, and keeps their words."""
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+
+def checked_data(estimator: BaseEstimator, X: Any, y: Any = "no_validation", reset: bool = True) -> Any:
+    """scikit-learn's `validate_data`, except for finiteness, which costs a pass over the data."""
+    if is_image_like(X):
+        raise InputError("A selector takes a samples x voxels array. Mask the images first, or use a Decoder.")
+    min_samples = 2 if reset else 1
+    with as_input_error():
+        return validate_data(
+            estimator, X, y, reset, dtype=_FLOATS, ensure_min_samples=min_samples, ensure_all_finite=False
+        )
+
+
+def _as_grid(grid: Any, needs_mm: bool) -> Grid | None:
+    if grid is None or isinstance(grid, Grid):
+        return grid
+    if is_image_like(grid):
+        return mask_grid(grid, "grid")
+    if np.ndim(grid) != 3:
+        raise InputError("grid must be the mask image that X was made with, such as masker.mask_img_.")
+    if needs_mm:
+        raise InputError(
+            "grid is an array, which has no voxel size or orientation, and millimetres matter here. "
+            "Give the mask image instead: nibabel.Nifti1Image(mask.astype('uint8'), affine)."
+        )
+    return Grid.from_mask(np.asarray(grid, bool))
+
+
+def _region_numbers(regions: Any, grid: Grid | None) -> Array | None:
+    """Each column's region, with 0 for none."""
     if regions is None:
         return None
-    if isinstance(regions, Regions):
-        return regions.of(grid)
+    if _is_atlas(regions):
+        if grid is None:
+            raise InputError("An atlas needs grid= too, to say where the columns are.")
+        if isinstance(regions, Regions):
+            return regions.of(grid)
+        regions = atlas_labels(regions, grid)
+    if np.ndim(regions) != 1:
+        raise InputError("regions must be an atlas image, or a list with each column's region.")
     names, numbers = np.unique(np.asarray(regions), return_inverse=True)
-    return np.where(np.isin(names.astype(str), ("0", "0.0", "", "unlabelled"))[numbers], 0, numbers + 1)
+    is_background = np.isin(names.astype(str), ("0", "0.0", "", UNLABELLED))
+    return np.where(is_background[numbers], 0, numbers + 1)
+
+
+def _is_atlas(regions: Any) -> bool:
+    return isinstance(regions, Regions) or is_image_like(regions)
+
+
+def _design(y: Array, rest: Any, samples: Any) -> Design:
+    table = {}
+    if samples is not None:
+        samples = pd.DataFrame(samples)
+        if len(samples) != len(y):
+            raise InputError(f"samples has {len(samples)} rows for the {len(y)} rows of X.")
+        table = {key: np.asarray(samples[key]) for key in ("subject", "run", "time") if key in samples}
+    if pd.isna(y).any():
+        raise InputError("y has missing labels. Leave those samples out.")
+    table["label"], target = y.astype(str), None
+    if y.dtype.kind == "f" and (y != np.round(y)).any():
+        table["label"], target = np.full(len(y), SCORED), y.astype(float)
+    series = "time" in table and bool(pd.notna(table["time"]).all())
+    return make_design(table, (), rest_name(rest, y), series, target)
+
+
+def rest_name(rest: Any, y: Array) -> str | None:
+    """The rest label as `y.astype(str)` spells it: 0 is "0.0" among floats."""
+    if rest is None:
+        return None
+    if isinstance(rest, Real) and y.dtype.kind == "f":
+        return str(float(rest))
+    return str(rest)
+
+
+def make_training(X: Array, y: Array, rest: Any, samples: Any, grid: Grid | None, regions: Any) -> Training:
+    """What a selector learns from, out of the checked arguments of `fit`."""
+    if grid is not None and grid.n_voxels != X.shape[1]:
+        raise InputError(f"The mask or grid has {grid.n_voxels} voxels for the {X.shape[1]} columns of X.")
+    regions = _region_numbers(regions, grid)
+    if regions is not None and len(regions) != X.shape[1]:
+        raise InputError(f"regions has {len(regions)} voxels for the {X.shape[1]} columns of X.")
+    return Training(np.ascontiguousarray(X), _design(y, rest, samples), grid, regions)
 
 
 class Estimator(Selector, SelectorMixin, BaseEstimator):
-    def fit(
-        self,
-        X: Any,
-        y: Any,
-        samples: pd.DataFrame | None = None,
-        grid: Grid | Array | None = None,
-        regions: Regions | Array | None = None,
-    ) -> Self:
-        """Rank the columns of `X`. `y` may hold the rest label.
+    """What `selectors.create` adds to a selector: scikit-learn's interface.
 
-        `samples` may give each row's subject, run and time; `grid` the columns' places, as a `Grid` or a 3-D mask;
-        `regions` each column's region.
+    Attributes
+    ----------
+    scores_ : array of shape (n_voxels,)
+    ranking_ : array of shape (n_voxels,)
+        1 for the best voxel.
+    n_selected_ : int
+        k, or the number of voxels that pass the selector's threshold.
+    """
+
+    def fit(self, X: Any, y: Any, samples: Any = None, grid: Any = None, regions: Any = None) -> Self:
+        """Rank the columns of `X`.
+
+        Parameters
+        ----------
+        X : array of shape (n_samples, n_voxels)
+        y : array of shape (n_samples,)
+            It may hold the rest label.
+        samples : DataFrame, optional
+            Each row's `subject`, `run` and `time` in seconds, or some of them.
+        grid : mask image or file, or a data set's `grid`, optional
+            Where the columns are. With a mask, they must be in `NiftiMasker`'s order.
+        regions : atlas image or file, or array of shape (n_voxels,), optional
+
+        Returns
+        -------
+        self
         """
+        X, y = checked_data(self, X, y)
+        grid = _as_grid(grid, self.needs_mm() or is_image_like(regions))
+        return self.fit_training(make_training(X, y, self.rest, samples, grid, regions))
+
+    def fit_training(self, training: Training) -> Self:
+        """The same as `fit`, for arguments that `make_training` has put together."""
         self.checked({key: value for key, value in self.parameters().items() if key not in ("k", "rest")})
-        training = self._training(X, y, samples, grid, regions)
-        if not self.has_own_cut and not (isinstance(self.k, int | np.integer) and 1 <= self.k <= training.n_voxels):
-            raise InputError(f"k = {self.k} voxels cannot be chosen from {training.n_voxels} feature(s).")
+        if training.continuous and not self.continuous:
+            raise InputError(f"Unknown label type for {self.name}: it needs classes, and y holds fractions.")
+        if training.moments.any_constant and not np.isfinite(training.moments.variance).all():
+            raise InputError("X contains NaN or infinity. Leave those voxels out.")
+        if not self.has_own_cut and not (isinstance(self.k, Integral) and 1 <= self.k <= training.n_voxels):
+            raise InputError(f"k = {self.k!r} voxels cannot be chosen from {training.n_voxels} feature(s).")
         self.notices_ = self.check(training)
         ranking = self.rank(training, training.n_voxels if self.slow or self.has_own_cut else self.k)
         if len(ranking.order) < training.n_voxels and not isinstance(ranking, Shortlist):
@@ -65,7 +178,10 @@ class Estimator(Selector, SelectorMixin, BaseEstimator):
         return self._fitted_ranking.ranks
 
     def transform(self, X: Any) -> Array:
-        chosen = super().transform(X)
+        """The selected columns of `X`, or their means by group if the method averages them."""
+        check_is_fitted(self)
+        with as_input_error():
+            chosen = super().transform(X)
         if self.groups_ is None:
             return chosen
         return column_means(np.asarray(chosen, float), self.groups_[self.get_support()])
@@ -75,33 +191,6 @@ class Estimator(Selector, SelectorMixin, BaseEstimator):
         if self.groups_ is None:
             return names
         return np.array([f"group{group}" for group in np.unique(self.groups_[self.get_support()])], object)
-
-    def _training(self, X: Any, y: Any, samples: Any, grid: Any, regions: Any) -> Training:
-        X, y = validate_data(self, X, y, dtype=(np.float32, np.float64), ensure_min_samples=2, ensure_all_finite=False)
-        table = {}
-        if samples is not None:
-            samples = pd.DataFrame(samples)
-            if len(samples) != len(X):
-                raise InputError(f"samples has {len(samples)} rows for the {len(X)} rows of X.")
-            table = {key: np.asarray(samples[key]) for key in ("subject", "run", "time") if key in samples}
-        target = y.astype(float) if y.dtype.kind == "f" and (y != np.round(y)).any() else None
-        if target is not None and not self.continuous:
-            raise InputError(f"Unknown label type for {self.name}: it needs classes, and y holds fractions.")
-        table["label"] = y.astype(str) if target is None else np.full(len(y), SCORED)
-        series = "time" in table and bool(pd.notna(table["time"]).all())
-        design = make_design(table, (), None if self.rest is None else str(self.rest), series, target)
-        if grid is not None and not isinstance(grid, Grid):
-            grid = Grid.from_mask(np.asarray(grid, bool))
-        regions = _region_numbers(regions, grid)
-        for name, size in (("grid", grid and grid.n_voxels), ("regions", None if regions is None else len(regions))):
-            if size not in (None, X.shape[1]):
-                raise InputError(f"{name} has {size} voxels for the {X.shape[1]} columns of X.")
-        training = Training(np.ascontiguousarray(X), design, grid, regions)
-        if (
-            training.moments.any_constant and not np.isfinite(training.moments.variance).all()
-        ):  # saves a pass over the data
-            raise InputError("X contains NaN or infinity. Leave those voxels out.")
-        return training
 
     def _get_support_mask(self) -> Array:
         check_is_fitted(self)
@@ -122,6 +211,7 @@ class Estimator(Selector, SelectorMixin, BaseEstimator):
 
 @cache
 def estimator_class(method: Any) -> Any:
+    """The scikit-learn form of a selector's class."""
     return type(method.__name__, (method, Estimator), {"__doc__": method.__doc__, "__module__": method.__module__})
 
 

@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import oracles
 import pytest
-from making import analyse, labelled_runs, maps_in_memory, planted
+from making import box_mask, analyse, labelled_runs, maps_in_memory, planted
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.feature_selection import RFE
 from sklearn.svm import SVC
@@ -149,7 +149,7 @@ def test_regions_get_equal_quotas_and_can_be_averaged():
 
 def test_coarse_voxels_are_means_of_cubes():
     X, y = planted(10, 64)
-    means = selectors.create("coarse", size=2).fit(X, y, grid=np.ones((4, 4, 4))).transform(X)
+    means = selectors.create("coarse", size=2).fit(X, y, grid=box_mask((4, 4, 4))).transform(X)
     assert_allclose(means, X.reshape(10, 2, 2, 2, 2, 2, 2).mean(axis=(2, 4, 6)).reshape(10, 8))
 
 

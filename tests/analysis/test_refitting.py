@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from making import planted
+from making import box_mask, planted
 
 from voxelsieve.analysis import selectors
 
@@ -9,7 +9,7 @@ QUICK = {"ensemble": {"members": ["fisher", "anova"], "folds": 3}}
 
 def fit(selector, shape, n, classes):
     X, y = planted(n=n, p=int(np.prod(shape)), classes=classes, rest=True, seed=n)
-    return selector.fit(X, y, grid=np.ones(shape, bool), regions=np.arange(X.shape[1]) % 3 + 1).transform(X)
+    return selector.fit(X, y, grid=box_mask(shape), regions=np.arange(X.shape[1]) % 3 + 1).transform(X)
 
 
 @pytest.mark.parametrize("name", selectors.SELECTORS)

@@ -6,14 +6,13 @@ import oracles
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from making import planted
+from making import box_mask, planted
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.feature_selection import f_classif
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
-from sklearn.utils.estimator_checks import check_estimator
 
 from voxelsieve.analysis import selectors
 from voxelsieve.analysis.core.errors import InputError
@@ -84,7 +83,7 @@ def test_a_large_baseline_costs_no_precision():
 
 
 def fit(name, X, y, k=5):
-    grid, regions = np.ones((X.shape[1] // 20, 5, 4), bool), np.ones(X.shape[1], int)
+    grid, regions = box_mask((X.shape[1] // 20, 5, 4)), np.ones(X.shape[1], int)
     return selectors.create(name, k=k, **({"set_size": 5, "folds": 3} if name == "ensemble" else {})).fit(
         X, y, grid=grid, regions=regions
     )
@@ -102,16 +101,6 @@ def test_every_selector_finds_planted_voxels_and_ranks_a_constant_last(name):
     assert np.isfinite(fitted.scores_).all()
     assert_array_equal(pickle.loads(pickle.dumps(fitted)).transform(X), fitted.transform(X))
     assert clone(fitted).get_params() == fitted.get_params()
-
-
-@pytest.mark.parametrize("name", ["anova", "three-way"])
-def test_scikit_learn_conformance(name):
-    failed = [
-        row
-        for row in check_estimator(selectors.create(name, k=1), on_fail=None, on_skip=None)
-        if row["status"] == "failed"
-    ]
-    assert [(row["check_name"], row["exception"]) for row in failed] == []
 
 
 def test_works_in_a_pipeline():

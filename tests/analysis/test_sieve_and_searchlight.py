@@ -51,6 +51,6 @@ def test_searchlight_scores_are_nilearns(name, oracle, tolerance):
     )
     expected = peer.fit(nib.Nifti1Image(volumes, np.eye(4)), y, groups=run).scores_[mask]
     ours = create("searchlight", k=5, radius=1.5, classifier=name).fit(
-        volumes[mask].T, y, samples={"run": run}, grid=mask
+        volumes[mask].T, y, samples={"run": run}, grid=peer.mask_img
     )
     assert np.abs(ours.scores_ - expected).mean() < tolerance
