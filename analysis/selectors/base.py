@@ -30,7 +30,7 @@ class Selector(Method):
 
     study: ClassVar[str] = "Common"  # the heading that it is listed under
     colour: ClassVar[str | None] = None  # in figures, as "#rrggbb"; without one it gets a spare colour
-    ordered_by: ClassVar[str] = "the classes' rankings are interleaved"  # why a lower score can lead
+    ordered_by: ClassVar[str] = "the classes' rankings are interleaved"  # why scores are out of order
     cut: ClassVar[str | None] = None  # the parameter that, when it is set, cuts the ranking instead of k
     slow: ClassVar[bool] = False  # whether its rankings are worth remembering from one run to the next
     searches_k: ClassVar[bool] = False  # whether each k needs a separate fit
@@ -45,7 +45,7 @@ class Selector(Method):
     rest: str | None = REST
 
     def statistics(self, training: Training) -> Array:
-        """One or more rows of scores, a column for each voxel. Higher is better. Rows are ranked apart and interleaved."""
+        """One or more rows of scores, a column for each voxel. Higher is better. The rows are interleaved."""
         raise NotImplementedError
 
     def scored(self, training: Training) -> Array:

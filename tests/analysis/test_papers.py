@@ -8,16 +8,16 @@ import sys
 import numpy as np
 import oracles
 import pytest
-from making import box_mask, analyse, labelled_runs, maps_in_memory, planted
+from making import analyse, box_mask, labelled_runs, maps_in_memory, planted
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.feature_selection import RFE
 from sklearn.svm import SVC
 
 from voxelsieve.analysis import selectors
 from voxelsieve.analysis.core.errors import InputError
-from voxelsieve.analysis.selectors import bounds
-from voxelsieve.analysis.selectors.lasso import survivors
-from voxelsieve.analysis.selectors.survival import unit_rows
+from voxelsieve.analysis.selectors.genetic import bounds
+from voxelsieve.analysis.selectors.scors.lasso import survivors
+from voxelsieve.analysis.selectors.scors.survival import unit_rows
 
 
 @pytest.mark.parametrize(("classes", "neighbours"), [("ab", 10), ("abc", 3), ("abc", 50)])

@@ -9,8 +9,8 @@ from scipy import ndimage
 from voxelsieve.analysis.results.description import Analysis
 from voxelsieve.analysis.run import make_study
 from voxelsieve.analysis.running.selecting import resampling_of
-from voxelsieve.analysis.selectors.agreement import agreement, agreement_p_value
 from voxelsieve.analysis.selectors.scors import Scors
+from voxelsieve.analysis.selectors.scors.agreement import agreement, agreement_p_value
 
 
 def facts_of(data, scors=None, **settings):

@@ -20,7 +20,7 @@ from voxelsieve.analysis.core.parallel import batch_slices
 from voxelsieve.analysis.data.design import make_design
 from voxelsieve.analysis.data.moments import moments
 from voxelsieve.analysis.preprocessing.training import Training
-from voxelsieve.analysis.selectors import leaders as all_folds
+from voxelsieve.analysis.selectors.anova import all_folds
 from voxelsieve.analysis.selectors.ranking import best_first
 
 RANKING = [name for name, method in selectors.SELECTORS.items() if not method.baseline]

@@ -11,7 +11,7 @@ from timing import Row, case, noise, once, timed
 
 from voxelsieve.analysis import selectors
 from voxelsieve.analysis.core.parallel import CORES, serial_blas
-from voxelsieve.analysis.selectors.bounds import bounds_of
+from voxelsieve.analysis.selectors.genetic.bounds import bounds_of
 from voxelsieve.analysis.selectors.scors import grid_subspaces
 
 

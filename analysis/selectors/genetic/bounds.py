@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..classifiers.smo import improve
-from ..core.arrays import Array
-from ..core.parallel import kernel
+from ...classifiers.smo import improve
+from ...core.arrays import Array
+from ...core.parallel import kernel
 
 _TOLERANCE = 1e-3
 _MAX_STEPS = 200_000

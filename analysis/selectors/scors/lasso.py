@@ -5,9 +5,9 @@ Throughout, `voxels` has a row for each voxel, centred and of length 1, padded w
 
 import numpy as np
 
-from ..classifiers.smo import INDEX_MASK, tagged
-from ..core.arrays import Array
-from ..core.parallel import kernel
+from ...classifiers.smo import INDEX_MASK, tagged
+from ...core.arrays import Array
+from ...core.parallel import kernel
 
 _WORKING_SET = 5  # columns for each sample
 _CEILING = 64  # above any correlation with a dual vector

@@ -5,14 +5,14 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Array
-from ..core.parallel import parallel_map, serial_blas
-from ..core.parameters import about
-from ..preprocessing.training import Training
-from .base import Selector
+from ...core.arrays import Array
+from ...core.parallel import parallel_map, serial_blas
+from ...core.parameters import about
+from ...preprocessing.training import Training
+from ..base import Selector
+from ..ranking import Ranking, by_score
 from .evidence import Evidence, Neighbourhood, evidence_of
 from .mixture import Mixture
-from .ranking import Ranking, by_score
 
 # For probabilities, effects too small to tell from none are not counted, and nor is what one lucky blob could give.
 _MIN_SIZE = 2.9

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ..core.arrays import Array
-from ..core.parallel import kernel, parallel_map, voxel_batches
-from ..data.moments import add_rows
-from ..preprocessing.training import Training
+from ...core.arrays import Array
+from ...core.parallel import kernel, parallel_map, voxel_batches
+from ...data.moments import add_rows
+from ...preprocessing.training import Training
+from ..ranking import tie_breakers
 from .f_statistic import TILE, f_from_sums
-from .ranking import tie_breakers
 
 _CHUNK = 128  # voxels that are dismissed at once if none of them beats the best so far
 

@@ -6,15 +6,15 @@ from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 
-from ..core.arrays import Array
-from ..core.parallel import batch_slices, parallel_map
-from ..core.parameters import Seed, about
-from ..preprocessing.training import Training
-from .anova import Anova
-from .base import Selector
+from ...core.arrays import Array
+from ...core.parallel import batch_slices, parallel_map
+from ...core.parameters import Seed, about
+from ...preprocessing.training import Training
+from ..anova import Anova
+from ..base import Selector
+from ..ranking import Ranking, without_repeats
 from .bounds import bounds_of
 from .chc import Bounds, search
-from .ranking import Ranking, without_repeats
 
 _POOL_PER_VOXEL = 5
 

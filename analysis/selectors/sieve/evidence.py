@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, ndimage, special
 
-from ..core.arrays import Array
-from ..data.design import Design
-from ..data.splits import split_unit
-from ..preprocessing.averaging import row_means
-from ..preprocessing.training import Training
-from ..space.grid import Grid
+from ...core.arrays import Array
+from ...data.design import Design
+from ...data.splits import split_unit
+from ...preprocessing.averaging import row_means
+from ...preprocessing.training import Training
+from ...space.grid import Grid
 
 _NOISE_MAPS = 16  # enough to measure the noise's smoothness
 _MIN_UNITS = 3

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..core.arrays import Array
+from ...core.arrays import Array
 
 LEVEL = 0.05
 _COUNTS = np.array([1, 4, 16, 64, 256, 1024])  # An effect may be in a few voxels or in very many.

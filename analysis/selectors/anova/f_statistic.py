@@ -6,8 +6,8 @@ value near the data, so that a large baseline costs no precision.
 
 import numpy as np
 
-from ..core.arrays import Array
-from ..core.parallel import kernel
+from ...core.arrays import Array
+from ...core.parallel import kernel
 
 TILE = 1024  # voxels whose sums stay in the cache
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.arrays import Array
-from ..core.parallel import batch_slices, kernel, parallel_map
+from ...core.arrays import Array
+from ...core.parallel import batch_slices, kernel, parallel_map
 from .lasso import correlations, survivors_of_all
 
 _WORK_PER_JOB = 30_000_000

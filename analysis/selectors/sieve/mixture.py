@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core import progress
-from ..core.arrays import Array
-from ..core.parallel import batch_slices, parallel_map
+from ...core import progress
+from ...core.arrays import Array
+from ...core.parallel import batch_slices, parallel_map
 from .evidence import Neighbourhood
 
 _SIZES = (1.3, 2.0, 2.9, 4.2, 6.0, 8.5, 12.0, 18.0, 28.0)  # true effects, in standard errors

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.arrays import Array
-from ..core.parallel import kernel
-from ..preprocessing.training import Training
-from .base import Selector
+from ...core.arrays import Array
+from ...core.parallel import kernel
+from ...preprocessing.training import Training
+from ..base import Selector
+from ..ranking import Ranking
+from .all_folds import top_voxels_by_fold
 from .f_statistic import f_from_moments
-from .leaders import top_voxels_by_fold
-from .ranking import Ranking
 
 _MAX_AT_ONCE = 256  # voxels and folds; beyond this, one fold after another is quicker
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..core import progress
-from ..core.arrays import Array
-from ..core.parallel import kernel
+from ...core import progress
+from ...core.arrays import Array
+from ...core.parallel import kernel
 
 _RESTART_CHANGE = 0.35  # the share of the best set that a restart replaces, as in Eshelman's CHC
 Bounds = Callable[[Array], Array]

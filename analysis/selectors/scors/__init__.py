@@ -8,18 +8,18 @@ from typing import Annotated, Any
 import numpy as np
 import pandas as pd
 
-from ..core import progress
-from ..core.arrays import Array, Table
-from ..core.errors import InputError
-from ..core.parallel import parallel_map
-from ..core.parameters import Seed, about
-from ..data.design import Design
-from ..data.shuffles import Shuffler
-from ..preprocessing.averaging import block_design
-from ..preprocessing.training import Training, take
+from ...core import progress
+from ...core.arrays import Array, Table
+from ...core.errors import InputError
+from ...core.parallel import parallel_map
+from ...core.parameters import Seed, about
+from ...data.design import Design
+from ...data.shuffles import Shuffler
+from ...preprocessing.averaging import block_design
+from ...preprocessing.training import Training, take
+from ..base import Resampling, Selector
+from ..ranking import Ranking, by_score
 from .agreement import LEVEL, agreement, agreement_p_value, voxel_counts
-from .base import Resampling, Selector
-from .ranking import Ranking, by_score
 from .survival import Survival, count_survivals
 
 DRAWS_PER_VOXEL = 50
