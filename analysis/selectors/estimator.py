@@ -184,7 +184,8 @@ class Estimator(Selector, SelectorMixin, BaseEstimator):
             chosen = super().transform(X)
         if self.groups_ is None:
             return chosen
-        return column_means(np.asarray(chosen, float), self.groups_[self.get_support()])
+        dtype = np.result_type(np.asarray(chosen), np.float32)
+        return column_means(np.asarray(chosen, float), self.groups_[self.get_support()]).astype(dtype)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         names = super().get_feature_names_out(input_features)

@@ -26,7 +26,10 @@ def searchlight():
     ):
         grid, X = np.ones(shape, bool), noise(216, np.prod(shape), y)
         selector = create("searchlight", radius=2, classifier=name)
-        ours, _ = timed(lambda: selector.fit(X, y, samples={"run": run}, grid=grid), 0.5)
+        ours, _ = timed(
+            lambda: selector.fit(X, y, samples={"run": run}, grid=nib.Nifti1Image(grid.astype(np.uint8), np.eye(4))),
+            0.5,
+        )
         some = (np.arange(grid.size) % (grid.size // 240) == 0).reshape(shape)
         images = [nib.Nifti1Image(a.astype(np.float32), np.eye(4)) for a in (grid, some, X.T.reshape(*shape, -1))]
         light = SearchLight(*images[:2], radius=2, estimator=peer, cv=LeaveOneGroupOut(), n_jobs=-1)
