@@ -13,6 +13,7 @@ from .data.dataset import Dataset
 from .data.design import make_design
 from .data.source import REST, Source
 from .evaluation.cross_validation import HeldOut
+from .evaluation.design_checks import precautions, refuse_unanswerable
 from .evaluation.study import Study
 from .importing.load import load
 from .importing.one_by_one import first_good, subject_sources
@@ -57,7 +58,7 @@ def make_study(analysis: Analysis, dataset: Dataset) -> Study:
         if analysis.rest not in ("", REST, design.rest):
             raise InputError(f"There is no rest condition '{analysis.rest}' among: {', '.join(dataset.conditions)}.")
         study = Study(dataset, design, analysis.protocol)
-        study.refuse_unanswerable()
+        refuse_unanswerable(study)
     except InputError as error:
         raise design_error(dataset, str(error)) from None
     return study.with_equal_noise()
@@ -89,10 +90,11 @@ def _checked_start(work: Work) -> Results:
         study.dataset,
         study.design,
         HeldOut.of(study),
-        notices=(*study.dataset.notices, *study.precautions, *dict.fromkeys(notices)),
+        notices=(*study.dataset.notices, *precautions(study), *dict.fromkeys(notices)),
         versions=installed_versions(),
         resolved=resolved_parameters(work, questions_of(work.analysis)),
-        precautions=tuple(study.precautions),
+        precautions=tuple(precautions(study)),
+        preprocessing=study.everything.preprocessing.arrays(),
     )
 
 

@@ -1,16 +1,55 @@
 """The random forest."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
 from ..core.arrays import Array
 from ..core.parallel import batch_slices, parallel_map
 from ..core.parameters import Seed, about
-from .base import Classifier, Features, Prediction, balanced_weights
+from .base import Classifier, Fitted, Prediction, balanced_weights
+from .features import Features
 
 _TREES_AT_A_TIME = 20  # so that cores share the work, and Stop is heard
+
+
+@dataclass(eq=False)
+class Trees(Fitted):
+    """The nodes of all the trees, one tree after another."""
+
+    kind = "trees"
+
+    roots: Array
+    feature: Array  # negative for a leaf
+    threshold: Array
+    left: Array  # the next node, if the feature is at most the threshold
+    right: Array
+    shares: Array  # nodes x classes
+
+    @classmethod
+    def of(cls, trees: list[Any]) -> "Trees":
+        """From the `tree_` of each of scikit-learn's decision trees."""
+        roots = np.cumsum([0] + [tree.node_count for tree in trees[:-1]])
+        return cls(
+            roots=roots,
+            feature=np.concatenate([tree.feature for tree in trees]),
+            threshold=np.concatenate([tree.threshold for tree in trees]),
+            left=np.concatenate([root + tree.children_left for root, tree in zip(roots, trees, strict=True)]),
+            right=np.concatenate([root + tree.children_right for root, tree in zip(roots, trees, strict=True)]),
+            shares=np.concatenate([tree.value[:, 0] for tree in trees]),
+        )
+
+    def predict(self, samples: Array) -> Prediction:
+        samples = samples.astype(np.float32, copy=False)  # as the trees were grown
+        nodes = np.tile(self.roots, (len(samples), 1))
+        while True:
+            rows, trees = np.nonzero(self.feature[nodes] >= 0)
+            if not len(rows):
+                return Prediction.highest(self.shares[nodes].mean(axis=1))
+            node = nodes[rows, trees]
+            goes_left = samples[rows, self.feature[node]] <= self.threshold[node]
+            nodes[rows, trees] = np.where(goes_left, self.left[node], self.right[node])
 
 
 @dataclass(repr=False, eq=False)
@@ -26,16 +65,14 @@ class Forest(Classifier):
     def seconds(self, n_samples: int, n_voxels: int) -> float:
         return self.n_trees * (7e-4 + 3e-7 * n_samples * n_voxels**0.5)
 
-    def predict(self, features: Features) -> Prediction:
+    def fit(self, features: Features) -> Fitted:
         from sklearn.ensemble import RandomForestClassifier  # slow to import, and seldom used
 
-        train, test = np.split(features.matrix, [features.n_train])
-        weights = balanced_weights(features.y, features.n_classes)
+        samples, sample_weight = features.train_matrix, balanced_weights(features.y, features.n_classes)
 
-        def grow(trees: slice) -> Array:
-            forest = RandomForestClassifier(trees.stop - trees.start, random_state=self.random_state + trees.start)
-            return forest.fit(train, features.y, weights).predict_proba(test) * len(forest)
+        def grow(batch: slice) -> RandomForestClassifier:
+            forest = RandomForestClassifier(batch.stop - batch.start, random_state=self.random_state + batch.start)
+            return forest.fit(samples, features.y, sample_weight)
 
-        return Prediction.highest(
-            np.sum(parallel_map(grow, batch_slices(self.n_trees, _TREES_AT_A_TIME)), axis=0) / self.n_trees
-        )
+        forests = parallel_map(grow, batch_slices(self.n_trees, _TREES_AT_A_TIME))
+        return Trees.of([tree.tree_ for forest in forests for tree in forest])

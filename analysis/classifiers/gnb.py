@@ -5,12 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.parallel import kernel, parallel_map
-from ..data.moments import moments
+from ..core.parallel import batch_slices, kernel, parallel_map
+from ..data.moments import Moments, moments
+from ..preprocessing.standardising import Standardiser
 from ..preprocessing.training import take
-from .base import Classifier, Features, Prediction
+from .base import Classifier, Deferred, Fitted, Prediction
+from .features import Features
 
 VARIANCE_FLOOR = 1e-9  # of the largest variance, as in scikit-learn
+_PIECE = 2048  # voxels at a time
 
 
 @kernel
@@ -27,6 +30,40 @@ def _misfit(test: Array, mean: Array, precision: Array) -> Array:
     return misfit
 
 
+@dataclass(eq=False)
+class Gaussians(Fitted):
+    """Classes x features."""
+
+    kind = "gaussians"
+
+    mean: Array
+    variance: Array
+
+    @classmethod
+    def of(cls, classes: Moments) -> "Gaussians":
+        """The maximum likelihood estimates, with a floor under the variances."""
+        variance = classes.variance * ((classes.count - 1) / classes.count)[:, None]
+        total_variance = variance.mean(axis=0) + classes.mean.var(axis=0)
+        return cls(classes.mean, variance + VARIANCE_FLOOR * (total_variance.max() or 1.0))
+
+    def predict(self, samples: Array) -> Prediction:
+        return self.predict_rows(samples, np.arange(len(samples)))
+
+    def predict_rows(self, values: Array, rows: Array) -> Prediction:
+        """As `predict(values[rows])`, without that copy."""
+
+        def misfit(voxels: slice) -> Array:
+            return _misfit(take(values, rows, voxels), self.mean[:, voxels].copy(), 1 / self.variance[:, voxels])
+
+        misfits = parallel_map(misfit, batch_slices(values.shape[1], _PIECE))
+        return Prediction.highest(-0.5 * (sum(misfits) + np.log(self.variance).sum(axis=1)))
+
+    def standardised(self, standardiser: Standardiser) -> "Gaussians":
+        """The same classifier, for standardised samples. A constant voxel counts alike for every class."""
+        variance = np.where(standardiser.factor > 0, self.variance * standardiser.factor**2, 1.0)
+        return Gaussians(standardiser.transform(self.mean.copy()), variance)
+
+
 @dataclass(repr=False, eq=False)
 class NaiveBayes(Classifier):
     """Gaussian naive Bayes: a mean and a variance for each voxel and class, with equal priors."""
@@ -34,19 +71,12 @@ class NaiveBayes(Classifier):
     name = "gnb"
     title = "Naive Bayes"
 
-    def predict(self, features: Features) -> Prediction:
+    def fit(self, features: Features) -> Fitted:
+        if features.shared_moments is None:
+            return Gaussians.of(moments(features.train_matrix, features.y, features.n_classes))
         # The model ignores each voxel's scale, so the whole brain is used where it lies.
-        whole = features.voxels is None
-        values = features.values if whole else features.matrix
-        train, test = (features.train, features.test) if whole else np.split(np.arange(len(values)), [features.n_train])
-        codes = np.full(len(values), -1)
-        codes[train] = features.y
-        fitted = features.known_moments() if features.known_moments else moments(values, codes, features.n_classes)
-        variance = fitted.variance * ((fitted.count - 1) / fitted.count)[:, None]
-        variance += VARIANCE_FLOOR * ((variance.mean(axis=0) + fitted.mean.var(axis=0)).max() or 1.0)
-
-        def misfit(voxels: slice) -> Array:
-            return _misfit(take(values, test, voxels), fitted.mean[:, voxels].copy(), 1 / variance[:, voxels])
-
-        scores = -0.5 * (sum(parallel_map(misfit, features.pieces)) + np.log(variance).sum(axis=1))
-        return Prediction.highest(scores)
+        unscaled = Gaussians.of(features.shared_moments())
+        return Deferred(
+            lambda: unscaled.predict_rows(features.values, features.test),
+            lambda: unscaled.standardised(features.standardiser),
+        )

@@ -9,7 +9,7 @@ from ..core import progress
 from ..core.arrays import Array
 from ..core.parallel import kernel
 
-_MOST_STEPS = 100
+_MAX_STEPS = 100
 _GAP = 1e-7  # between the primal and the dual objective, as a share of them
 
 
@@ -78,7 +78,7 @@ def linear_machine(samples: Array, sign: Array, limits: Array) -> Array:
     signed = np.column_stack([samples, np.ones(len(samples))]) * sign[:, None]
     machine, state = np.zeros(signed.shape[1]), np.array([limits / 2, limits / 2, *np.ones((2, len(sign)))])
     penalty, weighted, unmet = np.diag(np.r_[np.ones(samples.shape[1]), 0]), np.empty_like(signed), 1.0
-    for _ in range(_MOST_STEPS):
+    for _ in range(_MAX_STEPS):
         progress.checkpoint()
         np.multiply(signed, (state[2] / state[0] + state[3] / state[1])[:, None] ** -0.5, out=weighted)
         normal = weighted.T @ weighted + penalty

@@ -5,9 +5,36 @@ from typing import Annotated
 
 import numpy as np
 
+from ..core.arrays import Array
 from ..core.errors import InputError
 from ..core.parameters import about
-from .base import Classifier, Features, Prediction
+from .base import Classifier, Deferred, Fitted, Prediction
+from .features import Features, squared_distances
+
+
+def _vote(squared: Array, y: Array, n_neighbors: int) -> Prediction:
+    """From the squared distances to the training samples, whose classes are `y`."""
+    distances = np.sqrt(squared)
+    nearest = np.argpartition(distances, n_neighbors - 1, axis=1)[:, :n_neighbors]
+    classes = range(y.max() + 1)
+    votes = np.column_stack([(y[nearest] == c).sum(axis=1) for c in classes])
+    closest = np.column_stack([distances[:, y == c].min(axis=1) for c in classes])
+    # Less than half a vote: it settles ties and orders samples for ROC curves.
+    return Prediction.highest(votes - 0.5 * closest / (closest.sum(axis=1, keepdims=True) + 1e-30))
+
+
+@dataclass(eq=False)
+class Neighbours(Fitted):
+    """The training samples themselves."""
+
+    kind = "neighbours"
+
+    samples: Array
+    y: Array
+    n_neighbors: int
+
+    def predict(self, samples: Array) -> Prediction:
+        return _vote(squared_distances(samples, self.samples), self.y, int(self.n_neighbors))
 
 
 @dataclass(repr=False, eq=False)
@@ -19,14 +46,11 @@ class NearestNeighbours(Classifier):
 
     n_neighbors: Annotated[int, about("How many neighbours vote.", "Neighbours", ge=1, le=99)] = 1
 
-    def predict(self, features: Features) -> Prediction:
-        if self.n_neighbors > (smallest := np.bincount(features.y).min()):
+    def fit(self, features: Features) -> Fitted:
+        smallest = np.bincount(features.y).min()
+        if self.n_neighbors > smallest:
             raise InputError(f"knn asks for {self.n_neighbors} neighbours, but a class has {smallest} to learn from.")
-        distances = np.sqrt(features.squared_distances(slice(features.n_train, None)))
-        nearest = np.argpartition(distances, self.n_neighbors - 1, axis=1)[:, : self.n_neighbors]
-        classes = range(features.n_classes)
-        votes = np.column_stack([(features.y[nearest] == c).sum(axis=1) for c in classes])
-        closest = np.column_stack([distances[:, features.y == c].min(axis=1) for c in classes])
-        # Less than half a vote: it settles ties and orders samples for ROC curves.
-        scores = votes - 0.5 * closest / (closest.sum(axis=1, keepdims=True) + 1e-30)
-        return Prediction.highest(scores)
+        return Deferred(
+            lambda: _vote(features.squared_distances(slice(features.n_train, None)), features.y, self.n_neighbors),
+            lambda: Neighbours(features.train_matrix.copy(), features.y, self.n_neighbors),
+        )

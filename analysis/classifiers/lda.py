@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from .base import Classifier, Features, Prediction
+from .base import Classifier, Fitted
+from .features import Features
+from .linear import Linear
 
 
 @dataclass(repr=False, eq=False)
@@ -16,16 +18,19 @@ class ShrinkageLda(Classifier):
     title = "Shrinkage LDA"
     linear = True
 
-    def predict(self, features: Features) -> Prediction:
-        train, test = np.split(features.coordinates, [features.n_train])
-        means = np.array([train[features.y == c].mean(axis=0) for c in range(features.n_classes)])
-        noise = train - means[features.y]
-        covariance = noise.T @ noise / len(noise)
+    def fit(self, features: Features) -> Fitted:
+        samples = features.coordinates
+        means = np.array([samples[features.y == c].mean(axis=0) for c in range(features.n_classes)])
+        residuals = samples - means[features.y]
+        covariance = residuals.T @ residuals / len(residuals)
         # The estimate needs only sums that rotation keeps, and the true number of voxels.
-        level, size = np.trace(covariance) / features.n_features, np.sum(covariance**2)
-        departure = size - features.n_features * level**2
-        error = (np.mean(np.sum(noise**2, axis=1) ** 2) - size) / len(noise)
-        shrinkage = np.clip(error / departure, 1e-6, 1) if departure > 0 else 1.0
-        shrunk = (1 - shrinkage) * covariance + shrinkage * (level or 1.0) * np.eye(len(covariance))
-        weights = linalg.cho_solve(linalg.cho_factor(shrunk), means.T)
-        return Prediction.highest(test @ weights - 0.5 * np.sum(means.T * weights, axis=0))
+        mean_variance = np.trace(covariance) / features.n_features
+        squared_norm = np.sum(covariance**2)
+        departure = squared_norm - features.n_features * mean_variance**2
+        error = (np.mean(np.sum(residuals**2, axis=1) ** 2) - squared_norm) / len(residuals)
+        shrinkage = 1.0
+        if departure > 0:
+            shrinkage = np.clip(error / departure, 1e-6, 1)
+        shrunk = (1 - shrinkage) * covariance + shrinkage * (mean_variance or 1.0) * np.eye(len(covariance))
+        coef = linalg.cho_solve(linalg.cho_factor(shrunk), means.T).T
+        return Linear.from_coordinates(features, coef, -0.5 * np.sum(means * coef, axis=1))

@@ -6,7 +6,9 @@ from typing import Annotated
 import numpy as np
 
 from ..core.parameters import about
-from .base import Classifier, Features, Prediction
+from .base import Classifier, Fitted
+from .features import Features
+from .linear import Linear
 
 
 @dataclass(repr=False, eq=False)
@@ -19,11 +21,13 @@ class Logistic(Classifier):
 
     C: Annotated[float, about("The inverse of the penalty's strength.", "C", gt=0, le=1e6)] = 1.0
 
-    def predict(self, features: Features) -> Prediction:
+    def fit(self, features: Features) -> Fitted:
         from sklearn.linear_model import LogisticRegression  # slow to import
 
-        train, test = np.split(features.coordinates, [features.n_train])
         # With many voxels the usual solver and tolerance stop far from the optimum, and change many predictions.
         model = LogisticRegression(C=self.C, class_weight="balanced", solver="newton-cg", tol=1e-8, max_iter=200)
-        scores = model.fit(train, features.y).decision_function(test)
-        return Prediction.highest(scores if scores.ndim == 2 else np.column_stack([-scores, scores]))
+        model.fit(features.coordinates, features.y)
+        coef, intercept = model.coef_, model.intercept_
+        if len(coef) == 1:  # Of two classes, scikit-learn gives only the second's.
+            coef, intercept = np.vstack([-coef, coef]), np.hstack([-intercept, intercept])
+        return Linear.from_coordinates(features, coef, intercept)

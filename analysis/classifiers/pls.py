@@ -6,7 +6,9 @@ from typing import Annotated
 import numpy as np
 
 from ..core.parameters import about
-from .base import Classifier, Features, Prediction
+from .base import Classifier, Fitted
+from .features import Features
+from .linear import Linear
 
 
 @dataclass(repr=False, eq=False)
@@ -19,20 +21,25 @@ class PartialLeastSquares(Classifier):
 
     n_components: Annotated[int, about("The most components to use.", "Components", ge=1, le=100)] = 5
 
-    def predict(self, features: Features) -> Prediction:
-        n, samples = features.n_train, features.coordinates.copy()
+    def fit(self, features: Features) -> Fitted:
+        samples = features.coordinates
         indicators = np.eye(features.n_classes)[features.y]
-        unexplained = indicators - indicators.mean(axis=0)
-        fitted, least = np.zeros((len(samples), features.n_classes)), 1e-6 * np.linalg.norm(samples[:n])
-        for _ in range(self.n_components):
-            directions, strengths, _ = np.linalg.svd(samples[:n].T @ unexplained, full_matrices=False)
-            if strengths[0] <= least:
+        deflated, unexplained = samples.copy(), indicators - indicators.mean(axis=0)
+        min_strength = 1e-6 * np.linalg.norm(samples)
+        rotations, loadings = np.zeros((2, self.n_components, samples.shape[1]))
+        coef = np.zeros((samples.shape[1], features.n_classes))
+        for c in range(self.n_components):
+            directions, strengths, _ = np.linalg.svd(deflated.T @ unexplained, full_matrices=False)
+            if strengths[0] <= min_strength:
                 break
-            component = samples @ directions[:, 0]
-            projector = component[:n] / (component[:n] @ component[:n])
-            samples -= np.outer(component, projector @ samples[:n])
-            explained = np.outer(component, projector @ unexplained)
-            fitted += explained
-            unexplained -= explained[:n]
-        means = indicators.T @ fitted[:n] / indicators.sum(axis=0)[:, None]
-        return Prediction.highest(fitted[n:] @ means.T - 0.5 * np.sum(means**2, axis=1))
+            direction = directions[:, 0]
+            component = deflated @ direction
+            projector = component / (component @ component)
+            # The rotation gives the same component from samples that are not deflated.
+            rotations[c] = direction - (loadings @ direction) @ rotations
+            loadings[c], class_loadings = projector @ deflated, projector @ unexplained
+            deflated -= np.outer(component, loadings[c])
+            unexplained -= np.outer(component, class_loadings)
+            coef += np.outer(rotations[c], class_loadings)
+        means = indicators.T @ (samples @ coef) / indicators.sum(axis=0)[:, None]
+        return Linear.from_coordinates(features, means @ coef.T, -0.5 * np.sum(means**2, axis=1))

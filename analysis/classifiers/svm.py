@@ -1,6 +1,7 @@
 """Support vector machines, one class against one."""
 
 import itertools
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated
@@ -11,7 +12,9 @@ from ..core.arrays import Array
 from ..core.parallel import kernel
 from ..core.parameters import about
 from . import interior
-from .base import Classifier, Features, Prediction, balanced_weights, submatrix
+from .base import Classifier, Deferred, Fitted, Prediction, balanced_weights
+from .features import Features, squared_distances, submatrix
+from .linear import Linear
 from .smo import TOLERANCE, solve
 
 
@@ -58,6 +61,33 @@ def vote(margins: Array, n_classes: int) -> tuple[Array, Array]:
     return labels, scores
 
 
+class OneVsOne(Linear):
+    """One margin for each pair of classes, which is positive for the first of the pair."""
+
+    kind = "one-vs-one"
+
+    @staticmethod
+    def decide(outputs: Array) -> Prediction:
+        n_classes = math.isqrt(2 * outputs.shape[1]) + 1  # There are n (n - 1) / 2 pairs.
+        return Prediction(*vote(outputs, n_classes))
+
+
+@dataclass(eq=False)
+class RbfMachines(Fitted):
+    """The support vectors, and their weights for each pair of classes."""
+
+    kind = "rbf"
+
+    support_vectors: Array
+    dual_coef: Array  # pairs x support vectors
+    intercept: Array
+    gamma: float
+
+    def predict(self, samples: Array) -> Prediction:
+        similarities = np.exp(-self.gamma * squared_distances(samples, self.support_vectors))
+        return OneVsOne.decide(similarities @ self.dual_coef.T + self.intercept)
+
+
 @dataclass(repr=False, eq=False)
 class LinearSvm(Classifier):
     """A linear support vector machine with hinge loss and balanced class weights."""
@@ -68,22 +98,13 @@ class LinearSvm(Classifier):
 
     C: Annotated[float, about("The cost of a sample on the wrong side of the margin.", "C", gt=0, le=1e6)] = 1.0
 
-    def _margins_by_kernel(self, similarities: Array, features: Features) -> Array:
-        """`similarities` are from every sample to the training samples, at least."""
-        n = features.n_train
-        betas, biases = pair_machines(similarities, features.y, features.n_classes, self.C)
-        return similarities[n:, :n].astype(float) @ betas.T + biases
-
-    def margins(self, features: Features) -> Array:
-        """Test samples x pairs of classes."""
-        if not interior.suits(2 * features.n_train / features.n_classes, features.n_features):
-            return self._margins_by_kernel(features.gram, features)
-        pairs = _pairs(features.y, features.n_classes, self.C)
-        machines = np.array([interior.linear_machine(features.matrix[rows], *rest) for rows, *rest in pairs])
-        return features.matrix[features.n_train :] @ machines[:, :-1].T + machines[:, -1]
-
-    def predict(self, features: Features) -> Prediction:
-        return Prediction(*vote(self.margins(features), features.n_classes))
+    def fit(self, features: Features) -> Fitted:
+        y, n_classes = features.y, features.n_classes
+        if not interior.suits(2 * features.n_train / n_classes, features.n_features):
+            return OneVsOne.from_dual(features, *pair_machines(features.gram, y, n_classes, self.C))
+        pairs = _pairs(y, n_classes, self.C)
+        machines = np.array([interior.linear_machine(features.matrix[rows], sign, cost) for rows, sign, cost in pairs])
+        return OneVsOne(machines[:, :-1], machines[:, -1])
 
 
 @dataclass(repr=False, eq=False)
@@ -99,7 +120,15 @@ class RbfSvm(LinearSvm):
     def resolved(self) -> dict[str, str]:
         return {} if self.gamma else {"gamma": "1 / the total variance of each fold's training data"}
 
-    def margins(self, features: Features) -> Array:
-        total_variance, distances = features.gram.diagonal()[: features.n_train].mean(), features.squared_distances()
-        distances *= -(self.gamma or 1 / (total_variance or 1))
-        return self._margins_by_kernel(np.exp(distances, out=distances), features)
+    def fit(self, features: Features) -> Fitted:
+        n = features.n_train
+        gamma = self.gamma or 1 / (features.gram.diagonal()[:n].mean() or 1)
+        similarities = features.squared_distances()
+        similarities *= -gamma
+        np.exp(similarities, out=similarities)
+        dual_coef, intercept = pair_machines(similarities, features.y, features.n_classes, self.C)
+        support = dual_coef.any(axis=0)
+        return Deferred(
+            lambda: OneVsOne.decide(similarities[n:].astype(float) @ dual_coef.T + intercept),
+            lambda: RbfMachines(features.train_matrix[support], dual_coef[:, support], intercept, gamma),
+        )

@@ -26,6 +26,7 @@ class Covariates:
     numbers: Array  # samples x numeric covariates
     categorical_names: tuple[str, ...]
     levels: Array  # samples x categorical covariates; each one's levels are numbered from 0
+    level_names: tuple[tuple[str, ...], ...] = ()  # for each categorical covariate
 
     @classmethod
     def none(cls, n_samples: int) -> "Covariates":
@@ -62,17 +63,30 @@ def _are_codes(name: str, numbers: Array, subjects: Array) -> bool:
     return bool(len(counts) <= _MAX_CODES and np.median(counts) >= _MIN_CODE_COUNT)
 
 
-def read_covariates(samples: pd.DataFrame, names: Sequence[str], used: Array) -> Covariates:
-    """The named columns. Each sample that is flagged in `used` must have a value in each."""
-    numbers, levels = {}, {}
+def _cells(samples: pd.DataFrame, name: str, used: Array) -> pd.Series:
+    if column_key(name) not in covariate_names(samples):
+        known = ", ".join(covariate_names(samples)) or "none"
+        raise InputError(f"There is no column '{name}' to use as a covariate. The table has: {known}.")
+    cells = samples[column_key(name)].astype(str).fillna("")
+    missing = np.flatnonzero(used & (cells == "").to_numpy())
+    if len(missing):
+        raise InputError(f"{samples['image'].iloc[missing[0]]} has no value for the covariate '{name}'.")
+    return cells
+
+
+def _code_names(numbers: Array) -> Array:
+    """So that 1, 01 and 1.0 are one site."""
+    return np.array([f"{number:.15g}" for number in numbers], object)
+
+
+def read_covariates(samples: pd.DataFrame, names: Sequence[str], used: Array, find_codes: bool = True) -> Covariates:
+    """The named columns. Each sample that is flagged in `used` must have a value in each.
+
+    Without `find_codes`, numbers are always amounts.
+    """
+    numbers, levels, level_names = {}, {}, {}
     for name in names:
-        if column_key(name) not in covariate_names(samples):
-            known = ", ".join(covariate_names(samples)) or "none"
-            raise InputError(f"There is no column '{name}' to use as a covariate. The table has: {known}.")
-        cells = samples[column_key(name)].astype(str).fillna("")
-        missing = np.flatnonzero(used & (cells == "").to_numpy())
-        if len(missing):
-            raise InputError(f"{samples['image'].iloc[missing[0]]} has no value for the covariate '{name}'.")
+        cells = _cells(samples, name, used)
         values = to_numbers(cells)
         is_number = np.isfinite(values)
         if is_number[used].mean() > 0.5 and not is_number[used].all():
@@ -80,9 +94,9 @@ def read_covariates(samples: pd.DataFrame, names: Sequence[str], used: Array) ->
                 f"The covariate '{name}' mixes numbers with text, such as '{cells[used & ~is_number].iloc[0]}'."
             )
         if not is_number[used].all():
-            levels[name] = pd.factorize(cells)[0]
-        elif _are_codes(name, values[used], samples["subject"].to_numpy()[used]):
-            levels[name] = pd.factorize(np.nan_to_num(values))[0]
+            levels[name], level_names[name] = pd.factorize(cells.to_numpy(object))
+        elif find_codes and _are_codes(name, values[used], samples["subject"].to_numpy()[used]):
+            levels[name], level_names[name] = pd.factorize(_code_names(np.nan_to_num(values)))
         else:
             numbers[name] = np.nan_to_num(values)
     return Covariates(
@@ -90,4 +104,25 @@ def read_covariates(samples: pd.DataFrame, names: Sequence[str], used: Array) ->
         numbers=np.array(list(numbers.values()), float).reshape(-1, len(samples)).T,
         categorical_names=tuple(levels),
         levels=np.array(list(levels.values()), int).reshape(-1, len(samples)).T,
+        level_names=tuple(tuple(names) for names in level_names.values()),
     )
+
+
+def read_amounts(samples: pd.DataFrame, name: str) -> Array:
+    """A covariate of new samples that was numeric in training."""
+    cells = _cells(samples, name, np.ones(len(samples), bool))
+    values = to_numbers(cells)
+    if not np.isfinite(values).all():
+        text = cells[~np.isfinite(values)].iloc[0]
+        raise InputError(f"The covariate '{name}' held numbers in training, but here it holds '{text}'.")
+    return values
+
+
+def read_levels(samples: pd.DataFrame, name: str, level_names: Sequence[str]) -> Array:
+    """A covariate of new samples that was categorical in training: places in `level_names`, or -1 if not there."""
+    cells = _cells(samples, name, np.ones(len(samples), bool))
+    known, values = pd.Index(level_names), to_numbers(cells)
+    levels = known.get_indexer(cells)
+    is_code = (levels < 0) & np.isfinite(values)
+    levels[is_code] = known.get_indexer(_code_names(values[is_code]))
+    return levels

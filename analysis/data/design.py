@@ -80,6 +80,13 @@ def _factorize(samples: Any, column: str) -> tuple[Array, list[str]]:
     return numbers, [str(name) for name in names]
 
 
+def block_numbers(samples: pd.DataFrame) -> Array:
+    """Each volume's block, as in a `Design`, for a time series that need not hold two classes."""
+    label, _ = _factorize(samples, "label")
+    run = samples.groupby(["subject", "run"], sort=False).ngroup().to_numpy()
+    return _blocks(label, (samples["label"] == "").to_numpy(), run, samples["time"].to_numpy(float))
+
+
 def _choose_classes(conditions: list[str], requested: Sequence[str], rest: str | None) -> tuple[str, ...]:
     if rest in requested:
         raise InputError(f"'{rest}' is the rest condition, so it cannot be a class too. Choose another rest, or none.")

@@ -6,14 +6,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..classifiers.base import Classifier, Features, Prediction
+from ..classifiers.base import Classifier, Prediction
+from ..classifiers.features import Features
 from ..core import progress
 from ..core.arrays import Array, Table
+from ..core.parallel import parallel_map
 from ..core.tasks import Tasks
 from ..data.splits import Fold
+from ..model import Model
+from ..preprocessing.averaging import block_design, block_means
 from ..preprocessing.training import Training
 from ..selectors.base import Selector
 from ..selectors.ranking import Ranking
+from .fold_data import Buffers
 from .study import Study
 
 
@@ -42,6 +47,21 @@ class Outcome(NamedTuple):
     scores: Array
     voxels: list[Array]  # for each fold; empty for the whole brain, and for variants, of which there are hundreds
     sizes: list[int]
+
+    @classmethod
+    def of_fold(cls, prediction: Prediction, voxels: Array, size: int) -> "Outcome":
+        """The outcome of a single fold."""
+        return cls(prediction.labels, prediction.scores, [voxels], [size])
+
+    @classmethod
+    def joined(cls, outcomes: Sequence["Outcome"]) -> "Outcome":
+        """The outcomes of several folds, as one."""
+        return cls(
+            np.concatenate([outcome.predicted for outcome in outcomes]),
+            np.concatenate([outcome.scores for outcome in outcomes]),
+            [voxels for outcome in outcomes for voxels in outcome.voxels],
+            [size for outcome in outcomes for size in outcome.sizes],
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,18 +116,9 @@ def top_voxels(
     return choose
 
 
-def seen_by(folds: Sequence[Fold]) -> Array:
+def train_masks(folds: Sequence[Fold]) -> Array:
     """What each fold sees, and in a last row everything: the voxel-wise permutation test shares the folds' pass."""
     return np.array([*(fold.train_mask for fold in folds), np.ones_like(folds[0].train_mask)])
-
-
-def predict(classifier: Classifier, features: Features) -> Prediction:
-    if features.n_features:
-        return classifier.predict(features)
-    if classifier.continuous:
-        return Prediction.of_numbers(np.full(len(features.test), features.y.mean()))
-    # With no voxel there is nothing to go on. Always giving one answer scores chance.
-    return Prediction.highest(np.zeros((len(features.test), features.n_classes)))
 
 
 def cross_validate(
@@ -117,29 +128,47 @@ def cross_validate(
     noun: str | None = "fold",
     folds: Sequence[Fold] = (),
 ) -> dict[tuple[Cut, int], Outcome]:
-    """Outcomes by the cut and the classifier's place in `classifiers`."""
-
+    """Outcomes by the cut and the classifier's index in `classifiers`."""
     folds = folds or study.folds
-    seen, spares = seen_by(folds), dict[int, Array]()  # New memory is slower to come by than to fill.
+    masks, buffers = train_masks(folds), Buffers()
 
-    def one_fold(place: int) -> dict[tuple[Cut, int], tuple[Prediction, Array, int]]:
-        training, everything = study.fold_data(folds[place], (seen, place), spares)
-        found = {}
-        for cut, voxels, groups in choose(training):
-            features = everything.of_voxels(voxels, groups)
-            kept = voxels[: 0 if cut.variant or len(voxels) == training.n_voxels else None].copy()
+    def one_fold(number: int) -> dict[tuple[Cut, int], Outcome]:
+        data = study.fold_data(folds[number], (masks, number), buffers)
+        outcomes = {}
+        for cut, voxels, groups in choose(data.training):
+            features = data.features.of_voxels(voxels, groups)
+            recorded = voxels
+            if cut.variant or len(voxels) == data.training.n_voxels:
+                recorded = voxels[:0]
+            recorded = recorded.copy()  # A view would keep the whole ranking in memory.
             for index, classifier in enumerate(classifiers):
                 progress.checkpoint()
-                found[cut, index] = (predict(classifier, features), kept, len(voxels))
-        return found
+                model = Model.fit(classifier, features, data.preprocessing)
+                outcomes[cut, index] = Outcome.of_fold(model.predict_test(), recorded, len(voxels))
+        return outcomes
 
     by_fold = Tasks("folds", one_fold, study.dataset.values).map(range(len(folds)), noun)
-    outcomes = {}
-    for key in by_fold[0]:
-        predictions, voxels, sizes = zip(*(fold[key] for fold in by_fold), strict=True)
-        labels, scores = (np.concatenate(part) for part in zip(*predictions, strict=True))
-        outcomes[key] = Outcome(labels, scores, list(voxels), list(sizes))
-    return outcomes
+    return {key: Outcome.joined([outcomes[key] for outcomes in by_fold]) for key in by_fold[0]}
+
+
+def cross_validate_columns(study: Study, columns: Array, classifiers: Sequence[Classifier]) -> list[Outcome]:
+    """Each classifier's outcome in the study's folds, with samples x `columns` in place of the voxels."""
+    design, averaged = study.design, study.block_means != "no"
+    values = np.ascontiguousarray(columns, np.float32)
+    if averaged:
+        values = block_means(values, design)
+
+    def one_fold(fold: Fold) -> list[Outcome]:
+        train_design, test = design.within(fold.train_mask), study.tested(fold)
+        if averaged:
+            train_design, test = block_design(train_design), design.block[test]
+        train = train_design.class_rows
+        features = Features(values, train, test, train_design.truth[train], design.n_classes, standardise=not averaged)
+        models = [Model.fit(classifier, features) for classifier in classifiers]
+        return [Outcome.of_fold(model.predict_test(), np.empty(0, np.intp), values.shape[1]) for model in models]
+
+    by_fold = parallel_map(one_fold, study.folds, "fold")
+    return [Outcome.joined(outcomes) for outcomes in zip(*by_fold, strict=True)]
 
 
 def held_out_truth(study: Study) -> Array:

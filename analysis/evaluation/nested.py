@@ -4,8 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
 from ..classifiers.base import Classifier
 from ..core.errors import InputError
 from ..core.tasks import Tasks
@@ -69,11 +67,6 @@ class Candidates:
             (outcome,) = cross_validate(study, choose, [self.classifiers[pick.classifier]], None, [fold]).values()
             return outcome, pick
 
-        outcomes, picks = zip(
-            *Tasks("nested folds", one_fold, study.dataset.values).map(range(len(study.folds)), noun), strict=True
-        )
-        predicted, scores, voxels, sizes = zip(*outcomes, strict=True)
-        joined = Outcome(
-            np.concatenate(predicted), np.concatenate(scores), [v for (v,) in voxels], [n for (n,) in sizes]
-        )
-        return joined, list(picks)
+        by_fold = Tasks("nested folds", one_fold, study.dataset.values).map(range(len(study.folds)), noun)
+        outcomes, picks = zip(*by_fold, strict=True)
+        return Outcome.joined(outcomes), list(picks)

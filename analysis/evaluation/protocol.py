@@ -3,9 +3,14 @@
 from typing import Annotated, Literal
 
 from ..core.parameters import Settings, about
+from ..data.source import Source
+
+BlockAveraging = Literal["no", "classifier", "throughout"]
 
 
 class Protocol(Settings):
+    """What is held out, what is done inside each fold, and how the result is tested."""
+
     split: Annotated[
         Literal["auto", "each-subject", "subject-per-group", "one-run", "block-per-class"],
         about(
@@ -15,7 +20,7 @@ class Protocol(Settings):
     ] = "auto"
     test_run: Annotated[str | None, about("The run that one-run holds out; by default the last.")] = None
     block_means: Annotated[
-        Literal["no", "classifier", "throughout"],
+        BlockAveraging,
         about("Average each block's volumes: for the classifier only, while selection uses volumes, or throughout."),
     ] = "no"
     covariates: Annotated[
@@ -32,3 +37,10 @@ class Protocol(Settings):
         tuple[str, ...], about("Values for the nested choice to try as well, such as svm.C=0.01/0.1/1.")
     ] = ()
     seed: Annotated[int, about("The seed of every random choice.", ge=0, lt=2**31)] = 0
+
+
+def block_averaging(source: Source, protocol: Protocol) -> BlockAveraging:
+    """Whether each block's volumes are averaged, which either setting can ask for."""
+    if source.samples == "blocks":
+        return "throughout"
+    return protocol.block_means

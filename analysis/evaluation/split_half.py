@@ -11,7 +11,8 @@ from ..core.tasks import Tasks
 from ..preprocessing.training import Training
 from ..selectors.base import Selector
 from ..selectors.ranking import Ranking, best_first
-from .cross_validation import Cut, Ranker, fit_afresh, seen_by, top_voxels
+from .cross_validation import Cut, Ranker, fit_afresh, top_voxels, train_masks
+from .fold_data import Buffers
 from .stability import halvings, stability_index
 from .study import Study
 
@@ -42,7 +43,7 @@ def split_half_indices(
     halves = [half for pair in pairs for half in pair]
     if not halves:
         return {}
-    seen, spares = seen_by(halves), dict[int, Array]()
+    masks, buffers = train_masks(halves), Buffers()
 
     def select(place: int) -> dict[Cut, Array]:
         def rank_half(selector: Selector, training: Training, count: int) -> Ranking:
@@ -51,7 +52,7 @@ def split_half_indices(
             return _with_new_ties(ranking, place) if len(ranking.scores) == training.n_voxels else ranking
 
         try:
-            training = study.fold_data(halves[place], (seen, place), spares).training
+            training = study.fold_data(halves[place], (masks, place), buffers).training
         except InputError:
             return {}  # too little is left to clean it, or to remove the covariates
         chosen = {}

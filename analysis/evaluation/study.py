@@ -1,48 +1,29 @@
-"""A data set under one design, and what each fold is allowed to see of it."""
+"""A data set under one design, and its folds."""
 
-import threading
 from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from propcache import cached_property
 
-from ..classifiers.base import Features, submatrix, sum_of_products
 from ..core.arrays import Array
-from ..core.errors import InputError
-from ..core.parallel import batch_slices
-from ..data.circularity import refuse_circular
 from ..data.covariates import Covariates, read_covariates
 from ..data.dataset import Dataset
 from ..data.design import Design
-from ..data.order import design_of_events, fixed_classes, refuse_time_order
-from ..data.run_fit import RunFit
 from ..data.shuffles import Shuffler
-from ..data.splits import Fold, make_folds, refuse_erased_effect, refuse_untrainable
-from ..preprocessing.averaging import block_means
-from ..preprocessing.cleaning import TEMPORAL_KERNEL, clean_run, min_volumes
-from ..preprocessing.covariate_removal import remove_covariates
-from ..preprocessing.noise import equalise_noise, noise_ratio, with_equal_blocks
+from ..data.splits import Fold, make_folds, refuse_untrainable
+from ..preprocessing.averaging import first_of_blocks
+from ..preprocessing.cleaning import TEMPORAL_KERNEL, min_volumes
+from ..preprocessing.noise import noise_ratio, with_equal_blocks
 from ..preprocessing.training import Training
-from .protocol import Protocol
-
-
-class FoldData(NamedTuple):
-    training: Training  # for the selector
-    features: Features  # for the classifier, with all the voxels
-
-
-def _gram(whole: Training, rows: Array) -> Array:
-    """Inner products over all voxels. A cleaned series is not scaled again, so one matrix serves every fold."""
-    used, values = whole.rows, whole.values
-    pieces = batch_slices(whole.n_voxels, 2048 if len(used) < 1000 else 4096)  # Each piece costs an addition of n x n.
-    gram = whole.shared("gram", lambda: sum_of_products(lambda part: values[used, part], pieces))
-    return submatrix(gram, np.searchsorted(used, rows))
+from .fold_data import Buffers, FoldData, FoldPreparer
+from .protocol import BlockAveraging, Protocol, block_averaging
 
 
 @dataclass(eq=False)
 class Study:
+    """What cross-validation works on. A permutation, and the inside of a fold, are studies too."""
+
     dataset: Dataset
     design: Design
     protocol: Protocol = field(default_factory=Protocol)
@@ -54,6 +35,7 @@ class Study:
         return Study, (self.dataset, self.design, self.protocol, self.origin, self.outer)
 
     def relabelled(self, design: Design) -> "Study":
+        """The same data with shuffled labels."""
         return Study(self.dataset, design, self.protocol, self.origin or self)
 
     def inside(self, fold: Fold) -> "Study":
@@ -62,22 +44,9 @@ class Study:
         return Study(self.dataset, self.design.within(fold.train_mask), protocol, self.origin or self, fold)
 
     @property
-    def block_means(self) -> str:
-        return "throughout" if self.dataset.source.samples == "blocks" else self.protocol.block_means
-
-    def refuse_unanswerable(self) -> None:
-        refuse_circular(self.dataset, self.design.codes >= 0, self.dataset.derived_inputs)
-        if (baseline := self.dataset.source.cleaning.baseline) in self.design.classes and self.dataset.fits:
-            raise InputError(f"'{baseline}' is the baseline of cleaning, so it cannot be a class: that would leak it.")
-        if self.block_means != "no" and not self.design.series:
-            raise InputError("Block means are for time series, and these samples are maps.")
-        refuse_erased_effect(self.design, self.dataset.labels)
-        if not self.folds:
-            return
-        if self.design.series or self.dataset.events is None:
-            refuse_time_order(self.design, timed=self.design.series)
-        else:
-            refuse_time_order(design_of_events(self.dataset.events, self.design.classes), timed=True)
+    def block_means(self) -> BlockAveraging:
+        """Whether blocks are averaged, and for whom."""
+        return block_averaging(self.dataset.source, self.protocol)
 
     def with_equal_noise(self) -> "Study":
         """The study with its blocks cut to equal lengths, if they are averaged and their lengths differ by class."""
@@ -94,58 +63,45 @@ class Study:
             return 1.0
         return noise_ratio(self.dataset.values, self.design)
 
-    @property
-    def precautions(self) -> list[str]:
-        """What the analyst should know of the design, and of what was done about it."""
-        design, sentences = self.design, []
-        for name in self.covariates.categorical_names if self.covariates else ():
-            sentences.append(f"The values of {name} were taken as categories, and equalised in mean and variance.")
-        if self.noise_ratio > 1:
-            sentences.append(
-                f"The maps of one class were {self.noise_ratio:.2f} times as noisy as another's, so each map was "
-                "scaled to the same distance from the training maps' mean."
-            )
-        n_trimmed = np.isin(self.dataset.labels, design.classes).sum() - len(design.class_rows)
-        if self.block_means != "no" and n_trimmed:
-            sentences.append(
-                f"The classes' blocks differed in length, so {n_trimmed:,} volumes were left off the ends of the "
-                "longer ones, to make their means equally noisy."
-            )
-        if design.series and len(fixed_classes(design)):
-            sentences.append("Every run had the same order, so an effect of that order would add to the accuracy.")
-        return sentences
-
     def shuffler(self, with_rest: bool = False) -> Shuffler:
         """The shuffles of the permutation test."""
         return Shuffler.of(self.design, with_rest, self.covariates)
 
     @cached_property
     def covariates(self) -> Covariates | None:
+        """Those that each fold removes."""
         if self.origin:
             return self.origin.covariates
-        names = list(self.protocol.covariates)
-        return read_covariates(self.dataset.samples, names, self.design.codes >= 0) if names else None
+        if not self.protocol.covariates:
+            return None
+        return read_covariates(self.dataset.samples, self.protocol.covariates, self.design.codes >= 0)
 
     @cached_property
     def folds(self) -> list[Fold]:
-        smoothed = self.dataset.source.cleaning.temporal_kernel and self.design.series
-        kernel_width = len(TEMPORAL_KERNEL) * (self.dataset.tr or 0) if smoothed else 0
+        """The protocol's split. A design that cannot be split is refused here."""
+        kernel_width = 0.0
+        if self.dataset.source.cleaning.temporal_kernel and self.design.series:
+            kernel_width = len(TEMPORAL_KERNEL) * (self.dataset.tr or 0)
         folds = make_folds(self.design, self.protocol.split, self.protocol.seed, kernel_width, self.protocol.test_run)
-        if outer := self.outer:
+        outer = self.outer
+        if outer:
             folds = [
                 replace(fold, train_mask=fold.train_mask & outer.train_mask, cuts_run=fold.cuts_run or outer.cuts_run)
                 for fold in folds
             ]
-        return [self._without_scraps(fold) if fold.cuts_run and len(self.dataset.fits) > 1 else fold for fold in folds]
+        return [self._without_short_runs(fold) for fold in folds]
 
-    def _without_scraps(self, fold: Fold) -> Fold:
-        """A run that keeps too few volumes to be cleaned from them is held out whole."""
-        seen, baseline = fold.train_mask.copy(), self.dataset.source.cleaning.baseline
+    def _without_short_runs(self, fold: Fold) -> Fold:
+        """Of several runs, one that keeps too few volumes to be cleaned from them is held out whole."""
+        if not fold.cuts_run or len(self.dataset.fits) < 2:
+            return fold
+        train_mask, baseline = fold.train_mask.copy(), self.dataset.source.cleaning.baseline
         for fit in self.dataset.fits:
-            labels = self.dataset.labels[fit.rows][seen[fit.rows]]
+            labels = self.dataset.labels[fit.rows][train_mask[fit.rows]]
             if len(labels) < min_volumes(fit.basis) or (baseline and baseline not in labels):
-                seen[fit.rows] = False
-        refuse_untrainable(self.design, [fold := replace(fold, train_mask=seen)])
+                train_mask[fit.rows] = False
+        fold = replace(fold, train_mask=train_mask)
+        refuse_untrainable(self.design, [fold])
         return fold
 
     @cached_property
@@ -171,63 +127,14 @@ class Study:
         """The row of each prediction: with block means, the first of its block."""
         if self.block_means == "no":
             return fold.test
-        return fold.test[np.unique(self.design.block[fold.test], return_index=True)[1]]
-
-    def _reclean(self, seen: Array, values: Array) -> tuple[RunFit, ...]:
-        """Fill `values` with the data, with every run that is cut cleaned again, from its training volumes alone."""
-        dataset = self.dataset
-        fits, cleaning = list(dataset.fits), dataset.source.cleaning
-        for index, fit in enumerate(fits):
-            if seen[fit.rows].any() and not seen[fit.rows].all():
-                earlier = dataset.values, fit
-                fits[index] = clean_run(values, fit.rows, fit.basis, dataset.labels, cleaning, seen, earlier)
-            else:
-                values[fit.rows] = dataset.values[fit.rows]
-        return tuple(fits)
-
-    def _own_copy(self, training: Training, fold: Fold, spares: dict[int, Array]) -> Training:
-        """A fold that cleans, adjusts or scales needs the data anew, as its training samples alone make it."""
-        recleaned = fold.cuts_run and self.dataset.fits
-        if not recleaned and self.covariates is None and self.noise_ratio == 1:
-            return training
-        if (values := spares.get(threading.get_ident())) is None:
-            values = spares[threading.get_ident()] = np.empty_like(training.values)
-        latest, fits = training.values, training.fits
-        if recleaned:
-            latest, fits = values, self._reclean(fold.train_mask, values)
-        if self.covariates is not None:
-            remove_covariates(latest, self.covariates, np.flatnonzero(training.design.codes >= 0), values)
-            latest = values
-        if self.noise_ratio > 1:
-            equalise_noise(latest, training.rows, training.y, self.design.class_rows, values)
-        return replace(training, values=values, fits=fits, whole=None)
+        return first_of_blocks(fold.test, self.design.block)
 
     def fold_data(
-        self, fold: Fold, siblings: tuple[Array, int] | None = None, spares: dict[int, Array] | None = None
+        self, fold: Fold, siblings: tuple[Array, int] | None = None, buffers: Buffers | None = None
     ) -> FoldData:
-        """Folds that are given the same `spares` overwrite the data of the last one on their thread."""
-        design, training = self.design, self.samples
-        if len(fold.test):
-            training = training.within(fold.train_mask, siblings)
-        training = self._own_copy(training, fold, {} if spares is None else spares)
-        if self.block_means != "no":
-            return self._block_data(fold, training)
-        features = Features(training.values, training.rows, fold.test, training.y, design.n_classes)
-        features.standardise, features.known_moments = not design.series, lambda: training.class_moments
-        if design.series and training.values is self.dataset.values:
-            features.known_gram = partial(
-                _gram, (self.origin or self).samples, np.concatenate([training.rows, fold.test])
-            )
-        return FoldData(training, features)
-
-    def _block_data(self, fold: Fold, volumes: Training) -> FoldData:
-        used = fold.train_mask.copy()
-        used[fold.test] = True
-        if volumes.values is self.dataset.values:
-            whole = (self.origin or self).samples
-            means = whole.shared("blocks", whole.of_blocks).values
-        else:
-            means = block_means(volumes.values, self.design.within(used))
-        blocks, test = volumes.of_blocks(means), self.design.block[self.tested(fold)]
-        features = Features(means, blocks.rows, test, blocks.y, self.design.n_classes)
-        return FoldData(blocks if self.block_means == "throughout" else volumes, features)
+        """Folds that are given the same `buffers` overwrite the data of the last one on their thread."""
+        shared = (self.origin or self).samples
+        preparer = FoldPreparer(
+            self.dataset, self.samples, shared, self.covariates, self.noise_ratio > 1, self.block_means
+        )
+        return preparer.prepare(fold, siblings, {} if buffers is None else buffers)

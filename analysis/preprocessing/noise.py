@@ -1,6 +1,7 @@
 """Samples that are noisier in one class than in another. A classifier could tell them apart by that alone."""
 
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -15,25 +16,29 @@ _TOLERANCE = 1.05  # of the ratio between two classes' variances
 _N_VOXELS = 2000  # enough to measure a map's noise
 
 
-def with_equal_blocks(design: Design) -> Design:
-    """The design without the ends of the longer classes' blocks, so that all block means are equally noisy.
+def equal_blocks_mask(block: Array, y: Array) -> Array:
+    """Which volumes to keep, so that all classes' block means are equally noisy. Blocks lose their ends.
 
     Each class keeps the same distribution of lengths: at each quantile, the shortest that any class has.
     """
-    rows = design.class_rows
-    _, first, block, length = np.unique(design.block[rows], return_index=True, return_inverse=True, return_counts=True)
-    label = design.codes[rows[first]]
-    by_class = [np.flatnonzero(label == code) for code in np.unique(label)]
-    variance = [np.mean(1 / length[own]) for own in by_class]
+    _, first, block, length = np.unique(block, return_index=True, return_inverse=True, return_counts=True)
+    by_class = [np.flatnonzero(y[first] == code) for code in np.unique(y)]
+    variance = [np.mean(1 / length[blocks]) for blocks in by_class]
     if max(variance) <= _TOLERANCE * min(variance):
-        return design
-    kept = length.copy()
-    for own in by_class:
-        own = own[np.argsort(length[own], kind="stable")]
-        quantiles = (np.arange(len(own)) + 0.5) / len(own)
-        kept[own] = np.min([np.quantile(length[other], quantiles, method="inverted_cdf") for other in by_class], axis=0)
-    codes = design.codes.copy()
-    codes[rows[rank_within(block) >= kept[block]]] = UNUSED
+        return np.ones(len(block), bool)
+    new_length = length.copy()
+    for blocks in by_class:
+        shortest_first = blocks[np.argsort(length[blocks], kind="stable")]
+        quantiles = (np.arange(len(blocks)) + 0.5) / len(blocks)
+        lengths = [np.quantile(length[other], quantiles, method="inverted_cdf") for other in by_class]
+        new_length[shortest_first] = np.min(lengths, axis=0)
+    return rank_within(block) < new_length[block]
+
+
+def with_equal_blocks(design: Design) -> Design:
+    """The design without the volumes that `equal_blocks_mask` leaves out."""
+    rows, codes = design.class_rows, design.codes.copy()
+    codes[rows[~equal_blocks_mask(design.block[rows], codes[rows])]] = UNUSED
     return replace(design, codes=codes)
 
 
@@ -41,8 +46,9 @@ def _noise_variance(values: Array, rows: Array, y: Array) -> Array:
     """For each of these maps, its mean squared distance from its class's mean, in units of each voxel's SD."""
     maps = values[rows, :: max(1, values.shape[1] // _N_VOXELS)].astype(float)
     for code in np.unique(y):
-        own = y == code
-        maps[own] = (maps[own] - maps[own].mean(axis=0)) / np.sqrt(max(1 - 1 / own.sum(), 0.5))
+        in_class = y == code
+        maps[in_class] -= maps[in_class].mean(axis=0)
+        maps[in_class] /= np.sqrt(max(1 - 1 / in_class.sum(), 0.5))
     variance = np.mean(maps**2, axis=0)
     return np.mean(maps**2 / np.where(variance > 0, variance, np.inf), axis=1) + 1e-12
 
@@ -65,29 +71,71 @@ def noise_ratio(values: Array, design: Design) -> float:
     return 1.0
 
 
-def equalise_noise(values: Array, train: Array, y: Array, scaled: Array, out: Array) -> None:
-    """Fill `out` with the maps, with the rows `scaled` all moved to one distance from the training maps' mean.
+def _factors(distance: Array, radius: float) -> Array:
+    return (radius / np.where(distance > 0, distance, np.inf)).astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class NoiseEqualiser:
+    """Moves every map to one distance from the training maps' mean.
 
     A map keeps its direction from that mean, which is where the classes differ. To scale about zero instead would
-    turn a response that they share into a difference. `y` holds the classes of the rows `train`.
+    turn a response that they share into a difference.
     """
-    class_variance = np.bincount(y, _noise_variance(values, train, y)) / np.maximum(np.bincount(y), 1)
-    # Weighted so, the error of the mean is unrelated to that of the difference between the classes.
-    weights = 1 / class_variance[y]
-    weights /= weights.sum()
-    mean, batches = np.empty(values.shape[1], np.float32), cache_sized_batches(*values.shape)
 
-    def squared_distances(voxels: slice) -> Array:
-        mean[voxels] = weights @ values[train, voxels]
-        squares = (values[:, voxels] - mean[voxels]) ** 2
-        variance = squares[train].mean(axis=0)
-        return squares @ (1 / np.where(variance > 0, variance, np.inf))
+    mean: Array
+    precision: Array  # 1 / each voxel's variance, and 0 for a constant one; distances are in these units
+    radius: float
+    train_factors: Array  # by which the training maps were scaled: their saved voxels alone could not tell
 
-    distance = np.sqrt(np.sum(parallel_map(squared_distances, batches), axis=0))
-    factors = np.ones((len(values), 1), np.float32)
-    factors[scaled, 0] = distance[train].mean() / np.where(distance[scaled] > 0, distance[scaled], np.inf)
+    @classmethod
+    def fit_transform(cls, values: Array, train: Array, y: Array, rows: Array, out: Array) -> "NoiseEqualiser":
+        """Fit the rows `train`, whose classes are `y`. Fill `out` with all the maps, of which `rows` are scaled."""
+        class_variance = np.bincount(y, _noise_variance(values, train, y)) / np.maximum(np.bincount(y), 1)
+        # Weighted so, the error of the mean is unrelated to that of the difference between the classes.
+        sample_weight = 1 / class_variance[y]
+        sample_weight /= sample_weight.sum()
+        mean, precision = np.empty((2, values.shape[1]), np.float32)
 
-    def scale(voxels: slice) -> None:
-        out[:, voxels] = mean[voxels] + factors * (values[:, voxels] - mean[voxels])
+        def squared_distances(voxels: slice) -> Array:
+            mean[voxels] = sample_weight @ values[train, voxels]
+            squares = (values[:, voxels] - mean[voxels]) ** 2
+            variance = squares[train].mean(axis=0)
+            precision[voxels] = 1 / np.where(variance > 0, variance, np.inf)
+            return squares @ precision[voxels]
 
-    parallel_map(scale, batches)
+        distance = np.sqrt(np.sum(parallel_map(squared_distances, cache_sized_batches(*values.shape)), axis=0))
+        radius, factors = float(distance[train].mean()), np.ones(len(values), np.float32)
+        factors[rows] = _factors(distance[rows], radius)
+        equaliser = cls(mean, precision, radius, factors[train])
+        equaliser.scale(values, factors, out)
+        return equaliser
+
+    def transform(self, values: Array) -> Array:
+        """New maps, scaled."""
+        distance = np.sqrt((values - self.mean) ** 2 @ self.precision)
+        return self.scale(values, _factors(distance, self.radius), np.empty_like(values))
+
+    def scale(self, values: Array, factors: Array, out: Array) -> Array:
+        """Fill `out` with each map scaled about the mean by its factor, and return it."""
+
+        def scale_batch(voxels: slice) -> None:
+            out[:, voxels] = self.mean[voxels] + factors[:, None] * (values[:, voxels] - self.mean[voxels])
+
+        parallel_map(scale_batch, cache_sized_batches(*values.shape))
+        return out
+
+    def at(self, voxels: Array) -> "NoiseEqualiser":
+        """The same step for some of the voxels. Each that varies adds 1 to the training maps' mean squared distance."""
+        share = np.count_nonzero(self.precision[voxels]) / max(np.count_nonzero(self.precision), 1)
+        return replace(self, mean=self.mean[voxels], precision=self.precision[voxels], radius=self.radius * share**0.5)
+
+    def arrays(self) -> dict[str, Array]:
+        """Named arrays, which `from_arrays` reads. Saved results hold them, so the names are fixed."""
+        radius = np.array(self.radius)
+        return {"mean": self.mean, "precision": self.precision, "radius": radius, "train_factors": self.train_factors}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> "NoiseEqualiser":
+        """The step that gave these `arrays`."""
+        return cls(arrays["mean"], arrays["precision"], arrays["radius"].item(), arrays["train_factors"])

@@ -13,24 +13,24 @@ def cache_sized_batches(n_rows: int, n_voxels: int) -> list[slice]:
 
 @kernel
 def remove_fit(
-    values: Array, out: Array, low: int, high: int, basis: Array, solver: Array, learnt: Array
+    values: Array, out: Array, low: int, high: int, basis: Array, solver: Array, train: Array
 ) -> tuple[Array, Array]:
-    """Fit the rows `learnt`, and write every row's residual to `out`, which may be `values`.
+    """Fit the rows `train`, and write every row's residual to `out`, which may be `values`.
 
-    The first regressor is constant. Returns the regressors' weights, and the learnt residuals' sum of squares.
+    The first regressor is constant. Returns the regressors' weights, and the training residuals' sum of squares.
     """
     width = high - low
     # Taking one row away first is exact, and keeps float32 sums small.
-    origin = values[learnt[0], low:high].copy()
+    origin = values[train[0], low:high].copy()
     weights, squares = np.zeros((basis.shape[1], width), np.float32), np.zeros(width, np.float32)
-    for t in range(len(learnt)):
-        x = values[learnt[t], low:high]
+    for t in range(len(train)):
+        x = values[train[t], low:high]
         for r in range(len(weights)):
             share, total = solver[r, t], weights[r]
             for v in range(width):
                 total[v] += share * (x[v] - origin[v])
     counted, fitted = np.zeros(len(values), np.float32), np.empty(width, np.float32)
-    for t in learnt:
+    for t in train:
         counted[t] = 1
     for t in range(len(values)):
         x, residual, count = values[t, low:high], out[t, low:high], counted[t]

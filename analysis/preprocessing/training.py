@@ -15,7 +15,7 @@ from ..space.grid import Grid
 from .averaging import block_design, block_means
 
 Shared = TypeVar("Shared")
-_LEAST_BLOCKS = 3  # of each class, for block means to be of any use
+_MIN_BLOCKS = 3  # of each class, for block means to be of any use
 
 
 @dataclass(eq=False)
@@ -31,8 +31,9 @@ class Training:
     siblings: tuple[Array, int] | None = None  # what each fold of `whole` sees, and which of them this is
     _cache: Cache = field(default_factory=Cache, init=False)
 
-    def within(self, seen: Array, siblings: tuple[Array, int] | None = None) -> "Training":
-        return Training(self.values, self.design.within(seen), self.grid, self.regions, self.fits, self, siblings)
+    def within(self, train_mask: Array, siblings: tuple[Array, int] | None = None) -> "Training":
+        """The flagged rows only. It reuses the sums of these."""
+        return Training(self.values, self.design.within(train_mask), self.grid, self.regions, self.fits, self, siblings)
 
     def shared(self, key: Hashable, compute: Callable[[], Shared]) -> Shared:
         """A result that several selectors or folds need, computed by the first to ask."""
@@ -40,18 +41,22 @@ class Training:
 
     @property
     def n_voxels(self) -> int:
+        """The number of columns."""
         return self.values.shape[1]
 
     @property
     def rows(self) -> Array:
+        """The training samples of the classes, which leaves out rest."""
         return self.design.class_rows
 
     @property
     def y(self) -> Array:
+        """The class indices, or numbers, of `rows`."""
         return self.design.truth[self.rows]
 
     @property
     def continuous(self) -> bool:
+        """Whether the labels are numbers."""
         return self.design.target is not None
 
     @property
@@ -59,17 +64,21 @@ class Training:
         """Of the classes and then, if there is one, of rest."""
 
         def compute() -> Moments:
-            whole = (self.whole.moments, self.whole.design.codes) if self.whole else None
+            whole = None
+            if self.whole:
+                whole = self.whole.moments, self.whole.design.codes
             return moments(self.values, self.design.codes, len(self.design.conditions), whole)
 
         return self.shared("moments", compute)
 
     @property
     def class_moments(self) -> Moments:
+        """The moments without rest's."""
         return self.moments.of(slice(self.design.n_classes))
 
     @property
     def has_rest(self) -> bool:
+        """Whether any training sample is of rest."""
         return bool((self.design.codes == self.design.n_classes).any())
 
     @property
@@ -106,18 +115,22 @@ class Training:
         """The same with each block's mean as one sample. `means` may give those, if they are known."""
         block = self.design.block
         fits = tuple(replace(fit, start=block[fit.start], stop=block[fit.stop - 1] + 1) for fit in self.fits)
-        means = block_means(self.values, self.design) if means is None else means
+        if means is None:
+            means = block_means(self.values, self.design)
         return Training(means, block_design(self.design), self.grid, self.regions, fits)
 
     @property
     def n_independent(self) -> int:
+        """How many samples `independent_samples` has."""
         blocks = block_design(self.design)
-        enough = self.design.series and np.bincount(blocks.codes[blocks.class_rows]).min() >= _LEAST_BLOCKS
+        enough = self.design.series and np.bincount(blocks.codes[blocks.class_rows]).min() >= _MIN_BLOCKS
         return len(blocks.class_rows if enough else self.rows)
 
     def independent_samples(self) -> "Training":
         """Block means for a time series, whose neighbouring volumes repeat one another. Maps stay as they are."""
-        return self if self.n_independent == len(self.rows) else self.shared("blocks", self.of_blocks)
+        if self.n_independent == len(self.rows):
+            return self
+        return self.shared("blocks", self.of_blocks)
 
     def matrix(self, voxels: Array | slice = slice(None)) -> Array:
         """The classes' samples at some voxels. Not to be changed: it is no copy if it need not be."""
@@ -127,4 +140,7 @@ class Training:
 
 
 def take(values: Array, rows: Array, voxels: Array | slice) -> Array:
-    return values[rows, voxels] if isinstance(voxels, slice) else values[rows[:, None], voxels]
+    """A copy of some rows at some voxels."""
+    if isinstance(voxels, slice):
+        return values[rows, voxels]
+    return values[rows[:, None], voxels]

@@ -5,6 +5,7 @@ from typing import Any
 from ..data.dataset import RUN_CONFOUND
 from ..data.source import REST
 from ..data.splits import split_unit
+from ..evaluation.protocol import block_averaging
 from .description import Analysis
 from .methods import METHODS
 from .results import Results
@@ -40,14 +41,12 @@ def _protocol(results: Results) -> dict[str, Any]:
     values: dict[str, Any] = {
         "held_out": split_unit(results.design),
         "folds": len(fold_names),
-        "block_means": protocol.block_means,
+        "block_means": block_averaging(results.analysis.data, protocol),
     }
     if protocol.split == "block-per-class":
         values["held_out"] = "block"
     if protocol.split == "one-run":
         values["test_run"] = results.design.run_names[results.design.run[results.held_out.row[0]]]
-    if results.analysis.data.samples == "blocks":
-        values["block_means"] = "throughout"
     return values
 
 

@@ -14,9 +14,10 @@ from ..data.dataset import Dataset
 from ..data.design import Design
 from ..evaluation.cross_validation import HeldOut
 from ..evaluation.metrics import Metric, metric_for, p_value
+from ..evaluation.protocol import block_averaging
 from ..evaluation.stability import Stability
 from ..evaluation.t_map import TMap
-from ..evaluation.weights import Weights
+from ..model import Weights
 from ..selectors import SELECTORS
 from ..selectors.base import Selector
 from ..selectors.ranking import Ranking
@@ -146,6 +147,8 @@ class Results:
     versions: dict[str, str] = field(default_factory=dict)  # of what made them; 0.2.0 and earlier recorded none
     resolved: dict[str, dict[str, Any]] = field(default_factory=dict)  # by method: its automatic parameters
     precautions: tuple[str, ...] = ()  # what was done about the design, for the methods text
+    # `Preprocessing.arrays()` on all the data, for new images. Format 1 has none.
+    preprocessing: dict[str, Array] = field(default_factory=dict)
     answers: dict[str, Answer] = field(default_factory=dict)  # by question
     subjects: dict[str, "Results"] = field(default_factory=dict)  # each with the data of its selected voxels only
     failures: dict[str, str] = field(default_factory=dict)
@@ -252,7 +255,7 @@ class Results:
         """What the classifier is given: blocks, if they are averaged."""
         if self.subjects:
             return sum(results.n_samples for results in self.subjects.values())
-        averaged = self.analysis.data.samples == "blocks" or self.analysis.protocol.block_means != "no"
+        averaged = block_averaging(self.analysis.data, self.analysis.protocol) != "no"
         return len(np.unique(self.design.block[self.design.class_rows]) if averaged else self.design.class_rows)
 
     @property

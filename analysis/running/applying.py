@@ -1,155 +1,219 @@
-"""Training on one data set and predicting another."""
+"""Fitting an analysis's models on all its data, and predicting new images."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from ..classifiers.features import NO_ROWS, Features
 from ..core.arrays import Array
 from ..core.errors import InputError
-from ..data.circularity import dataset_provenance, image_checksums, refuse_circular, shared_samples
+from ..core.parallel import parallel_map
+from ..data.covariates import read_covariates
 from ..data.dataset import Dataset
-from ..data.derived import provenance_of_files
-from ..data.design import make_design
+from ..data.design import block_numbers
+from ..data.order import rank_within
 from ..data.source import Source
-from ..data.splits import Fold
 from ..evaluation import metrics
-from ..evaluation.cross_validation import Choice, Cut, cross_validate
-from ..evaluation.study import Study
-from ..importing.load import load
-from ..importing.plan import make_plan
+from ..evaluation.protocol import block_averaging
+from ..files.tables import column_key
+from ..model import Model
+from ..preprocessing.averaging import BlockMeans, first_of_blocks
+from ..preprocessing.covariate_removal import CovariateRemoval
+from ..preprocessing.noise import equal_blocks_mask
+from ..preprocessing.pipeline import Preprocessing
+from ..preprocessing.training import Training
 from ..results.methods import classifiers_of, selector_of
-from ..results.results import Results
-from ..space.fingerprints import matrix_fingerprints, recognised
+from ..results.results import Results, Selection
 from ..space.grid import Grid, Resampler
-
-_PREPARED_ALIKE = ("cleaning", "smoothing", "samples", "t_baseline", "continuous")
+from .new_images import open_alike, refuse_same_values, refuse_training_samples
 
 
 @dataclass
 class Applied:
+    """What an analysis says of new images."""
+
     predictions: pd.DataFrame
     scores: pd.DataFrame  # empty if the new images have no labels
     notices: list[str]
     inputs: list[str]  # the new data's files
 
 
-def _open_alike(trained: Dataset, source: Source) -> Dataset:
-    """The new images, prepared as the training images were."""
-    source = source.replace(**{name: getattr(trained.source, name) for name in _PREPARED_ALIKE})
-    if not source.labelled:
-        source = source.replace(kind=source.kind or trained.kind, continuous=False)
-    plan = make_plan(source, will_split=False)
-    plan.viewing = False
-    new = load(plan)
-    if new.kind != trained.kind:
-        raise InputError(f"The analysis was trained on {trained.kind}, and the new images are {new.kind}.")
-    return new
+def _training_values(trained: Dataset, voxels: Array) -> Array:
+    if trained.saved_voxels is not None:
+        voxels = np.searchsorted(trained.saved_voxels, voxels)
+    return trained.values.take(voxels, axis=1)
 
 
-def _trained_on(new: Dataset, shared: str) -> InputError:
-    return InputError(
-        f"{new.source.origin or new.samples['image'].iloc[0]}: the analysis was trained on {shared}, "
-        "so it cannot be tested on them. A copy in another file holds the same values. Give only new images."
-    )
+def _preprocessing(results: Results, voxels: Array) -> Preprocessing:
+    """The steps that were cross-validated, as all the training data fits them, at some voxels."""
+    if results.preprocessing:
+        return Preprocessing.from_arrays(results.preprocessing).at(voxels)
+    # Format 1 holds none. Its versions treated each voxel by itself, so the saved voxels are enough to fit them again.
+    trained, design, protocol = results.dataset, results.design, results.analysis.protocol
+    removal = block_means = None
+    if protocol.covariates:
+        values, train_mask = _training_values(trained, voxels), design.codes >= 0
+        covariates = read_covariates(trained.samples, protocol.covariates, train_mask, find_codes=False)
+        removal = CovariateRemoval.fit_transform(values, covariates, train_mask, values, equalise_variance=False)
+    if block_averaging(trained.source, protocol) != "no":
+        block_means = BlockMeans.fit(design.block[design.class_rows])
+    return Preprocessing(covariates=removal, block_means=block_means)
 
 
-def _refuse_seen(results: Results, new: Dataset) -> None:
-    """Refuse new samples that went into the classifier, or into a mask or atlas of either data set."""
-    trained, tested = results.dataset, np.ones(len(new.samples), bool)
-    if new.source.labelled:
-        tested = np.isin(new.labels, results.design.classes)
-    training = dataset_provenance(trained, results.design.codes >= 0)
-    if trained.fingerprints is None and trained.checksums:  # Version 0.2.0 saved no fingerprints.
-        training = provenance_of_files(image_checksums(trained))
-    if shared := shared_samples(new, tested, training):
-        raise _trained_on(new, shared)
-    refuse_circular(new, tested, trained.derived_inputs + new.derived_inputs)
+def _match_voxels(results: Results, new: Dataset, selected: Array, notices: list[str]) -> tuple[Array, Array]:
+    """The training voxels that the models need and the new images have, and their columns in the new data."""
+    grid, needed = results.dataset.grid, selected
+    if _preprocessing(results, selected).noise:
+        needed = np.arange(grid.n_voxels)  # A map's noise is measured over all of it.
+    resampler = Resampler(Grid(grid.geometry, grid.ijk[needed]), new.grid.geometry)
+    numbered = new.grid.image(np.arange(1, new.n_voxels + 1, dtype=np.int32))
+    columns = resampler.nearest(np.asarray(numbered.dataobj)) - 1
+    present = needed[columns >= 0]
+    n_missing = len(np.setdiff1d(selected, present))
+    if n_missing > len(selected) / 2:
+        raise InputError("The new images lack most of the selected voxels. Are they in the same space?")
+    if n_missing:
+        notices.append(f"{n_missing} selected voxels are missing from the new images, and were left out.")
+    if len(needed) > len(selected) and len(present) < len(needed):
+        notices.append(f"The new maps' noise was measured at the {len(present):,} of {len(needed):,} voxels they have.")
+    if not resampler.lossless:
+        notices.append("The new images are on another grid; each selected voxel takes its nearest.")
+    return present, columns[columns >= 0]
 
 
-def _joined(trained: Dataset, new: Dataset, voxels: Array, columns: Array) -> Dataset:
-    """Both data sets as one, at the voxels that they share."""
-    own = voxels if trained.saved_voxels is None else np.searchsorted(trained.saved_voxels, voxels)
-    values = np.vstack([trained.values[:, own], new.values[:, columns]])
-    parts = [
-        each.samples.assign(subject=prefix + each.samples["subject"]) for prefix, each in (("", trained), ("new ", new))
-    ]
-    grid, samples = Grid(trained.grid.geometry, trained.grid.ijk[voxels]), pd.concat(parts, ignore_index=True)
-    return replace(trained, values=values, samples=samples, grid=grid, fits=(), saved_voxels=None)
+def _test_rows(results: Results, new: Dataset) -> Array:
+    """The samples of the analysis's classes, or all if they have no labels."""
+    if not new.source.labelled:
+        return np.arange(len(new.samples))
+    classes = results.design.classes
+    rows = np.flatnonzero(np.isin(new.labels, classes))
+    if not len(rows):
+        raise InputError(f"{new.source.origin}: no new sample is of one of the classes: {', '.join(classes)}.")
+    return rows
+
+
+def _trimmed(results: Results, new: Dataset, rows: Array, block: Array, max_length: int) -> Array:
+    """The rows without the ends of long blocks, where the analysis made block means equally noisy."""
+    design = results.design
+    if not (results.analysis.protocol.equal_noise and results.preprocessing):
+        return rows
+    if np.isin(results.dataset.labels, design.classes).sum() > len(design.class_rows):
+        rows = rows[rank_within(block[rows]) < max_length]  # as short as the training blocks were made
+    return rows[equal_blocks_mask(block[rows], new.labels[rows])]
+
+
+def _unseen_level_notices(preprocessing: Preprocessing, samples: pd.DataFrame) -> Iterator[str]:
+    if preprocessing.covariates:
+        for name, rows in preprocessing.covariates.unseen_levels(samples).items():
+            levels = ", ".join(map(str, samples[column_key(name)].iloc[rows].unique()))
+            yield (
+                f"{len(rows):,} new samples have a {name} that no training sample had: {levels}. "
+                "Its effect is unknown and stays in their data, so their predictions may be biased."
+            )
+
+
+def _fit_models(
+    results: Results, cuts: list[tuple[Selection, int]], voxels: Array, present: Array
+) -> dict[tuple[str, int, str], Model]:
+    """A model for each selector, count and classifier, trained at `voxels`. It takes new samples at `present`."""
+    trained, design = results.dataset, results.design
+    values, rows = _training_values(trained, voxels), design.class_rows
+    steps = _preprocessing(results, voxels)
+    prepared = steps.transform_training(values[rows], trained.samples.iloc[rows], design.block[rows])
+    if steps.block_means:
+        rows = first_of_blocks(rows, design.block)
+    features = Features(prepared, np.arange(len(rows)), NO_ROWS, design.truth[rows], design.n_classes)
+    features.standardise = not design.series
+
+    grid = Grid(trained.grid.geometry, trained.grid.ijk[voxels])
+    training = Training(values, design, grid, trained.regions.of(grid) if trained.regions else None)
+    preprocessing, classifiers = _preprocessing(results, present), classifiers_of(results.analysis)
+    models = {}
+    for selection, k in cuts:
+        chosen = np.flatnonzero(np.isin(voxels, selection.voxels(k)))
+        groups = selector_of(results.analysis, selection.selector).groups(training)
+        chosen_features = features.of_voxels(chosen, None if groups is None else groups[chosen])
+        fit = partial(Model.fit, features=chosen_features, preprocessing=preprocessing)
+        for classifier, model in zip(classifiers, parallel_map(fit, classifiers), strict=True):
+            columns = np.searchsorted(present, voxels[model.voxels])
+            models[selection.selector, k, classifier.name] = replace(model, selection=columns)
+    return models
+
+
+def _tables(
+    results: Results, new: Dataset, rows: Array, predicted: dict[tuple[str, int, str], Array], notices: list[str]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The predictions for these rows and, if they have labels, the scores."""
+    classes, samples = np.array(results.design.classes), new.samples.iloc[rows]
+    predictions = samples[["image", "volume", "subject", "run", "target" if "target" in samples else "label"]].copy()
+    for (selector, k, classifier), labels in predicted.items():
+        predictions[f"{selector}_k{k}_{classifier}"] = labels if results.continuous else classes[labels]
+    if not new.source.labelled:
+        return predictions, pd.DataFrame()
+    if results.continuous:
+        truth = samples["target"].to_numpy(float)
+    else:
+        truth = pd.Index(classes).get_indexer(samples["label"])
+        if len(set(truth)) < len(classes):
+            notices.append("The new data lacks some class, so its accuracy is the mean recall of the others.")
+    scores = [(*key, metrics.score(truth, labels), results.chance) for key, labels in predicted.items()]
+    return predictions, pd.DataFrame(scores, columns=["selector", "k", "classifier", results.metric.name, "chance"])
 
 
 def apply(results: Results, source: Source) -> Applied:
-    """Train each classifier on all of the analysis's data, at the voxels selected there, and predict new images."""
-    results.require_one_subject()
-    trained, design, analysis = results.dataset, results.design, results.analysis
-    cuts = [(found, k) for found, k in results.cuts() if found in results.shown.values()]
+    """Train each classifier on all of the analysis's data, at the voxels selected there, and predict new images.
+
+    Parameters
+    ----------
+    results
+        From `run` or `open_results`. The training images are not needed.
+    source
+        The new images, with or without labels. They are smoothed, cleaned and adjusted as the training images were.
+
+    Returns
+    -------
+    Applied
+        A table of predictions, one of scores if there are labels, and notices.
+
+    Examples
+    --------
+    >>> apply(open_results("results"), Source(images=["new.nii.gz"])).predictions
+    """
+    cuts = [(selection, k) for selection, k in results.cuts() if selection in results.shown.values()]
     if not cuts:
         raise InputError("These results hold no selection to apply.")
-    new = _open_alike(trained, source)
-    _refuse_seen(results, new)
-    notices = list(new.notices)
-    wanted = np.unique(np.concatenate([found.voxels(k) for found, k in cuts]))
-    sampler = Resampler(Grid(trained.grid.geometry, trained.grid.ijk[wanted]), new.grid.geometry)
-    columns = sampler.nearest(np.asarray(new.grid.image(np.arange(1, new.n_voxels + 1, dtype=np.int32)).dataobj)) - 1
-    if (columns >= 0).mean() < 0.5:
-        raise InputError("The new images lack most of the selected voxels. Are they in the same space?")
-    notices += [f"{(columns < 0).sum()} selected voxels are missing from the new images, and were left out."] * bool(
-        (columns < 0).any()
-    )
-    notices += ["The new images are on another grid; each selected voxel takes its nearest."] * (not sampler.lossless)
-    if any(
-        name and not name.startswith("map ") for name in set(new.samples["subject"]) & set(trained.samples["subject"])
-    ):
-        notices.append(
-            "Some subjects' names occur in both data sets. If they are the same people, this does not test new ones."
-        )
-    voxels = wanted[columns >= 0]
-    joined = _joined(trained, new, voxels, columns[columns >= 0])
+    trained = results.dataset
+    new, notices = open_alike(trained, source)
+    refuse_training_samples(results, new)
+    if results.precautions and not results.preprocessing:
+        notices.append("These results do not record their precautions' fit, so none was taken. Run the analysis again.")
 
-    is_new = np.arange(len(joined.samples)) >= len(trained.samples)
-    if trained.fingerprints is None:  # Its images may be gone, and then the saved voxels are all that tells a copy.
-        fingerprints = matrix_fingerprints(joined.values)
-        if count := recognised(fingerprints[is_new], fingerprints[~is_new][design.codes >= 0]).sum():
-            raise _trained_on(new, f"{count:,} of these {is_new.sum():,} samples")
-    if not source.labelled:
-        if analysis.protocol.block_means != "no" or trained.source.samples == "blocks":
+    selected = np.unique(np.concatenate([selection.voxels(k) for selection, k in cuts]))
+    present, columns = _match_voxels(results, new, selected, notices)
+    values, voxels = new.values.take(columns, axis=1), np.intersect1d(selected, present)
+    if trained.fingerprints is None:
+        refuse_same_values(
+            new,
+            values[:, np.searchsorted(present, voxels)],
+            _training_values(trained, voxels)[results.design.codes >= 0],
+        )
+
+    preprocessing, rows, block = _preprocessing(results, voxels), _test_rows(results, new), None
+    reported_rows = rows
+    if preprocessing.block_means:
+        if not source.labelled:
             raise InputError("The analysis averages blocks, so the new images need labels that mark their blocks.")
-        joined.samples.loc[is_new, "label"] = design.classes[0]  # only to mark them for prediction
-    target = np.nan_to_num(joined.samples["target"].to_numpy(float)) if results.continuous else None
-    joint = make_design(joined.samples, design.classes, design.rest, design.series, target)
-    study, fold = (
-        Study(joined, joint, analysis.protocol),
-        Fold("new", ~is_new, joint.class_rows[is_new[joint.class_rows]]),
-    )
-    if not len(fold.test):
-        raise InputError(f"{source.origin}: no new sample is of one of the classes: {', '.join(design.classes)}.")
+        all_blocks, n_volumes = block_numbers(new.samples), len(rows)
+        rows = _trimmed(results, new, rows, all_blocks, preprocessing.block_means.max_length)
+        if len(rows) < n_volumes:
+            notices.append(f"{n_volumes - len(rows):,} volumes were left off long blocks, for equally noisy means.")
+        block, reported_rows = all_blocks[rows], first_of_blocks(rows, all_blocks)
+    values, samples = values[rows], new.samples.iloc[rows]
+    notices += _unseen_level_notices(preprocessing, samples)
 
-    choices = []
-    for found, k in cuts:
-        chosen, groups = (
-            np.flatnonzero(np.isin(voxels, found.voxels(k))),
-            selector_of(analysis, found.selector).groups(study.samples),
-        )
-        choices.append(Choice(Cut(found.selector, k), chosen, None if groups is None else groups[chosen]))
-    classifiers, rows = classifiers_of(analysis), study.tested(fold)
-    predictions = new.samples.iloc[rows - len(trained.samples)][
-        ["image", "volume", "subject", "run", "target" if "target" in new.samples else "label"]
-    ]
-    scores, truth = [], joint.truth[rows]
-    for (cut, index), outcome in cross_validate(study, lambda training: choices, classifiers, folds=[fold]).items():
-        named = outcome.predicted if results.continuous else np.array(design.classes)[outcome.predicted]
-        predictions = predictions.assign(**{f"{cut.selector}_k{cut.k}_{classifiers[index].name}": named})
-        if source.labelled:
-            measure = {results.metric.name: metrics.score(truth, outcome.predicted)}
-            scores.append(
-                {
-                    "selector": cut.selector,
-                    "k": cut.k,
-                    "classifier": classifiers[index].name,
-                    **measure,
-                    "chance": results.chance,
-                }
-            )
-    if source.labelled and not results.continuous and len(set(truth)) < design.n_classes:
-        notices.append("The new data lacks some class, so its accuracy is the mean recall of the others.")
-    return Applied(predictions, pd.DataFrame(scores), notices, list(new.checksums))
+    models = _fit_models(results, cuts, voxels, present)
+    predicted = {key: model.predict(values, samples, block).labels for key, model in models.items()}
+    return Applied(*_tables(results, new, reported_rows, predicted, notices), notices, list(new.checksums))

@@ -14,12 +14,11 @@ from ..data.covariates import read_covariates
 from ..data.dataset import RUN_CONFOUND
 from ..data.groups import group_means
 from ..evaluation import metrics
-from ..evaluation.cross_validation import Choice, Cut, Outcome, cross_validate, fits_for, top_voxels
+from ..evaluation.cross_validation import Cut, Outcome, cross_validate, cross_validate_columns, fits_for, top_voxels
 from ..evaluation.nested import Candidates
 from ..evaluation.split_half import split_half_indices
 from ..evaluation.stability import Stability
-from ..evaluation.study import Study
-from ..evaluation.weights import Weights
+from ..model import Model
 from ..results.description import CONFOUNDS, NESTED
 from ..results.methods import tuned_versions
 from ..results.results import Evaluation, Results
@@ -67,7 +66,9 @@ def _with_weights(work: Work, results: Results, found: Evaluation) -> Evaluation
     if selector.groups(work.study.training) is not None:
         return found
     voxels = (results.at(found.k) | results.selections)[found.selector].voxels(found.k)
-    return replace(found, weights=Weights.of(classifier, work.study.everything.features.of_voxels(voxels)))
+    data = work.study.everything
+    model = Model.fit(classifier, data.features.of_voxels(voxels), data.preprocessing)
+    return replace(found, weights=model.weights())
 
 
 def _stability_indices(work: Work, selectors: list[Selector]) -> dict[Cut, list[float]]:
@@ -129,20 +130,12 @@ def _confounds_alone(work: Work, names: list[str], results: Results) -> Results:
     # Cleaning takes each run's mean from the voxels, so where the head lay in a run must not count here either.
     of_runs = [index for index, name in enumerate(confounds.numeric_names) if name.startswith(RUN_CONFOUND)]
     values[:, of_runs] -= group_means(values[:, of_runs], run)[run]
-    values = np.ascontiguousarray(values, np.float32)
-    protocol = study.protocol.replace(covariates=(), equal_noise=False)
-    # As maps, each column is standardised in the fold, and nothing is cleaned.
-    alone = Study(
-        replace(study.dataset, values=values, fits=(), regions=None), replace(study.design, series=False), protocol
-    )
-    choice = Choice(Cut(CONFOUNDS, None), np.arange(values.shape[1]))
-    outcomes = cross_validate(
-        alone, lambda training: [choice], work.classifiers, folds=[replace(f, cuts_run=False) for f in study.folds]
-    )
-    found = [
-        _evaluation(results, CONFOUNDS, values.shape[1], work.classifiers[i].name, o) for (_, i), o in outcomes.items()
+    outcomes = cross_validate_columns(study, values, work.classifiers)
+    evaluations = [
+        _evaluation(results, CONFOUNDS, values.shape[1], classifier.name, outcome)
+        for classifier, outcome in zip(work.classifiers, outcomes, strict=True)
     ]
-    return replace(results, evaluations=(*results.evaluations, *found))
+    return replace(results, evaluations=(*results.evaluations, *evaluations))
 
 
 def confound_steps(work: Work) -> Iterator[Step]:

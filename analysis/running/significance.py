@@ -10,7 +10,7 @@ import numpy as np
 from ..core.arrays import Array
 from ..data.shuffles import Shuffler
 from ..evaluation import metrics
-from ..evaluation.cross_validation import cross_validate, held_out_truth, seen_by, top_voxels
+from ..evaluation.cross_validation import cross_validate, held_out_truth, top_voxels, train_masks
 from ..evaluation.nested import Candidates
 from ..evaluation.split_half import split_half_indices
 from ..evaluation.study import Study
@@ -66,7 +66,7 @@ class _Test:
         counts = self._selected_counts()
         if number >= _SELECTIONS_KEPT or number * sum(counts.values()) > _VOXELS_KEPT:
             counts = {}
-        seen, training = seen_by(study.folds), study.training
+        seen, training = train_masks(study.folds), study.training
         if training is study.samples:
             training = training.within(seen[-1], (seen, len(seen) - 1))  # shares the folds' pass over the data
         rankings = {

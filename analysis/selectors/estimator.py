@@ -16,7 +16,7 @@ from ..core.arrays import Array
 from ..core.errors import InputError
 from ..data.design import Design, make_design
 from ..data.source import SCORED
-from ..preprocessing.averaging import column_means
+from ..preprocessing.averaging import RegionMeans
 from ..preprocessing.training import Training
 from ..space.atlas import UNLABELLED, Regions
 from ..space.grid import Grid
@@ -185,7 +185,7 @@ class Estimator(Selector, SelectorMixin, BaseEstimator):
         if self.groups_ is None:
             return chosen
         dtype = np.result_type(np.asarray(chosen), np.float32)
-        return column_means(np.asarray(chosen, float), self.groups_[self.get_support()]).astype(dtype)
+        return RegionMeans.fit(self.groups_[self.get_support()]).transform(np.asarray(chosen, float)).astype(dtype)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         names = super().get_feature_names_out(input_features)

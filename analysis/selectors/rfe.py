@@ -5,7 +5,7 @@ from typing import Annotated
 
 import numpy as np
 
-from ..classifiers.base import sum_of_products
+from ..classifiers.features import sum_of_products
 from ..classifiers.regression import support_vector_regression
 from ..classifiers.svm import pair_machines
 from ..core import progress

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from ..classifiers.base import Features, submatrix
+from ..classifiers.features import Features, submatrix
 from ..classifiers.smo import TOLERANCE, improve
 from ..classifiers.svm import vote
 from ..core import progress

@@ -82,7 +82,7 @@ def upgrade_results(results: Entries) -> None:
     results["nested_choices"] = _table(results.pop("picks"))
     del results["search"]  # the progress of a running search, which was always null
     _rename(results, more_inputs="other_checksums")
-    _add(results, versions={}, resolved={}, precautions=[], voxel_means=None, answers={})
+    _add(results, versions={}, resolved={}, precautions=[], preprocessing={}, voxel_means=None, answers={})
 
 
 def upgrade_subject_list(subject_list: Entries) -> None:

@@ -14,9 +14,9 @@ from ..data.source import Source
 from ..evaluation.cross_validation import HeldOut
 from ..evaluation.stability import Stability
 from ..evaluation.t_map import TMap
-from ..evaluation.weights import Weights
 from ..files.images import Geometry
 from ..files.provenance import Provenance
+from ..model import Weights
 from ..results.answer import Answer
 from ..results.description import Analysis
 from ..results.results import Evaluation, Population, Results, Selection, Significance
@@ -224,6 +224,7 @@ RESULTS = Record(
     Field("complete", BOOLEAN),
     Field("notices", TupleOf(NOTICE)),
     Field("precautions", TupleOf(TEXT)),
+    Field("preprocessing", DictOf(ARRAY)),
     Field("other_checksums", DictOf(TEXT), attribute="more_inputs"),
     Field("dataset", DATASET),
     Field("design", DESIGN),

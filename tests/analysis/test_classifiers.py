@@ -14,7 +14,8 @@ from sklearn.svm import SVC
 
 from voxelsieve.analysis import classifiers
 from voxelsieve.analysis.classifiers import interior
-from voxelsieve.analysis.classifiers.base import Features
+from voxelsieve.analysis.classifiers.features import Features
+from voxelsieve.analysis.data.moments import moments
 
 
 def fold(classes="ab", p=20, standardise=False):
@@ -32,23 +33,27 @@ def test_svm_margins_are_libsvms(p, standardise):
     features, X, y, test = fold(p=p, standardise=standardise)
     expected = SVC(kernel="linear", class_weight="balanced", tol=1e-6).fit(X, y).decision_function(test)
     assert_allclose(
-        classifiers.create("svm").predict(features).scores[:, 1], expected, atol=0.05
+        classifiers.create("svm").fit(features).predict_test(features).scores[:, 1], expected, atol=0.05
     )  # what LIBSVM's own tolerance leaves
 
 
 def test_svm_votes_one_against_one():
     features, X, y, test = fold("abcd")
     expected = SVC(kernel="linear", C=0.1, class_weight="balanced", break_ties=True).fit(X, y).predict(test)
-    assert_array_equal(classifiers.create("svm", C=0.1).predict(features).labels, expected)
+    assert_array_equal(classifiers.create("svm", C=0.1).fit(features).predict_test(features).labels, expected)
 
 
 @pytest.mark.parametrize("voxels", [None, np.arange(20)])
 def test_naive_bayes(voxels):
     features, X, y, test = fold("abc")
     features.voxels = voxels
+    if voxels is None:
+        features.shared_moments = lambda: moments(features.values[features.train], y, 3)
     expected = GaussianNB(priors=np.ones(3) / 3).fit(X, y).predict_joint_log_proba(test)
     assert_allclose(
-        classifiers.create("gnb").predict(features).scores, expected - expected.mean(axis=1)[:, None], atol=1e-4
+        classifiers.create("gnb").fit(features).predict_test(features).scores,
+        expected - expected.mean(axis=1)[:, None],
+        atol=1e-4,
     )
 
 
@@ -56,7 +61,9 @@ def test_naive_bayes(voxels):
 def test_nearest_neighbours_and_the_nearest_breaks_a_tie(neighbours, oracle):
     features, X, y, test = fold()
     expected = KNeighborsClassifier(oracle).fit(X, y).predict(test)
-    assert_array_equal(classifiers.create("knn", n_neighbors=neighbours).predict(features).labels, expected)
+    assert_array_equal(
+        classifiers.create("knn", n_neighbors=neighbours).fit(features).predict_test(features).labels, expected
+    )
 
 
 @pytest.mark.parametrize("p", [20, 3000])
@@ -65,7 +72,7 @@ def test_the_other_classifiers_against_scikit_learn(classes, p):
     features, X, y, test = fold(classes, p, standardise=True)
 
     def ours(name):
-        return classifiers.create(name).predict(features)
+        return classifiers.create(name).fit(features).predict_test(features)
 
     assert (
         ours("svm-rbf").labels == SVC(class_weight="balanced", break_ties=True).fit(X, y).predict(test)
@@ -85,7 +92,9 @@ def test_the_other_classifiers_against_scikit_learn(classes, p):
 
 def test_the_forest_learns_and_follows_its_seed():
     features, *_ = fold()
-    first, second = (classifiers.create("forest", n_trees=50, random_state=1).predict(features) for _ in range(2))
+    first, second = (
+        classifiers.create("forest", n_trees=50, random_state=1).fit(features).predict_test(features) for _ in range(2)
+    )
     assert_array_equal(first.scores, second.scores)
     assert (first.labels == np.arange(150, 200) % 2).mean() > 0.6
 
@@ -98,7 +107,9 @@ def test_the_svm_for_many_samples_of_few_voxels(classes, effect, cost):
     X, y = X.astype(np.float32), np.unique(y, return_inverse=True)[1]
     train, test = np.flatnonzero((y > 0) | (np.arange(600) > 100))[:-30], np.arange(570, 600)
     assert interior.suits(2 * len(train) / len(classes), 12)
-    margins = classifiers.create("svm", C=cost).margins(Features(X, train, test, y[train], len(classes)))
+    features = Features(X, train, test, y[train], len(classes))
+    fitted = classifiers.create("svm", C=cost).fit(features)
+    margins = features.test_matrix @ fitted.coef.T + fitted.intercept
     oracle = SVC(kernel="linear", C=cost, class_weight="balanced", tol=1e-6, decision_function_shape="ovo")
     expected = oracle.fit(X[train], y[train]).decision_function(X[test]).reshape(30, -1)
     assert_allclose(margins, expected * (-1 if len(classes) == 2 else 1), atol=5e-3)

@@ -17,7 +17,7 @@ from voxelsieve.analysis.core.errors import InputError
 from voxelsieve.analysis.data.design import make_design
 from voxelsieve.analysis.data.source import Source
 from voxelsieve.analysis.data.splits import make_folds
-from voxelsieve.analysis.evaluation.cross_validation import seen_by
+from voxelsieve.analysis.evaluation.cross_validation import train_masks
 from voxelsieve.analysis.results.description import Analysis
 from voxelsieve.analysis.run import make_study, open_data
 from voxelsieve.analysis.selectors import SELECTORS
@@ -143,7 +143,7 @@ def test_all_folds_at_once_choose_what_each_fold_alone_would(ties):
     X, y = planted(90, 5000, "abc", effect=0.4, rest=True)
     X[:, 100:200] = 3
     study = make_study(Analysis(), maps_in_memory(np.tile(X[:, :250], 20) if ties else X, y, run=np.arange(90) // 15))
-    seen, anova = seen_by(study.folds), SELECTORS["anova"]()
+    seen, anova = train_masks(study.folds), SELECTORS["anova"]()
     for place, fold in enumerate(study.folds):
         training = study.fold_data(fold, (seen, place)).training
         assert_array_equal(anova.best(training, 30).order, anova.rank(training, 30).order)

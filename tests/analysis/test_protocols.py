@@ -46,7 +46,7 @@ def test_a_split_within_subjects_is_refused_when_there_are_several():
 def test_block_means(mode, selected_from, split, tmp_path):
     dataset = open_data(labelled_runs(tmp_path))
     study = study_of(dataset, block_means=mode)
-    training, features = study.fold_data(study.folds[0])
+    training, features, _ = study.fold_data(study.folds[0])
     assert (len(training.rows), features.n_train) == (selected_from, 12)
     assert_allclose(features.values[features.test[0]], dataset.values[5:10].mean(axis=0), atol=1e-5)
     assert (

@@ -1,0 +1,49 @@
+"""Designs that cannot be answered, and what is done about those that can."""
+
+import numpy as np
+
+from ..core.errors import InputError
+from ..data.circularity import refuse_circular
+from ..data.order import design_of_events, fixed_classes, refuse_time_order
+from ..data.splits import refuse_erased_effect
+from .study import Study
+
+
+def refuse_unanswerable(study: Study) -> None:
+    """Raise `InputError` if the study's accuracy would mean nothing."""
+    dataset, design = study.dataset, study.design
+    refuse_circular(dataset, design.codes >= 0, dataset.derived_inputs)
+    baseline = dataset.source.cleaning.baseline
+    if baseline in design.classes and dataset.fits:
+        raise InputError(f"'{baseline}' is the baseline of cleaning, so it cannot be a class: that would leak it.")
+    if study.block_means != "no" and not design.series:
+        raise InputError("Block means are for time series, and these samples are maps.")
+    refuse_erased_effect(design, dataset.labels)
+    if not study.folds:
+        return
+    if design.series or dataset.events is None:
+        refuse_time_order(design, timed=design.series)
+    else:
+        refuse_time_order(design_of_events(dataset.events, design.classes), timed=True)
+
+
+def precautions(study: Study) -> list[str]:
+    """What the analyst should know of the design, and of what was done about it."""
+    design, sentences = study.design, []
+    if study.covariates:
+        for name in study.covariates.categorical_names:
+            sentences.append(f"The values of {name} were taken as categories, and equalised in mean and variance.")
+    if study.noise_ratio > 1:
+        sentences.append(
+            f"The maps of one class were {study.noise_ratio:.2f} times as noisy as another's, so each map was "
+            "scaled to the same distance from the training maps' mean."
+        )
+    n_trimmed = np.isin(study.dataset.labels, design.classes).sum() - len(design.class_rows)
+    if study.block_means != "no" and n_trimmed:
+        sentences.append(
+            f"The classes' blocks differed in length, so {n_trimmed:,} volumes were left off the ends of the "
+            "longer ones, to make their means equally noisy."
+        )
+    if design.series and len(fixed_classes(design)):
+        sentences.append("Every run had the same order, so an effect of that order would add to the accuracy.")
+    return sentences

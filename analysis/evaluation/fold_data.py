@@ -1,0 +1,116 @@
+"""Preparing the data of one fold. Every step is fitted on the fold's training samples alone."""
+
+import threading
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ..classifiers.features import Features, submatrix, sum_of_products
+from ..core.arrays import Array
+from ..core.parallel import batch_slices
+from ..data.covariates import Covariates
+from ..data.dataset import Dataset
+from ..data.run_fit import RunFit
+from ..data.splits import Fold
+from ..preprocessing.averaging import BlockMeans, block_means, first_of_blocks
+from ..preprocessing.cleaning import clean_run
+from ..preprocessing.covariate_removal import CovariateRemoval
+from ..preprocessing.noise import NoiseEqualiser
+from ..preprocessing.pipeline import Preprocessing
+from ..preprocessing.training import Training
+from .protocol import BlockAveraging
+
+# A matrix for each thread, which its next fold overwrites. New memory is slower to come by than to fill.
+Buffers = dict[int, Array]
+
+
+class FoldData(NamedTuple):
+    """One fold, ready for selectors and classifiers."""
+
+    training: Training  # for the selector
+    features: Features  # for the classifier, with all the voxels
+    preprocessing: Preprocessing  # what made them
+
+
+def _shared_gram(whole: Training, rows: Array) -> Array:
+    """Inner products over all voxels. A cleaned series is not scaled again, so one matrix serves every fold."""
+    used, values = whole.rows, whole.values
+    pieces = batch_slices(whole.n_voxels, 2048 if len(used) < 1000 else 4096)  # Each costs an addition of n x n.
+    gram = whole.shared("gram", lambda: sum_of_products(lambda part: values[used, part], pieces))
+    return submatrix(gram, np.searchsorted(used, rows))
+
+
+def _clean_again(dataset: Dataset, train_mask: Array, out: Array) -> tuple[RunFit, ...]:
+    """Fill `out` with the data, with every run that is cut cleaned again, from its training volumes alone."""
+    fits, cleaning = [], dataset.source.cleaning
+    for fit in dataset.fits:
+        if train_mask[fit.rows].any() and not train_mask[fit.rows].all():
+            earlier = dataset.values, fit
+            fits.append(clean_run(out, fit.rows, fit.basis, dataset.labels, cleaning, train_mask, earlier))
+        else:
+            out[fit.rows] = dataset.values[fit.rows]
+            fits.append(fit)
+    return tuple(fits)
+
+
+@dataclass(frozen=True, eq=False)
+class FoldPreparer:
+    """The steps that a study needs in each of its folds."""
+
+    dataset: Dataset
+    samples: Training  # all of the study's, with its labels
+    shared: Training  # the same values, with the sums that do not depend on the labels
+    covariates: Covariates | None
+    equalise_noise: bool
+    block_averaging: BlockAveraging
+
+    def prepare(self, fold: Fold, siblings: tuple[Array, int] | None, buffers: Buffers) -> FoldData:
+        """Fit the steps, and transform the training and the test samples. `siblings` is as in `Training`."""
+        training = self.samples
+        if len(fold.test):
+            training = training.within(fold.train_mask, siblings)
+        training, preprocessing = self._adjusted(training, fold, buffers)
+        if self.block_averaging != "no":
+            return self._averaged(training, fold, preprocessing)
+        features = Features.of(training, fold.test)
+        if training.design.series and training.values is self.dataset.values:
+            features.shared_gram = partial(_shared_gram, self.shared, np.concatenate([training.rows, fold.test]))
+        return FoldData(training, features, preprocessing)
+
+    def _adjusted(self, training: Training, fold: Fold, buffers: Buffers) -> tuple[Training, Preprocessing]:
+        """A fold that cleans, adjusts or scales needs its own copy of the data."""
+        cleans = fold.cuts_run and self.dataset.fits
+        if not cleans and self.covariates is None and not self.equalise_noise:
+            return training, Preprocessing()
+        thread = threading.get_ident()
+        if thread not in buffers:
+            buffers[thread] = np.empty_like(training.values)
+        values, fits, out = training.values, training.fits, buffers[thread]
+        removal = noise = None
+        if cleans:
+            fits = _clean_again(self.dataset, fold.train_mask, out)
+            values = out
+        if self.covariates is not None:
+            removal = CovariateRemoval.fit_transform(values, self.covariates, training.design.codes >= 0, out)
+            values = out
+        if self.equalise_noise:
+            noise = NoiseEqualiser.fit_transform(values, training.rows, training.y, self.samples.rows, out)
+        return replace(training, values=out, fits=fits, whole=None), Preprocessing(removal, noise)
+
+    def _averaged(self, volumes: Training, fold: Fold, preprocessing: Preprocessing) -> FoldData:
+        design = self.samples.design
+        if volumes.values is self.dataset.values:
+            means = self.shared.shared("blocks", self.shared.of_blocks).values
+        else:
+            used = fold.train_mask.copy()
+            used[fold.test] = True
+            means = block_means(volumes.values, design.within(used))
+        blocks = volumes.of_blocks(means)
+        test = design.block[first_of_blocks(fold.test, design.block)]
+        features = Features(means, blocks.rows, test, blocks.y, design.n_classes)
+        preprocessing = replace(preprocessing, block_means=BlockMeans.fit(design.block[volumes.rows]))
+        if self.block_averaging == "throughout":
+            return FoldData(blocks, features, preprocessing)
+        return FoldData(volumes, features, preprocessing)

@@ -1,0 +1,50 @@
+"""Centring each feature, and giving it unit variance."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.parallel import kernel
+
+
+@kernel
+def _mean_and_factor(samples: Array, with_std: bool) -> tuple[Array, Array]:
+    """Sums are taken about the first row, so a large baseline costs no precision."""
+    n_samples, n_features = samples.shape
+    origin = samples[0].astype(np.float64)
+    total, squares, factor = np.zeros(n_features), np.zeros(n_features), np.ones(n_features)
+    for r in range(n_samples):
+        for v in range(n_features):
+            total[v] += samples[r, v] - origin[v]
+            squares[v] += (samples[r, v] - origin[v]) ** 2
+    if with_std:
+        for v in range(n_features):
+            variance = squares[v] / n_samples - (total[v] / n_samples) ** 2
+            factor[v] = 1 / np.sqrt(variance) if variance > 0 else 0.0
+    return origin + total / n_samples, factor
+
+
+@kernel
+def _shift_and_scale(samples: Array, mean: Array, factor: Array) -> None:
+    for r in range(len(samples)):
+        for v in range(samples.shape[1]):
+            samples[r, v] = (samples[r, v] - mean[v]) * factor[v]
+
+
+@dataclass(eq=False)
+class Standardiser:
+    """As scikit-learn's `StandardScaler`."""
+
+    mean: Array
+    factor: Array  # 1 / SD, and 0 for a constant feature; 1 if the features are only centred
+
+    @classmethod
+    def fit(cls, samples: Array, with_std: bool) -> "Standardiser":
+        """From training samples x features."""
+        return cls(*_mean_and_factor(samples, with_std))
+
+    def transform(self, samples: Array) -> Array:
+        """Standardise the samples in place, and return them."""
+        _shift_and_scale(samples, self.mean, self.factor)
+        return samples
