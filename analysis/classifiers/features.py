@@ -187,9 +187,8 @@ def _distances(products: Array, row_norms: Array, column_norms: Array) -> Array:
 def squared_distances(samples: Array, others: Array) -> Array:
     """Samples x others."""
     samples, others = _precise(samples), _precise(others)
-    return _distances(
-        samples @ others.T, np.einsum("sv,sv->s", samples, samples), np.einsum("sv,sv->s", others, others)
-    )
+    norms, other_norms = np.einsum("sv,sv->s", samples, samples), np.einsum("sv,sv->s", others, others)
+    return _distances(samples @ others.T, norms, other_norms)
 
 
 @kernel

@@ -13,8 +13,31 @@ from .base import Classifier, Fitted, Prediction
 from .features import Features
 
 PREFIX = "sklearn-"  # of the names that these go by in results
-NOT_REPEATABLE = "It was given as a Python object, which is not saved, so it cannot be repeated from the file."
+NOT_REPEATABLE = "This classifier was a Python object, which is not saved, so it cannot be repeated from the file."
 _liblinear_lock = threading.Lock()  # liblinear has one random state for all threads
+
+
+class EstimatorName(str):
+    """The name of an estimator in a description, which carries the estimator. Only the name is ever saved."""
+
+    estimator: Any
+
+
+def with_names(classifiers: list[Any]) -> list[str]:
+    """The classifiers with each estimator under a name of its own: sklearn-SVC, sklearn-SVC-2 and so on."""
+    names: list[str] = []
+    for classifier in classifiers:
+        if isinstance(classifier, str):
+            names.append(classifier)
+            continue
+        name, number = name_of(classifier), 1
+        while name in names or name in classifiers:
+            number += 1
+            name = f"{name_of(classifier)}-{number}"
+        named = EstimatorName(name)
+        named.estimator = classifier
+        names.append(named)
+    return names
 
 
 def name_of(estimator: Any) -> str:
@@ -92,10 +115,17 @@ class ScikitLearn(Classifier):
         """Every `random_state` that is not set gets the seed, so that a run can be repeated."""
         from sklearn.base import clone, is_regressor
 
-        name = name or name_of(estimator)
+        name = str(name or name_of(estimator))
         parameters = estimator.get_params()
         seeds = {key: seed for key, value in parameters.items() if key.endswith("random_state") and value is None}
         return cls(name=name, estimator=clone(estimator).set_params(**seeds), continuous=is_regressor(estimator))
+
+    @classmethod
+    def named(cls, name: str, seed: int) -> "ScikitLearn":
+        """The classifier that a description's name stands for."""
+        if not isinstance(name, EstimatorName):
+            raise InputError(f"{name}: {NOT_REPEATABLE} Give it again in Python, or choose another classifier.")
+        return cls.of(name.estimator, seed, name)
 
     def resolved(self) -> dict[str, str]:
         return {"estimator": " ".join(repr(self.estimator).split()), "note": NOT_REPEATABLE}

@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, ValidatorFunctionWrapHandler, field_validator
 
-from ..core.parameters import Settings, about
+from ..classifiers.scikit import with_names
+from ..core.parameters import Settings, about, as_list
 from ..data.source import REST, Simulation, Source
 from ..evaluation.protocol import Protocol
 
@@ -40,6 +41,13 @@ class Analysis(Settings):
     parameters: dict[str, dict[str, Any]] = Field(default_factory=dict)  # by method or question, then by parameter
     protocol: Protocol = Protocol()
     reporting: Reporting = Reporting()
+
+    @field_validator("classifiers", mode="wrap")
+    @classmethod
+    def _allow_estimators(cls, value: Any, validate: ValidatorFunctionWrapHandler) -> tuple[str, ...]:
+        names = with_names(as_list(value))
+        validate(names)  # Its result would be plain text, without the estimators.
+        return tuple(names)
 
 
 EXAMPLE = Analysis(

@@ -5,6 +5,7 @@ import re
 from typing import Any, TypeVar
 
 from .. import classifiers, selectors
+from ..classifiers import scikit
 from ..classifiers.base import Classifier
 from ..core.errors import InputError
 from ..core.parameters import Method, look_up, parameters_of
@@ -50,7 +51,13 @@ def selectors_of(analysis: Analysis) -> list[Selector]:
 
 
 def classifiers_of(analysis: Analysis) -> list[Classifier]:
-    return [classifiers.create(name, **_values(analysis, name)) for name in dict.fromkeys(analysis.classifiers)]
+    chosen: list[Classifier] = []
+    for name in dict.fromkeys(analysis.classifiers):
+        if name.startswith(scikit.PREFIX):
+            chosen.append(scikit.ScikitLearn.named(name, analysis.protocol.seed))
+        else:
+            chosen.append(classifiers.create(name, **_values(analysis, name)))
+    return chosen
 
 
 def tuned_versions(analysis: Analysis, method: Tuned) -> list[tuple[str, Tuned]]:

@@ -7,7 +7,7 @@ from ..core.errors import InputError
 from ..data.circularity import dataset_provenance, image_checksums, refuse_circular, shared_samples
 from ..data.dataset import Dataset
 from ..data.derived import provenance_of_files
-from ..data.source import Source
+from ..data.source import REST, Source
 from ..importing.load import load
 from ..importing.plan import make_plan
 from ..results.results import Results
@@ -33,7 +33,9 @@ def _with_training_settings(source: Source, trained: Source) -> tuple[Source, li
     notices = []
     if settings:
         notices.append(f"The new images were prepared as the training images were: {settings}.")
-    return source.replace(gap_label=trained.gap_label, **changes), notices
+    if source.gap_label == REST:
+        changes["gap_label"] = trained.gap_label
+    return source.replace(**changes), notices
 
 
 def open_alike(trained: Dataset, source: Source) -> tuple[Dataset, list[str]]:

@@ -174,7 +174,7 @@ def apply(arguments: argparse.Namespace) -> None:
     inputs = [arguments.results, *results.inputs, *paths_in(source)]
     with reserve(arguments.out, arguments.overwrite, inputs):
         with progress_bar():
-            applied = apply_results(results, source.replace(gap_label=results.analysis.data.gap_label))
+            applied = apply_results(results, source)
         facts = {
             "version": installed_versions()["voxelsieve"],
             "notices": applied.notices,
