@@ -72,6 +72,8 @@ def _setting(key: str, value: Any) -> str:
 
 
 def _method(results: Results, name: str) -> str:
+    if name not in METHODS:  # a scikit-learn object
+        return f"scikit-learn's {results.resolved[name]['estimator']}"
     method, given = METHODS[name], results.analysis.parameters.get(name, {})
     values = {key: value for key, value in given.items() if key in parameters_of(method)}
     values |= results.resolved.get(name, {})

@@ -17,22 +17,18 @@ _AS_IN_TRAINING = ("cleaning", "smoothing", "samples", "t_baseline", "continuous
 
 
 def _with_training_settings(source: Source, trained: Source) -> tuple[Source, list[str]]:
-    """The source with the training's preparation, and a notice of what that changed."""
-    changes = {}
+    """The source with the training's preparation, and notices of what that changed."""
+    changes, notices = {}, []
     for name in _AS_IN_TRAINING:
         given, needed = getattr(source, name), getattr(trained, name)
-        if given == needed:
-            continue
-        if given != getattr(Source(), name):
-            raise InputError(
-                f"The new images must be prepared as the training images were, with {name} = {needed}, not {given}. "
-                f"Leave {name} unset, or run the analysis again with it."
-            )
         changes[name] = needed
-    settings = ", ".join(f"{name} = {value}" for name, value in changes.items() if name != "continuous")
-    notices = []
-    if settings:
-        notices.append(f"The new images were prepared as the training images were: {settings}.")
+        if given != needed and given != getattr(Source(), name):
+            notices.append(
+                f"The given {name} ({given}) was not used. A model needs new images prepared as its training images "
+                f"were, with {name} = {needed or 'none'}."
+            )
+        elif given != needed and name != "continuous":
+            notices.append(f"The new images were prepared as the training images were, with {name} = {needed}.")
     if source.gap_label == REST:
         changes["gap_label"] = trained.gap_label
     return source.replace(**changes), notices

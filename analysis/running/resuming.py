@@ -7,6 +7,7 @@ from importlib.metadata import version
 import numpy as np
 from isal import isal_zlib
 
+from ..classifiers.scikit import ScikitLearn
 from ..core.journal import journal
 from .work import Work
 
@@ -17,6 +18,8 @@ def resumable(work: Work, seconds: float) -> AbstractContextManager[None]:
     """Keep a journal of the block if it is long, under a name that changes with the settings and the data."""
     if seconds < MIN_SECONDS:
         return nullcontext()
+    if any(isinstance(classifier, ScikitLearn) for classifier in work.classifiers):
+        return nullcontext()  # The settings hold only its name, so another object's folds could pass for its own.
     dataset = work.study.dataset
     identity = (version("voxelsieve"), work.analysis.model_dump_json(), dataset.checksums, dataset.samples.to_csv())
     # The files have their checksums. This quick one is for data that was made or changed in memory.

@@ -10,7 +10,7 @@ from ...analysis.classifiers import CLASSIFIERS
 from ...analysis.core.parameters import parameters_of
 from ...analysis.report.colours import selector_colour
 from ...analysis.results.description import BASELINE
-from ...analysis.results.methods import METHODS, suggested_values
+from ...analysis.results.methods import METHODS, suggested_values, title_of
 from ...analysis.selectors import SELECTORS
 from ..dialogs.settings import SettingsDialog
 from ..state.cell import on_change
@@ -62,7 +62,7 @@ class MethodsPanel(QWidget):
     def _show(self) -> None:
         chosen = getattr(self.session.settings.value, self._field)
         continuous = bool(self.session.dataset.value and self.session.dataset.value.source.continuous)
-        self.chosen.setText("Ticked: " + (" · ".join(METHODS[name].title for name in chosen) or "none"))
+        self.chosen.setText("Ticked: " + (" · ".join(title_of(name) for name in chosen) or "none"))
         for name, tick in self.ticks.items():
             suits = METHODS[name].continuous == continuous or (self._field == "selectors" and not continuous)
             tick.setEnabled(name != BASELINE and (suits or name in chosen))
@@ -71,7 +71,7 @@ class MethodsPanel(QWidget):
 
     def _ticked(self) -> None:
         in_order = dict.fromkeys([*getattr(self.session.settings.value, self._field), *self.ticks])
-        names = [name for name in in_order if self.ticks[name].isChecked() and name != BASELINE]
+        names = [name for name in in_order if name in self.ticks and self.ticks[name].isChecked() and name != BASELINE]
         if names or self._field == "selectors":
             self.session.edit(**{self._field: names})
         self._show()
