@@ -34,7 +34,7 @@ def data(request):
 
 
 @pytest.mark.parametrize("name", ["activity", "discriminability"])
-def test_classes_take_turns(name, data):
+def test_the_classes_rankings_are_interleaved(name, data):
     statistics = getattr(oracles, name)(*data)
     fitted = selectors.create(name, k=20).fit(*data)
     assert_allclose(fitted.scores_, statistics.max(axis=0), rtol=1e-9)

@@ -75,7 +75,7 @@ class Sieve(Selector):
         return 0.1 + 4e-6 * training.n_voxels + 5e-10 * training.values.size
 
     def own_count(self, ranking: Ranking) -> int:
-        """The longest start of the ranking whose expected share of false voxels is within the rate."""
+        """The most top voxels whose expected share of false positives is within the rate."""
         false_share = np.cumsum(1 - ranking.finite_scores[ranking.order]) / np.arange(1, len(ranking.order) + 1)
         n_within_rate = np.flatnonzero(np.r_[0, false_share] <= (self.fdr or 0))[-1]
         # Where the true voxels are beyond doubt, the rate alone would pad the list with ones that are probably false.
