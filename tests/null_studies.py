@@ -233,6 +233,12 @@ def many_covariates(rng, effect, folder):
     return maps(noise, effect, code, range(30), **columns), {"protocol": {"covariates": list(columns)}}
 
 
+def two_of_many(rng, effect, folder):
+    """Two of six conditions, each once a run in a random order, with a shared curve of settling"""
+    runs = [events_of(rng.permutation(list("abcdef")), dict.fromkeys("abcdef", 12), 8) for _ in range(8)]
+    return series(rng, effect, folder, runs, settling=6), {"classes": ["a", "b"]}
+
+
 def rapid_events(rng, labels):
     onsets = 6 + np.cumsum(rng.uniform(4.5, 7, len(labels)))
     return onsets, np.full(len(labels), 2.0), rng.permutation(list(labels))
@@ -309,6 +315,7 @@ DESIGNS = [
     habituation,
     many_covariates,
     rare_trials,
+    two_of_many,
 ]
 if REAL_DATA.is_dir():
     DESIGNS += [wager_groups, woo_swaps, haxby_events]

@@ -8,11 +8,13 @@ import numpy as np
 from ..core.arrays import Array, Table
 from ..core.errors import InputError
 from .design import Design, make_design
-from .groups import center_within, rank_within
+from .groups import center_within, group_means, rank_within
 
 TREND_DEGREE = 3  # of a slow curve in time
 _MIN_Z = 2.33  # p < 0.01
 _MAX_LEVELS = 10
+_MAX_TIME_Z = 1.96
+_MAX_SHARED_PLACES = 0.6  # the share of the runs that also have a classified block in a block's place
 _MIN_ALTERNATIONS = 3
 _MAX_TREND = 0.4  # the share of the labels' variance that a slow curve in time may explain
 _MIN_AGREEMENT = 0.9  # runs share an order if this share of their blocks agree; a few trials may have been dropped
@@ -149,6 +151,28 @@ def fixed_classes(design: Design) -> Array:
     if by_chance and len(fixed) < design.n_classes:
         return np.empty(0, np.intp)
     return fixed
+
+
+def is_scattered(design: Design, first_rows: Array, order: Order) -> bool:
+    """Whether other conditions push these blocks to other places in each run, and no label is clearly the earlier.
+
+    Which of two such blocks comes first is then no order that the runs share.
+    """
+    all_first_rows = np.unique(design.block, return_index=True)[1]
+    task_rows = all_first_rows[design.codes[all_first_rows] != design.n_classes]
+    if not np.isin(first_rows, task_rows).all() or len(fixed_classes(design)):
+        return False
+    place = rank_within(design.run[task_rows])[np.searchsorted(task_rows, first_rows)]
+    share_of_runs = np.bincount(place)[place] / (order.run.max() + 1)
+    if share_of_runs.mean() > _MAX_SHARED_PLACES:
+        return False
+    labels = center_within(np.eye(order.label.max() + 1)[order.label], order.run)
+    time = center_within(place[:, None].astype(float), order.run)
+    n_blocks = np.bincount(order.run)[:, None]
+    # Of each label's sum of times, when the blocks are shuffled within their runs.
+    variance = group_means(labels**2, order.run) * group_means(time**2, order.run) * n_blocks**2
+    variance /= np.maximum(n_blocks - 1, 1)
+    return bool((np.abs(np.sum(labels * time, axis=0)) < _MAX_TIME_Z * np.sqrt(variance.sum(axis=0))).all())
 
 
 def _follows_time(design: Design, rows: Array, timed: bool) -> bool:

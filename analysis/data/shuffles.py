@@ -15,7 +15,16 @@ from .covariates import Covariates
 from .design import Design
 from .exchange import Exchange
 from .groups import center_within, group_means, rank_within
-from .order import TREND_DEGREE, Order, fixed_classes, is_autocorrelated, is_in_time_order, runs_agree, streak_starts
+from .order import (
+    TREND_DEGREE,
+    Order,
+    fixed_classes,
+    is_autocorrelated,
+    is_in_time_order,
+    is_scattered,
+    runs_agree,
+    streak_starts,
+)
 from .splits import split_unit
 
 Draw = Callable[[np.random.Generator], Array]  # gives new labels for the rows that are shuffled
@@ -195,7 +204,7 @@ def _within_runs(design: Design, rows: Array, covariates: Covariates) -> Shuffle
     order = Order.of(design, rows[first], rank)
     exchange = _exchange(block, order.run, _as_columns(design, labels), covariates)
     restricted = exchange.conditional or exchange.stratum.max() > order.run.max()
-    ordered = design.target is not None or is_in_time_order(design)
+    ordered = design.target is not None or (is_in_time_order(design) and not is_scattered(design, rows[first], order))
     # One shuffle cannot keep both the order and a covariate. An order that all runs share is the greater danger.
     if ordered and not order.is_balanced() and (not restricted or len(order.fixed_labels())):
         blocks_at = _blocks_at(order)

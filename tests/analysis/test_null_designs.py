@@ -90,6 +90,15 @@ def test_a_run_keeps_its_share_of_each_class():
     assert (drawn.reshape(-1, 6, 8).sum(axis=2) == [2, 2, 2, 6, 6, 6]).all()
 
 
+@pytest.mark.parametrize(
+    ("orders", "min_p"),
+    [("acdbef cbdefa cdaebf dcebaf cadfeb cdefab", 1 / 32), ("acdbef cadefb cdaebf dceabf cadfeb cdefab", 1)],
+)
+def test_two_of_many_conditions_share_an_order_only_if_one_is_clearly_the_earlier(orders, min_p):
+    samples = {"label": list(orders.replace(" ", "")), "run": np.arange(36) // 6, "time": np.arange(36.0) % 6 * 30}
+    assert Shuffler.of(make_design(samples, ("a", "b"), None, series=True)).min_p == min_p
+
+
 def test_streaks_of_one_class_move_as_wholes():
     _, drawn = shuffles(label=np.repeat(list("abab" + "baba" + "abab"), 5), run=np.arange(60) // 20)
     assert not np.ptp(drawn.reshape(-1, 5), axis=1).any() and len(np.unique(drawn, axis=0)) > 6
