@@ -13,3 +13,8 @@ def home(cache: bool = False) -> Path:
     if cache:
         return platformdirs.user_cache_path("voxelsieve", appauthor=False)
     return platformdirs.user_data_path("voxelsieve", appauthor=False)
+
+
+def recovery_root() -> Path:
+    """The folder whose copies the window offers to recover."""
+    return home() / "recovery"

@@ -6,15 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..core.errors import InputError
-from ..core.folders import home
+from ..core.folders import recovery_root
 from ..results.results import Results
 from .folder import write_folder
 from .project import SavedView, project_files
-
-
-def recovery_root() -> Path:
-    """The folder whose copies the window offers to recover."""
-    return home() / "recovery"
 
 
 def keep_copy(results: Results, view: SavedView, folder: Path) -> None:

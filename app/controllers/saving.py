@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QMessageBox
 from ...analysis import run as engine
 from ...analysis.results.results import Results
 from ...analysis.store.project import SUMMARY, SavedView, is_project
+from ...analysis.store.rescue import keep_copy
 from ..dialogs.files import FileChooser
 from ..jobs import Jobs
 from ..state.cell import on_change
@@ -67,7 +68,11 @@ class Saving(QObject):
         results = self._session.whole_results
         if results and self.unsaved and self._content() != self._copied:
             self._copied, view = self._content(), self._session.saved_view()
-            self._jobs.start("recovery", lambda: self.recovery.write(results, view))
+            self._jobs.start("recovery", lambda: self._write_copy(results, view))
+
+    def _write_copy(self, results: Results, view: SavedView) -> None:
+        self.recovery.claim()
+        keep_copy(results, view, self.recovery.folder)
 
     def _ask(self, text: str, actions: dict[Button, Callable[[], object]]) -> None:
         box = QMessageBox(QMessageBox.Icon.Question, "Voxelsieve", text, Button.Cancel, self._chooser.parent)
@@ -142,7 +147,7 @@ class Saving(QObject):
         assert results
 
         def take_over() -> None:
-            self.recovery.write(results, view)
+            self._write_copy(results, view)
             shutil.rmtree(folder, ignore_errors=True)
 
         if is_recovery(folder):

@@ -1,4 +1,4 @@
-"""A copy of unsaved results, which outlives a crash."""
+"""A copy of unsaved results, which outlives a crash. The welcome page needs this, so it imports nothing slow."""
 
 import shutil
 import uuid
@@ -6,9 +6,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QLockFile
 
-from ...analysis.results.results import Results
-from ...analysis.store.project import SavedView
-from ...analysis.store.rescue import keep_copy, recovery_root
+from ...analysis.core.folders import recovery_root
 
 
 def _lock(folder: Path) -> QLockFile:
@@ -36,12 +34,11 @@ class Recovery:
         self.folder = recovery_root() / uuid.uuid4().hex
         self._lock = _lock(self.folder)
 
-    def write(self, results: Results, view: SavedView) -> None:
-        """Replace the copy, and lock it against other windows."""
+    def claim(self) -> None:
+        """Lock the copy against other windows. Call this before writing it."""
         self.folder.parent.mkdir(parents=True, exist_ok=True)
         if not self._lock.isLocked():
             self._lock.tryLock(0)
-        keep_copy(results, view, self.folder)
 
     def discard(self) -> None:
         """Delete the copy."""

@@ -7,7 +7,6 @@ from making import planted
 from nibabel.affines import apply_affine
 from nibabel.orientations import axcodes2ornt, io_orientation, ornt_transform
 from nilearn.maskers import NiftiMasker
-from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.utils.estimator_checks import check_estimator
 
 from voxelsieve.analysis import InputError, selectors

@@ -144,6 +144,11 @@ def test_the_demo_makes_a_screenshot_without_a_display(tmp_path):
     assert QImage(str(tmp_path / "demo.png")).size().toTuple() == (1600, 1000)
 
 
+def test_the_window_appears_before_the_slow_imports():
+    code = "import sys, voxelsieve.app.window; print({'numba', 'pandas', 'pyqtgraph'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux needs these libraries")
 def test_a_missing_system_library_gives_the_install_line(monkeypatch):
     def missing(path):
