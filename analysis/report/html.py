@@ -20,6 +20,7 @@ from ..results.methods import title_of
 from ..results.results import Results
 from ..results.versions import UNRECORDED
 from .charts import Chart, Listing, Sheet, cell_text
+from .drawing import draw_svg
 from .layers import (
     Layer,
     background_layer,
@@ -38,7 +39,7 @@ from .sheets.regions import regions_sheet
 from .sheets.samples import samples_sheet
 from .sheets.subjects import subjects_sheet
 from .sheets.voxel import voxel_sheet
-from .slices import SlicePicture, slice_picture
+from .slices import slice_picture
 from .view import Empty, View
 
 _PAGE_WIDTH = 1040
@@ -54,23 +55,9 @@ def _template() -> jinja2.Template:
     return jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string(text)
 
 
-def chart_svg(chart: Chart, width: int) -> str:
-    """A chart as an SVG element. matplotlib is loaded only now, so that other commands do without it."""
-    from . import figures
-
-    return figures.chart_svg(chart, width)
-
-
-def slice_svg(pictures: list[SlicePicture]) -> str:
-    """A row of slices as an SVG element."""
-    from . import figures
-
-    return figures.slices_svg(pictures, _PAGE_WIDTH)
-
-
 def _chart(chart: Chart, total_width: int) -> dict[str, Any]:
     pixels = max(_PAGE_WIDTH * chart.width // total_width, _MIN_CHART_WIDTH)
-    return {"title": chart.title, "width": chart.width, "svg": chart_svg(chart, pixels), "legend": chart.legend()}
+    return {"title": chart.title, "width": chart.width, "svg": draw_svg(chart, pixels), "legend": chart.legend()}
 
 
 def _table(listing: Listing) -> dict[str, Any]:
@@ -98,7 +85,7 @@ def _brain(results: Results, overlays: list[Layer], k: int, caption: str) -> dic
         if masks:
             rows.append([picture(_AXIAL, index) for index in busiest_slices(masks, grid, _AXIAL, n_slices=6)])
     return {
-        "rows": [slice_svg(row) for row in rows],
+        "rows": [draw_svg(row, _PAGE_WIDTH) for row in rows],
         "caption": caption,
         "legend": {layer.name: layer.colour for layer, _ in masks},
     }

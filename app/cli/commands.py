@@ -22,6 +22,7 @@ from ...analysis.data.source import Source
 from ...analysis.files.safe_writing import claim, refuse_input
 from ...analysis.importing.download import download_haxby
 from ...analysis.questions import QUESTIONS, questions_of
+from ...analysis.report.drawing import drawing_process
 from ...analysis.results.completeness import permutations_text
 from ...analysis.results.description import EXAMPLE, Analysis
 from ...analysis.results.group import count_text, subject_table
@@ -210,7 +211,7 @@ def run(arguments: argparse.Namespace) -> None:
     except InputError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
     refuse_unused_parameters(analysis, arguments)
-    with reserve(arguments.out, arguments.overwrite, paths_in(analysis)):
+    with drawing_process(), reserve(arguments.out, arguments.overwrite, paths_in(analysis)):
         dataset = None
         if not analysis.data.each_subject:  # Those subjects are read as their turn comes.
             dataset = _open_checked(analysis, arguments)

@@ -17,6 +17,7 @@ from matplotlib.image import imread
 from voxelsieve.analysis.report import html
 from voxelsieve.analysis.report.charts import Cells, Chart, Level, Series, ticks
 from voxelsieve.analysis.report.colours import rgb, selector_colour
+from voxelsieve.analysis.report.drawing import draw_svg
 
 RED = "#ff0000"
 
@@ -87,7 +88,7 @@ def test_accuracy_rises_up_the_reports_page(page):
 
 def test_bars_rise_to_the_tick_of_their_value():
     bars = Series("bars", "", [0, 1], [20, 80], RED, size=0.6)
-    svg = html.chart_svg(Chart("", series=[bars], x_ticks=ticks(["low", "high"]), y_range=(0, 100)), 400)
+    svg = draw_svg(Chart("", series=[bars], x_ticks=ticks(["low", "high"]), y_range=(0, 100)), 400)
     labels = places(svg)
     assert labels["80"][1] < labels["20"][1] < labels["0"][1]
     for bar, name, value in zip(red_outlines(svg), ["low", "high"], ["20", "80"], strict=True):
@@ -99,7 +100,7 @@ def test_bars_rise_to_the_tick_of_their_value():
 def test_sideways_bars_start_at_the_top_and_grow_to_the_right():
     bars = Series("bars", "", [0, 1], [20, 80], RED, size=0.6)
     chart = Chart("", series=[bars], x_ticks=ticks(["first", "second"]), y_range=(0, 100), sideways=True)
-    svg = html.chart_svg(chart, 400)
+    svg = draw_svg(chart, 400)
     labels = places(svg)
     assert labels["first"][1] < labels["second"][1] and labels["20"][0] < labels["80"][0]
     for bar, name, value in zip(red_outlines(svg), ["first", "second"], ["20", "80"], strict=True):
@@ -109,7 +110,7 @@ def test_sideways_bars_start_at_the_top_and_grow_to_the_right():
 
 def test_lines_and_levels_pass_through_their_values():
     line = Series("line", "", [1, 2], [20, 80], RED)
-    svg = html.chart_svg(Chart("", series=[line], levels=[Level("", 60, RED)], y_range=(0, 100)), 400)
+    svg = draw_svg(Chart("", series=[line], levels=[Level("", 60, RED)], y_range=(0, 100)), 400)
     labels, (drawn_line, level) = places(svg), red_outlines(svg)
     assert drawn_line[:, 0] == pytest.approx([labels["1"][0], labels["2"][0]], abs=1)
     assert drawn_line[:, 1] == pytest.approx([labels["20"][1], labels["80"][1]], abs=6)
@@ -118,7 +119,7 @@ def test_lines_and_levels_pass_through_their_values():
 
 def test_a_matrix_has_its_first_row_at_the_top():
     cells = Cells(np.eye(2), 0, 1, [["ac", "ad"], ["bc", "bd"]])
-    labels = places(html.chart_svg(Chart("", cells=cells, x_ticks=ticks("cd"), y_ticks=ticks("ab")), 300))
+    labels = places(draw_svg(Chart("", cells=cells, x_ticks=ticks("cd"), y_ticks=ticks("ab")), 300))
     assert labels["a"][1] < labels["b"][1] and labels["c"][0] < labels["d"][0]
     for row, column in ("ac", "ad", "bc", "bd"):
         assert labels[row + column] == pytest.approx([labels[column][0], labels[row][1]], abs=2)
@@ -128,20 +129,41 @@ def test_a_matrix_has_its_first_row_at_the_top():
 @pytest.mark.parametrize("name", ["$x$", r"$\nonsense{$", "<b>", "_a", "a & b", "顔"])
 def test_users_words_stay_text(name):
     chart = Chart("", name, name, levels=[Level(name, 1)], x_ticks=ticks([name]), y_ticks=ticks(["", name]))
-    assert [text.strip() for text, _, _ in texts(html.chart_svg(chart, 600))].count(name) == 5
+    assert [text.strip() for text, _, _ in texts(draw_svg(chart, 600))].count(name) == 5
 
 
 def test_a_chart_is_the_same_after_others_in_any_thread_and_under_any_style():
     line = Chart("", "x", "y", [Series("line", "", [1, 2], [3, 4])])
     crowded = Chart("", cells=Cells(np.eye(9), 0, 1), x_ticks=ticks(["a long name"] * 9), y_ticks=ticks(range(9)))
-    expected = html.chart_svg(line, 300)
+    expected = draw_svg(line, 300)
     with matplotlib.rc_context({"text.usetex": True, "lines.marker": "x", "svg.fonttype": "path"}):
         with ThreadPoolExecutor(4) as pool:
-            drawn = list(pool.map(html.chart_svg, [crowded, line] * 3, [300] * 6))
+            drawn = list(pool.map(draw_svg, [crowded, line] * 3, [300] * 6))
         assert matplotlib.rcParams["svg.fonttype"] == "path"
     assert set(drawn[1::2]) == {expected}
 
 
-def test_matplotlib_is_not_loaded_until_a_figure_is_drawn():
-    code = "import sys, voxelsieve.analysis.run; assert 'matplotlib' not in sys.modules"
-    subprocess.run([sys.executable, "-c", code], check=True, timeout=60)
+_SECOND_PROCESS = """
+import multiprocessing, sys
+import voxelsieve.analysis.run
+from voxelsieve.analysis.report.charts import Chart, Series
+from voxelsieve.analysis.report.drawing import draw_svg, drawing_process
+
+chart = Chart("", "x", "y", [Series("line", "", [1, 2], [3, 4])])
+assert "matplotlib" not in sys.modules
+with drawing_process():
+    drawn_there = draw_svg(chart, 300)
+    assert ("matplotlib" not in sys.modules) == (sys.platform == "linux")
+    for process in multiprocessing.active_children():
+        process.kill()
+        process.join()
+    assert draw_svg(chart, 300) == drawn_there
+with drawing_process():
+    pass
+assert not multiprocessing.active_children()
+"""
+
+
+def test_a_second_process_loads_matplotlib_and_its_loss_changes_nothing(monkeypatch):
+    monkeypatch.setenv("VOXELSIEVE_THREADS", "2")
+    subprocess.run([sys.executable, "-c", _SECOND_PROCESS], check=True, timeout=120)

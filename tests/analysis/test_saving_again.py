@@ -105,7 +105,7 @@ def test_null_scores_that_differ_by_rounding_have_a_histogram(permuted):
     assert "Permutations</text>" in html.report(results, on_problem=pytest.fail)
 
 
-@pytest.mark.parametrize("part", ["chart_svg", "slice_svg", "regions_sheet", "methods_text", "_template"])
+@pytest.mark.parametrize("part", ["draw_svg", "slice_picture", "regions_sheet", "methods_text", "_template"])
 def test_a_failing_report_costs_no_results_and_is_said(permuted, part, tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(html, part, lambda *_: 1 / 0)
     with caplog.at_level(logging.WARNING):

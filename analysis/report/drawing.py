@@ -1,0 +1,73 @@
+"""Where figures are drawn: here, or in a second process that has loaded matplotlib during the analysis.
+
+Loading matplotlib is a fifth of a short run. A thread would not hide that, because importing holds the GIL.
+"""
+
+import multiprocessing
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from multiprocessing.connection import Connection
+
+from ..core.parallel import CORES
+from .charts import Chart
+from .slices import SlicePicture
+
+_connection: ContextVar[Connection | None] = ContextVar("drawing_connection", default=None)
+_connection_lock = threading.Lock()
+
+
+def _draw_here(content: Chart | list[SlicePicture], width: int) -> str:
+    from . import figures
+
+    if isinstance(content, Chart):
+        return figures.chart_svg(content, width)
+    return figures.slices_svg(content, width)
+
+
+def _serve(connection: Connection, parents_end: Connection) -> None:
+    parents_end.close()  # Otherwise this process would wait for ever if its parent were killed.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # On any failure it ends. The parent then draws for itself, and reports the error if it recurs.
+    with suppress(Exception):
+        _draw_here(Chart(""), 300)
+        while True:
+            connection.send(_draw_here(*connection.recv()))
+
+
+@contextmanager
+def drawing_process() -> Iterator[None]:
+    """Within the block, draw in a second process, if there is a core for it and forking is safe.
+
+    Enter it before taking a lock on any file, which the process would inherit.
+    """
+    if sys.platform != "linux" or CORES == 1 or threading.active_count() > 1:
+        yield
+        return
+    ours, theirs = multiprocessing.Pipe()
+    process = multiprocessing.get_context("fork").Process(target=_serve, args=(theirs, ours), daemon=True)
+    with suppress(OSError):  # The system may allow no more processes.
+        process.start()
+    theirs.close()
+    token = _connection.set(ours)
+    try:
+        yield
+    finally:
+        _connection.reset(token)
+        if process.is_alive():
+            process.kill()
+            process.join()
+        ours.close()
+
+
+def draw_svg(content: Chart | list[SlicePicture], width: int) -> str:
+    """A chart, or a row of slices, as an SVG element that is `width` pixels wide."""
+    connection = _connection.get()
+    if connection is not None:
+        with _connection_lock, suppress(EOFError, OSError):
+            connection.send((content, width))
+            return connection.recv()
+    return _draw_here(content, width)
