@@ -104,9 +104,9 @@ def top_voxels(
     def choose(training: Training) -> Iterator[Choice]:
         for selector, served in fits:
             with progress.part(1 / len(fits)):
-                ranking = rank(selector, training, training.n_voxels if selector.has_own_cut else max(served))
+                ranking = rank(selector, training, training.n_voxels if selector.ignores_k else max(served))
             groups = selector.groups(training)
-            sizes = {None: selector.own_count(ranking)} if selector.has_own_cut else {k: k for k in served}
+            sizes = {None: selector.n_selected(ranking)} if selector.ignores_k else {k: k for k in served}
             for k, size in sizes.items():
                 voxels = ranking.order[:size]
                 yield Choice(Cut(selector.name, k), voxels, None if groups is None else groups[voxels])

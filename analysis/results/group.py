@@ -55,7 +55,7 @@ def accuracy_table(group: Results) -> pd.DataFrame:
 
 def _comparable_scores(group: Results) -> pd.DataFrame:
     """Every subject's scores, with k = 0 where a threshold or the folds chose it, as it then differs by subject."""
-    cut_at_k = [selector.name for selector in selectors_of(group.analysis) if not selector.has_own_cut]
+    cut_at_k = [selector.name for selector in selectors_of(group.analysis) if not selector.ignores_k]
     rows = []
     for subject, results in group.subjects.items():
         for evaluation in results.evaluations:

@@ -314,7 +314,7 @@ class Results:
                 values = {key: each for key, each in (own | {cut: value}).items() if each is not None}
                 analysis = results.analysis.replace(parameters=results.analysis.parameters | {name: values})
                 selector, ranking = selector_of(analysis, name), self.selections[name].ranking
-                selection = Selection(name, ranking, selector.own_count(ranking) if selector.has_own_cut else None)
+                selection = Selection(name, ranking, selector.n_selected(ranking) if selector.ignores_k else None)
                 kept = tuple(
                     replace(e, p_corrected=None) for e in results.evaluations if e.selector not in (name, NESTED)
                 )

@@ -61,8 +61,8 @@ def _select(work: Work, selector: Selector, name: str, results: Results) -> Resu
         else:
             ranking = fit(0)
     count = None
-    if selector.has_own_cut:
-        count = selector.own_count(ranking)
+    if selector.ignores_k:
+        count = selector.n_selected(ranking)
     elif selector.searches_k:
         count = selector.k
     return replace(results, selections=results.selections | {name: Selection(selector.name, ranking, count)})

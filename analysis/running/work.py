@@ -110,7 +110,7 @@ class Work:
                 self._refuse_unsuited(selector.name)
         notices = []
         for selector in self.selectors:
-            if selector.k > dataset.n_voxels and not selector.has_own_cut:
+            if selector.k > dataset.n_voxels and not selector.ignores_k:
                 raise InputError(f"{selector.k:,} voxels cannot be chosen from the {dataset.n_voxels:,} in the mask.")
             try:
                 notices += selector.check(self.study.training)

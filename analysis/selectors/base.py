@@ -97,11 +97,11 @@ class Selector(Method):
         return 0.0
 
     @property
-    def has_own_cut(self) -> bool:
+    def ignores_k(self) -> bool:
         """Whether k is ignored, as the selector has been given a threshold or keeps every voxel."""
         return self.baseline or (self.cut is not None and getattr(self, self.cut) is not None)
 
-    def own_count(self, ranking: Ranking) -> int:
+    def n_selected(self, ranking: Ranking) -> int:
         """How many voxels pass that threshold."""
         if self.cut is None:
             return len(ranking.scores)
@@ -109,8 +109,8 @@ class Selector(Method):
 
     def selected(self, ranking: Ranking) -> Array:
         """The voxels that it keeps, best first."""
-        if self.has_own_cut:
-            return ranking.order[: self.own_count(ranking)]
+        if self.ignores_k:
+            return ranking.order[: self.n_selected(ranking)]
         return ranking.order[: self.k]
 
     def groups(self, training: Training) -> Array | None:

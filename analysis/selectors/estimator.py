@@ -159,15 +159,15 @@ class Estimator(Selector, SelectorMixin, BaseEstimator):
             raise InputError(f"Unknown label type for {self.name}: it needs classes, and y holds fractions.")
         if training.moments.any_constant and not np.isfinite(training.moments.variance).all():
             raise InputError("X contains NaN or infinity. Leave those voxels out.")
-        if not self.has_own_cut and not (isinstance(self.k, Integral) and 1 <= self.k <= training.n_voxels):
+        if not self.ignores_k and not (isinstance(self.k, Integral) and 1 <= self.k <= training.n_voxels):
             raise InputError(f"k = {self.k!r} voxels cannot be chosen from {training.n_voxels} feature(s).")
         self.notices_ = self.check(training)
-        ranking = self.rank(training, training.n_voxels if self.slow or self.has_own_cut else self.k)
+        ranking = self.rank(training, training.n_voxels if self.slow or self.ignores_k else self.k)
         if len(ranking.order) < training.n_voxels and not isinstance(ranking, Shortlist):
             ranking = self.rank(training, training.n_voxels)
         self._fitted_ranking = ranking
         self.scores_, self.details_ = ranking.finite_scores, ranking.details
-        self.n_selected_ = self.own_count(ranking) if self.has_own_cut else self.k
+        self.n_selected_ = self.n_selected(ranking) if self.ignores_k else self.k
         self.groups_ = self.groups(training)
         return self
 

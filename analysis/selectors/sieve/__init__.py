@@ -74,7 +74,7 @@ class Sieve(Selector):
     def seconds(self, training: Training) -> float:
         return 0.1 + 4e-6 * training.n_voxels + 5e-10 * training.values.size
 
-    def own_count(self, ranking: Ranking) -> int:
+    def n_selected(self, ranking: Ranking) -> int:
         """The most top voxels whose expected share of false positives is within the rate."""
         false_share = np.cumsum(1 - ranking.finite_scores[ranking.order]) / np.arange(1, len(ranking.order) + 1)
         n_within_rate = np.flatnonzero(np.r_[0, false_share] <= (self.fdr or 0))[-1]
