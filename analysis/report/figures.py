@@ -139,6 +139,7 @@ def _add_levels(ax: Axes, chart: Chart) -> None:
     """Dashed lines. Their names alternate between the two ends, so that close ones stay apart."""
     for number, level in enumerate(chart.levels):
         style: dict[str, Any] = {"color": _colour(level.colour), "linewidth": 1, "linestyle": (0, (4, 3))}
+        place: dict[str, Any]
         at_far_end = number % 2 == 0
         if level.on_x != chart.sideways:
             ax.plot([level.value] * 2, ax.get_ylim(), **style)
@@ -191,7 +192,7 @@ def _draw_chart(figure: Figure, chart: Chart, width: int) -> None:
         left += 22
     width = max(width, round(left / 0.7))  # Long names widen the figure, which the page then scales down.
     plot_width = width - left - right
-    slant = {"rotation": 0, "ha": "center"}
+    slant: dict[str, Any] = {"rotation": 0, "ha": "center"}
     if across_names and _text_width(across_labels) * len(across_labels) > plot_width:
         slant = {"rotation": 45, "ha": "right"}
         bottom += round(0.7 * _text_width(across_labels))

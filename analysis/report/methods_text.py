@@ -8,6 +8,7 @@ from ..data.dataset import RUN_CONFOUND, Dataset
 from ..data.design import GAP_SECONDS
 from ..data.source import Source
 from ..data.splits import split_unit
+from ..evaluation.protocol import block_averaging
 from ..evaluation.stability import HALVED
 from ..results.completeness import permutation_count, unfinished_text
 from ..results.description import BASELINE, WHICH_VOXELS
@@ -145,9 +146,10 @@ def _model(results: Results) -> Iterator[str]:
         yield f"Voxels were selected by {_listing(selectors)}, with k = {counts} where no threshold is given."
     classifiers = _listing([_method(results, name) for name in analysis.classifiers])
     yield f"Labels were predicted by {classifiers}, and compared with the use of all voxels."
-    if analysis.protocol.block_means == "throughout":
+    averaging = block_averaging(analysis.data, analysis.protocol)
+    if averaging == "throughout":
         yield "Blocks were averaged throughout."
-    elif analysis.protocol.block_means != "no":
+    elif averaging == "classifier":
         yield "Blocks were averaged for the classifier."
 
 

@@ -168,7 +168,7 @@ def _grid_sheet(view: View, results: Results, selection: Selection) -> Sheet:
         low=100 * results.chance,
         high=100,
         text=[[f"{value:.0f}" for value in row] for row in plane],
-        targets=[[{GRID_CELL: f"{s} {i} {t}"} for s, i, t in row] for row in cell_indices],
+        targets=[[{GRID_CELL: f"{s} {i} {t}"} for s, i, t in row] for row in cell_indices.tolist()],
         marked=plane > whole_brain,
     )
     heat_map = Chart(
