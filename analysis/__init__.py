@@ -9,14 +9,27 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .core.errors import InputError, Question
     from .data.source import Cleaning, Source
+    from .decoder import Decoder
     from .evaluation.protocol import Protocol
     from .results.description import Analysis
 
-__all__ = ["Analysis", "Cleaning", "InputError", "Protocol", "Question", "Source", "run", "selectors", "simulation"]
+__all__ = [
+    "Analysis",
+    "Cleaning",
+    "Decoder",
+    "InputError",
+    "Protocol",
+    "Question",
+    "Source",
+    "run",
+    "selectors",
+    "simulation",
+]
 
 _MODULE_OF = {
     "Analysis": ".results.description",
     "Cleaning": ".data.source",
+    "Decoder": ".decoder",
     "InputError": ".core.errors",
     "Protocol": ".evaluation.protocol",
     "Question": ".core.errors",

@@ -142,6 +142,8 @@ def run(
 
     `on_update` hears of results as they finish. A `memory` carries slow fits over to later runs on the same data.
     """
+    if not isinstance(analysis, Analysis):
+        raise InputError(f"run takes an Analysis, not a {type(analysis).__name__}: run(Analysis(data=Source(...))).")
     if dataset is not None:
         analysis = _about(analysis, dataset)
     analysis = with_defaults(analysis)

@@ -25,7 +25,7 @@ def run_starts(samples: pd.DataFrame) -> Array:
     return np.flatnonzero((run[1:] != run[:-1]) | (subject[1:] != subject[:-1])) + 1
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """The masked data as a matrix, with what is known of its rows (`samples`) and its columns (`grid`)."""
 
@@ -48,6 +48,9 @@ class Dataset:
     fingerprints: Array | None = None  # of each volume that was read, as its file has it
     derived_inputs: tuple[DerivedInput, ...] = ()  # the masks and atlas that came out of earlier analyses
     events: Table | None = None  # run_start (a row), onset, duration and label, if the labels came from events
+
+    def __repr__(self) -> str:
+        return f"<Dataset: {self.outline}>"
 
     @property
     def n_voxels(self) -> int:

@@ -51,7 +51,7 @@ class Selection:
         return self.ranking.order[: self.count(k)]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
     """One selector, count and classifier, cross-validated. Arrays follow `Results.held_out`."""
 
@@ -66,6 +66,9 @@ class Evaluation:
     null: Array | None = None  # the score under each permutation
     null_stability: float | None = None  # the mean stability index in the first permutations
     p_corrected: float | None = None  # over all the results that are compared
+
+    def __repr__(self) -> str:
+        return f"<Evaluation: {self.name}, score {self.score:.3f}>"
 
     @property
     def balanced_accuracy(self) -> float | None:

@@ -38,6 +38,7 @@ def test_the_commands(among_data):
 def test_the_python_examples(among_data):
     exec(blocks("docs/python.md", "python"), names := {})
     assert names["results"].evaluations[0].balanced_accuracy > 0.8
+    assert names["decoder"].predict("patients/s0.nii") == ["patient"]
     assert names["sieve"].n_selected_ == 1
 
 
