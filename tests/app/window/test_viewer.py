@@ -40,6 +40,10 @@ def check_marker(analyst, source, radiological=False):
 
 
 def test_the_marker_is_drawn_and_clicked_on_the_left_in_all_48_orientations(analyst, tmp_path):
+    analyst.open(labelled_runs(tmp_path, 2))
+    for dock in analyst.bench.docks.values():
+        dock.hide()  # Only the slices matter here, and the panels take most of the time.
+    analyst.window.resize(700, 400)
     for orientation in ORIENTATIONS:
         check_marker(analyst, labelled_runs(tmp_path, 2, orientation=orientation))
 
