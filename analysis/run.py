@@ -40,10 +40,13 @@ _log = logging.getLogger(__name__)
 
 
 def open_data(source: Source) -> Dataset:
-    """If the subjects are to be analysed one by one, this opens the first."""
+    """Read and clean the images of a `Source`. If its subjects are to be analysed one by one, this opens the first.
+
+    The `Dataset` has `values` (samples x voxels), `labels`, `samples` (a DataFrame) and `grid`.
+    """
     if source.simulation:
         return simulate_study(source)
-    return replace(first_good(source, lambda own: load(make_plan(own))), source=source)
+    return replace(first_good(source, lambda subject: load(make_plan(subject))), source=source)
 
 
 def make_study(analysis: Analysis, dataset: Dataset) -> Study:
@@ -120,7 +123,7 @@ def _answer_for_subject(analysis: Analysis, source: Source, n_subjects: int) -> 
         return _answer(Work(analysis.replace(data=source), make_study(analysis, dataset)), n_subjects)
 
 
-def _about(analysis: Analysis, dataset: Dataset) -> Analysis:
+def _with_source_of(analysis: Analysis, dataset: Dataset) -> Analysis:
     """The description with the data set's source. One that describes other data is refused."""
     wanted, opened = (with_paths(source, Path.resolve) for source in (analysis.data, dataset.source))
     if wanted not in (Source(), opened):
@@ -138,14 +141,32 @@ def run(
     on_update: Callable[[Results], None] = lambda results: None,
     memory: Memory | None = None,
 ) -> Results:
-    """Run an analysis, on `dataset` if its data is already open. `analysis.data` must then be its source, or unset.
+    """Run an analysis, of one data set or, with `each_subject` in its source, of each subject alone.
 
-    `on_update` hears of results as they finish. A `memory` carries slow fits over to later runs on the same data.
+    Parameters
+    ----------
+    analysis : Analysis
+        The data, the methods and how to evaluate them.
+    dataset : Dataset, optional
+        The data, if `open_data` has read it already. `analysis.data` must then be its source, or unset.
+    on_update : callable, optional
+        Is given the results so far, each time a part or a subject finishes.
+    memory : Memory, optional
+        Carries slow fits over to later runs on the same data set.
+
+    Returns
+    -------
+    Results
+
+    Examples
+    --------
+    >>> results = run.run(Analysis(data=Source(images=images, labels="labels.tsv"), k=10))
+    >>> results.scores
     """
     if not isinstance(analysis, Analysis):
         raise InputError(f"run takes an Analysis, not a {type(analysis).__name__}: run(Analysis(data=Source(...))).")
     if dataset is not None:
-        analysis = _about(analysis, dataset)
+        analysis = _with_source_of(analysis, dataset)
     analysis = with_defaults(analysis)
     questions_of(analysis)  # A misspelt question should not wait for the data to be read.
     if analysis.data.each_subject:
@@ -175,9 +196,17 @@ def save(
     view: SavedView | None = None,
     on_problem: Callable[[str], object] = _log.warning,
 ) -> None:
-    """Write the results folder, whole or not at all. Earlier results there are replaced only if `overwrite` is set.
+    """Write the results folder, whole or not at all.
 
-    A part of the report that cannot be made is left out, and `on_problem` is told why.
+    Parameters
+    ----------
+    results : Results
+    folder : path
+        A new or empty folder. Earlier results there are replaced only if `overwrite` is set.
+    view : SavedView, optional
+        Where the window should look when the folder is opened.
+    on_problem : callable, optional
+        Is told of any part of the report that could not be made, and is left out. By default that is logged.
     """
     view = view or SavedView()
     files = project_files(results, view, Path(folder)) | _readable_files(results, on_problem)
@@ -186,5 +215,12 @@ def save(
 
 
 def open_results(folder: Path | str) -> Results:
-    """Saved results, with the data of the selected voxels. Nothing is recomputed, and no input is needed."""
+    """Open any results folder, of one subject or many. Nothing is recomputed, and no input is needed.
+
+    Of the data, the results hold only the selected voxels.
+
+    Examples
+    --------
+    >>> run.open_results("results").scores
+    """
     return read_project(Path(folder))[0]

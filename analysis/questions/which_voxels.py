@@ -9,7 +9,8 @@ from ..evaluation.t_map import NotEstimable, computed_t_map, loaded_t_map
 from ..files.checksums import checksums
 from ..files.images import ImageFile
 from ..results.description import WHICH_VOXELS
-from ..results.results import Population, Results
+from ..results.findings import Population
+from ..results.results import Results
 from ..running.evaluating import confound_steps, evaluation_step, nested_steps
 from ..running.selecting import selection_steps
 from ..running.significance import permutation_steps
@@ -29,8 +30,8 @@ def _add_t_map(work: Work, results: Results) -> Results:
     study, reporting = work.study, work.analysis.reporting
     if reporting.t_map:
         t_map = loaded_t_map(reporting.t_map, results.dataset.grid, reporting.t_threshold)
-        inputs = results.more_inputs | checksums(ImageFile(reporting.t_map).files)
-        return replace(results, t_map=t_map, more_inputs=inputs)
+        inputs = results.other_checksums | checksums(ImageFile(reporting.t_map).files)
+        return replace(results, t_map=t_map, other_checksums=inputs)
     try:
         t_map = computed_t_map(study.dataset, study.design, list(study.protocol.covariates), reporting.t_threshold)
     except NotEstimable as reason:

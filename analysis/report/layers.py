@@ -11,10 +11,11 @@ from ..core.arrays import Array, without_nan
 from ..core.errors import InputError
 from ..data.dataset import Dataset
 from ..files.images import ImageFile
+from ..results.findings import Selection
 from ..results.group import count_volume, counted_selectors
 from ..results.images import VoxelMap, voxel_maps
 from ..results.methods import title_of
-from ..results.results import Results, Selection
+from ..results.results import Results
 from ..space.display import DisplayVolume, display_volume
 from ..space.grid import Grid, Index
 from ..space.template import mni_template

@@ -171,7 +171,7 @@ def _cross_validation(results: Results) -> Iterator[str]:
             "and cleaning was refitted in each fold."
         )
     yield f"{results.metric.title} was computed from the pooled held-out predictions."
-    if results.picks is not None:
+    if results.nested_choices is not None:
         candidates = "these"
         if protocol.tune:
             candidates += f" and {_listing(protocol.tune)}"

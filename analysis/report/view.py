@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from ..data.dataset import Dataset
-from ..results.results import Results, Selection
+from ..results.findings import Selection
+from ..results.results import Results
 from ..space.grid import Index
 
 Option = TypeVar("Option")

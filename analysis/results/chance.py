@@ -14,7 +14,8 @@ from ..core.arrays import Array
 from ..evaluation.metrics import p_value
 
 if TYPE_CHECKING:
-    from .results import Results, Selection
+    from .findings import Selection
+    from .results import Results
 
 REGION_COLUMNS = ("enrichment", "by_chance", "p_corrected")
 

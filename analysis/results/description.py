@@ -29,6 +29,28 @@ class Reporting(Settings):
 
 
 class Analysis(Settings):
+    """The description of an analysis: the data, the questions, the methods and how they are evaluated.
+
+    Parameters
+    ----------
+    data : Source
+        The images and their labels.
+    classes : str or list of str
+        The conditions to tell apart; by default all but `rest`.
+    questions, selectors, classifiers : str or list of str
+        By the names that `voxelsieve methods` lists. A classifier may also be a scikit-learn estimator.
+    k : int or list of int
+        Voxel counts.
+    parameters : dict
+        By method or question, such as {"svm": {"C": 0.1}}.
+    protocol : Protocol or dict
+        The folds, covariates, permutations and seed.
+
+    Examples
+    --------
+    >>> Analysis(data=source, selectors=["anova", "sieve"], k=50, protocol={"permutations": 1000})
+    """
+
     data: Source = Source()
     classes: Annotated[tuple[str, ...], about("The conditions to tell apart; by default all but rest.")] = ()
     rest: Annotated[str, about("The rest condition. It informs selectors, and is never a class.")] = REST

@@ -17,7 +17,8 @@ from .group import count_volume
 from .methods import title_of
 
 if TYPE_CHECKING:
-    from .results import Evaluation, Results
+    from .findings import Evaluation
+    from .results import Results
 
 
 class VoxelMap(NamedTuple):

@@ -28,29 +28,33 @@ def title_of(name: str) -> str:
 
 def cut_parameters(analysis: Analysis) -> dict[str, str]:
     """For each chosen selector that has one, the parameter that cuts its ranking without a new fit."""
-    return {name: cut for name in analysis.selectors if name in METHODS and (cut := METHODS[name].cut)}
+    return {name: METHODS[name].cut for name in analysis.selectors if name in METHODS and METHODS[name].cut}
 
 
 def _values(analysis: Analysis, name: str) -> dict[str, Any]:
-    seeded = name in METHODS and "random_state" in parameters_of(METHODS[name])
-    return ({"random_state": analysis.protocol.seed} if seeded else {}) | analysis.parameters.get(name, {})
+    values = {}
+    if name in METHODS and "random_state" in parameters_of(METHODS[name]):
+        values["random_state"] = analysis.protocol.seed
+    return values | analysis.parameters.get(name, {})
 
 
 def selector_of(analysis: Analysis, name: str) -> Selector:
+    """A selector with the description's parameters, seed and largest k."""
     selector = selectors.named(name, **_values(analysis, name), k=max(analysis.k))
-    if members := getattr(selector, "members", ()):
-        own = {member: analysis.parameters.get(member, {}) for member in members}
-        return selector.replace(member_parameters=own)
+    members = getattr(selector, "members", ())
+    if members:
+        return selector.replace(member_parameters={member: analysis.parameters.get(member, {}) for member in members})
     return selector
 
 
 def selectors_of(analysis: Analysis) -> list[Selector]:
     """The chosen selectors, and the baseline last."""
-    names = [*(name for name in dict.fromkeys(analysis.selectors) if name != BASELINE), BASELINE]
-    return [selector_of(analysis, name) for name in names]
+    names = [name for name in dict.fromkeys(analysis.selectors) if name != BASELINE]
+    return [selector_of(analysis, name) for name in [*names, BASELINE]]
 
 
 def classifiers_of(analysis: Analysis) -> list[Classifier]:
+    """The chosen classifiers, with their parameters."""
     chosen: list[Classifier] = []
     for name in dict.fromkeys(analysis.classifiers):
         if name.startswith(scikit.PREFIX):
@@ -69,14 +73,12 @@ def tuned_versions(analysis: Analysis, method: Tuned) -> list[tuple[str, Tuned]]
             raise InputError(f"Cannot tune '{rule}': write it as svm.C=0.01/0.1/1, for one of the chosen methods.")
         if match[1] == method.name:
             options[match[2]] = re.split("[/,]", match[3])
-    combinations = [dict(zip(options, values, strict=True)) for values in itertools.product(*options.values())]
-    return [
-        (
-            " ".join([method.name, *(f"{key}={value}" for key, value in each.items())]),
-            method.checked(method.parameters() | each),
-        )
-        for each in combinations
-    ]
+    versions = []
+    for combination in itertools.product(*options.values()):
+        values = dict(zip(options, combination, strict=True))
+        description = " ".join([method.name, *(f"{key}={value}" for key, value in values.items())])
+        versions.append((description, method.checked(method.parameters() | values)))
+    return versions
 
 
 def default_classifiers(continuous: bool) -> tuple[str, ...]:
@@ -96,8 +98,20 @@ def check_parameters(analysis: Analysis) -> None:
         if name in analysis.questions:
             continue
         known = parameters_of(look_up(METHODS, name, "selector or classifier"))
-        if unknown := values.keys() - known.keys():
+        unknown = values.keys() - known.keys()
+        if unknown:
             raise InputError(f"{name} has no parameter '{unknown.pop()}'. It has: {', '.join(known) or 'none'}.")
+
+
+def _values_to_record(analysis: Analysis, method: Method) -> dict[str, Any]:
+    values = {}
+    for key in parameters_of(type(method)):
+        value = getattr(method, key)
+        if key == "random_state" and key not in analysis.parameters.get(method.name, {}):
+            continue  # A seed that was not set follows the analysis's own.
+        if value is not None:
+            values[key] = list(value) if isinstance(value, tuple) else value
+    return values
 
 
 def with_defaults(analysis: Analysis) -> Analysis:
@@ -108,12 +122,9 @@ def with_defaults(analysis: Analysis) -> Analysis:
     parameters, chosen = {}, selectors_of(analysis)
     members = [selector_of(analysis, name) for selector in chosen for name in getattr(selector, "members", ())]
     for method in [*chosen, *members, *classifiers_of(analysis)]:
-        tuned_versions(analysis, method)
-        values = {key: getattr(method, key) for key in parameters_of(type(method))}
-        # A seed that was not set follows the analysis's own.
-        if "random_state" not in analysis.parameters.get(method.name, {}):
-            values.pop("random_state", None)
-        if values := {key: list(v) if isinstance(v, tuple) else v for key, v in values.items() if v is not None}:
+        tuned_versions(analysis, method)  # to refuse a bad value now
+        values = _values_to_record(analysis, method)
+        if values:
             parameters[method.name] = values
     for name in analysis.questions:
         if name in analysis.parameters:

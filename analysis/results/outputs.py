@@ -13,7 +13,8 @@ from . import group, tables
 from .images import count_image, map_of, mask_of, voxel_maps
 
 if TYPE_CHECKING:
-    from .results import Results, Selection
+    from .findings import Selection
+    from .results import Results
 
 Output = TypeVar("Output")
 
@@ -70,8 +71,8 @@ def _add_selection_tables(outputs: Outputs[pd.DataFrame], results: Results) -> N
         outputs.add(f"{name}_curves", curves.copy)
     if results.t_map:
         outputs.add("t_map_overlap", _for_each_k, tables.t_overlap_table, results)
-    if results.picks is not None:
-        outputs.add("nested_choices", results.picks.copy)
+    if results.nested_choices is not None:
+        outputs.add("nested_choices", results.nested_choices.copy)
     if results.significance:
         outputs.add("permutations", tables.null_table, results)
     outputs.add("regions", tables.region_table, results, results.analysis.k)

@@ -13,97 +13,15 @@ from ..core.errors import InputError
 from ..data.dataset import Dataset
 from ..data.design import Design
 from ..evaluation.cross_validation import HeldOut
-from ..evaluation.metrics import Metric, metric_for, p_value
+from ..evaluation.metrics import Metric, metric_for
 from ..evaluation.protocol import block_averaging
 from ..evaluation.stability import Stability
 from ..evaluation.t_map import TMap
-from ..model import Weights
-from ..selectors import SELECTORS
-from ..selectors.base import Selector
-from ..selectors.ranking import Ranking
 from . import group, outputs, summary
 from .answer import Answer
 from .description import NESTED, Analysis
+from .findings import Evaluation, Population, Selection, Significance
 from .methods import cut_parameters, selector_of, title_of
-
-
-@dataclass(frozen=True, eq=False)
-class Selection:
-    """One selector's ranking on all the data. It is descriptive: no accuracy comes from it."""
-
-    selector: str
-    ranking: Ranking
-    own_count: int | None = None  # set if the selector cuts by a rule of its own, or searched for one count
-
-    @property
-    def method(self) -> type[Selector]:
-        """The selector's class."""
-        return SELECTORS[self.selector]
-
-    def facts(self, k: int) -> dict[str, Any]:
-        """What the method has to say of its best k voxels."""
-        return self.method.facts(self.ranking, self.voxels(k))
-
-    def count(self, k: int) -> int:
-        return min(k, len(self.ranking.order)) if self.own_count is None else self.own_count
-
-    def voxels(self, k: int) -> Array:
-        return self.ranking.order[: self.count(k)]
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Evaluation:
-    """One selector, count and classifier, cross-validated. Arrays follow `Results.held_out`."""
-
-    selector: str
-    k: int
-    classifier: str
-    score: float  # balanced accuracy or, for numbers, R²
-    predicted: Array
-    scores: Array
-    stability: Stability | None = None  # None for the whole brain
-    weights: Weights | None = None  # of a linear classifier, trained on all the data
-    null: Array | None = None  # the score under each permutation
-    null_stability: float | None = None  # the mean stability index in the first permutations
-    p_corrected: float | None = None  # over all the results that are compared
-
-    def __repr__(self) -> str:
-        return f"<Evaluation: {self.name}, score {self.score:.3f}>"
-
-    @property
-    def balanced_accuracy(self) -> float | None:
-        return None if self.predicted.dtype.kind == "f" else self.score
-
-    @property
-    def p_value(self) -> float | None:
-        return None if self.null is None else float(p_value(self.score, self.null))
-
-    @property
-    def key(self) -> tuple[str, int, str]:
-        return self.selector, self.k, self.classifier
-
-    @property
-    def name(self) -> str:
-        """Such as anova_k50_svm: its column in the tables, and the start of its maps' names."""
-        return f"{self.selector}_k{self.k}_{self.classifier}"
-
-
-@dataclass(frozen=True, eq=False)
-class Significance:
-    shuffled: str  # what the permutations exchange
-    least_p: float  # that the design allows
-    voxel_p: dict[str, Array] = field(default_factory=dict)  # family-wise, by the map's name
-    meaning: str = ""  # what the p-value is about, in a sentence; 0.2.0 and earlier did not record it
-    # By selector, shuffles x voxels: its best on all the data in the first shuffles. Slow selectors have none.
-    null_voxels: dict[str, Array] = field(default_factory=dict)
-
-
-@dataclass(frozen=True, eq=False)
-class Population:
-    """Conditions x voxels, in the input's units: after detrending, before z-scoring."""
-
-    mean: Array
-    deviation: Array
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -142,9 +60,9 @@ class Results:
     population: Population | None = None
     t_map: TMap | None = None
     significance: Significance | None = None
-    picks: Table | None = None  # what the nested choice took in each fold
+    nested_choices: Table | None = None  # the selector, k and classifier that each fold chose
     search: tuple[str, Array] | None = None  # while a genetic search runs: its name, and its bounds so far
-    more_inputs: dict[str, str] = field(default_factory=dict)  # checksums of files that are not the data set's
+    other_checksums: dict[str, str] = field(default_factory=dict)  # of files that are not the data set's
     complete: bool = False
     saved_means: Table | None = None  # `voxel_means` of every voxel, if a table lists some whose data is not saved
     versions: dict[str, str] = field(default_factory=dict)  # of what made them; 0.2.0 and earlier recorded none
@@ -177,7 +95,7 @@ class Results:
             first.dataset,
             first.design,
             first.held_out,
-            more_inputs={path: value for results in subjects.values() for path, value in results.inputs.items()},
+            other_checksums={path: value for results in subjects.values() for path, value in results.inputs.items()},
             complete=complete,
             versions=first.versions,
             answers=answers,
@@ -242,7 +160,8 @@ class Results:
     @property
     def n_permutations(self) -> int:
         """How many have run."""
-        return max((len(found.null) for found in self.evaluations if found.null is not None), default=0)
+        nulls = [evaluation.null for evaluation in self.evaluations if evaluation.null is not None]
+        return max(map(len, nulls), default=0)
 
     @property
     def permutations_finished(self) -> bool:
@@ -251,22 +170,27 @@ class Results:
 
     @property
     def inputs(self) -> dict[str, str]:
-        return self.dataset.checksums | self.more_inputs
+        """The checksum of every file that was read, by its path."""
+        return self.dataset.checksums | self.other_checksums
 
     @property
     def n_samples(self) -> int:
         """What the classifier is given: blocks, if they are averaged."""
         if self.subjects:
             return sum(results.n_samples for results in self.subjects.values())
-        averaged = block_averaging(self.analysis.data, self.analysis.protocol) != "no"
-        return len(np.unique(self.design.block[self.design.class_rows]) if averaged else self.design.class_rows)
+        rows = self.design.class_rows
+        if block_averaging(self.analysis.data, self.analysis.protocol) == "no":
+            return len(rows)
+        return len(np.unique(self.design.block[rows]))
 
     @property
     def chance(self) -> float:
+        """The score of a classifier that knows nothing."""
         return 0.0 if self.continuous else 1 / self.design.n_classes
 
     @property
     def continuous(self) -> bool:
+        """Whether the labels are numbers, and not classes."""
         return self.design.target is not None
 
     @property
@@ -279,59 +203,68 @@ class Results:
         selection = self.selections[name]
         if name == selection.selector:
             return title_of(name)
-        return f"{title_of(selection.selector)} ({selection.own_count})"
+        return f"{title_of(selection.selector)} ({selection.n_selected})"
 
     @cached_property
     def shown(self) -> dict[str, Selection]:
         """The selections that have a map: all but the baselines."""
-        return {name: found for name, found in self.selections.items() if not SELECTORS[found.selector].baseline}
+        return {name: selection for name, selection in self.selections.items() if not selection.method.baseline}
 
     def at(self, k: int) -> dict[str, Selection]:
         """One shown selection for each selector. Of searches for several counts, the one nearest to k."""
-        nearest_last = sorted(self.shown.values(), key=lambda found: -abs(found.count(k) - k))
-        chosen = {found.selector: found for found in nearest_last}
-        return {found.selector: chosen[found.selector] for found in self.shown.values()}
+        nearest: dict[str, Selection] = {}
+        for selection in self.shown.values():
+            rival = nearest.get(selection.selector)
+            if rival is None or abs(selection.count(k) - k) <= abs(rival.count(k) - k):
+                nearest[selection.selector] = selection
+        return nearest
 
     def on(self, dataset: Dataset) -> "Results":
-        """The same results, on the same voxels under another atlas. Those that used the atlas go out of date."""
-        notices = (*dataset.notices, *(notice for notice in self.notices if notice not in self.dataset.notices))
-        used = any(SELECTORS[found.selector].uses_atlas for found in self.selections.values())
-        analysis = self.analysis if used else self.analysis.replace(data=dataset.source)
-        return replace(self, dataset=dataset, analysis=analysis, notices=notices)
+        """The same results, on the same voxels under another atlas. Those that may have used it go out of date."""
+        run_notices = [notice for notice in self.notices if notice not in self.dataset.notices]
+        used_atlas = self.answers or any(selection.method.uses_atlas for selection in self.selections.values())
+        analysis = self.analysis if used_atlas else self.analysis.replace(data=dataset.source)
+        return replace(self, dataset=dataset, analysis=analysis, notices=(*dataset.notices, *run_notices))
 
     def rejoined(self, dataset: Dataset, analysis: Analysis) -> "Results":
         """Saved results on their whole data again, which `analysis` has found."""
-        same = np.array_equal(dataset.grid.ijk, self.dataset.grid.ijk) and np.array_equal(
-            dataset.labels, self.dataset.labels
-        )
-        if not same or sorted(dataset.checksums.values()) != sorted(self.dataset.checksums.values()):
+        same_voxels = np.array_equal(dataset.grid.ijk, self.dataset.grid.ijk)
+        same_labels = np.array_equal(dataset.labels, self.dataset.labels)
+        same_files = sorted(dataset.checksums.values()) == sorted(self.dataset.checksums.values())
+        if not (same_voxels and same_labels and same_files):
             raise InputError("The inputs no longer give the data that these results were made from.")
         return replace(self, dataset=dataset, analysis=analysis)
 
     def recut(self, wanted: Analysis) -> "Results":
-        """The results under the thresholds of `wanted`, with no refit. Accuracies that no longer hold are dropped."""
+        """The results under the thresholds of `wanted`, with no refit. Scores that may no longer hold are dropped."""
         results = self
-        for name, cut in cut_parameters(self.analysis).items():
-            own, value = self.analysis.parameters.get(name, {}), wanted.parameters.get(name, {}).get(cut)
-            if name in self.selections and value != own.get(cut):
-                values = {key: each for key, each in (own | {cut: value}).items() if each is not None}
-                analysis = results.analysis.replace(parameters=results.analysis.parameters | {name: values})
-                selector, ranking = selector_of(analysis, name), self.selections[name].ranking
-                selection = Selection(name, ranking, selector.n_selected(ranking) if selector.ignores_k else None)
-                kept = tuple(
-                    replace(e, p_corrected=None) for e in results.evaluations if e.selector not in (name, NESTED)
-                )
-                selections = results.selections | {name: selection}
-                results = replace(results, analysis=analysis, selections=selections, evaluations=kept, complete=False)
+        for name, parameter in cut_parameters(self.analysis).items():
+            threshold = wanted.parameters.get(name, {}).get(parameter)
+            if name in self.selections and threshold != self.analysis.parameters.get(name, {}).get(parameter):
+                results = results._with_threshold(name, parameter, threshold)
         return results
+
+    def _with_threshold(self, name: str, parameter: str, threshold: float | None) -> "Results":
+        values = self.analysis.parameters.get(name, {}) | {parameter: threshold}
+        if threshold is None:
+            del values[parameter]
+        analysis = self.analysis.replace(parameters=self.analysis.parameters | {name: values})
+        selector, ranking = selector_of(analysis, name), self.selections[name].ranking
+        n_selected = selector.n_selected(ranking) if selector.ignores_k else None
+        selections = self.selections | {name: Selection(name, ranking, n_selected)}
+        unaffected = [evaluation for evaluation in self.evaluations if evaluation.selector not in (name, NESTED)]
+        evaluations = tuple(replace(evaluation, p_corrected=None) for evaluation in unaffected)
+        return replace(
+            self, analysis=analysis, selections=selections, evaluations=evaluations, answers={}, complete=False
+        )
 
     def cuts(self) -> list[tuple[Selection, int]]:
         """Every selection with each count that was asked of it."""
-        return [
-            (selection, count)
-            for selection in self.selections.values()
-            for count in dict.fromkeys(selection.count(k) for k in self.analysis.k)
-        ]
+        cuts = []
+        for selection in self.selections.values():
+            counts = dict.fromkeys(selection.count(k) for k in self.analysis.k)
+            cuts += [(selection, count) for count in counts]
+        return cuts
 
     def method_facts(self) -> dict[str, dict[str, Any]]:
         """By selection, for the methods that have any: their own facts, at the largest count."""
@@ -340,11 +273,16 @@ class Results:
 
     def frequencies(self) -> dict[tuple[str, int], Stability]:
         """By selector and count. Classifiers share their selections."""
-        return {(found.selector, found.k): found.stability for found in self.evaluations if found.stability}
+        stabilities = {}
+        for evaluation in self.evaluations:
+            if evaluation.stability:
+                stabilities[evaluation.selector, evaluation.k] = evaluation.stability
+        return stabilities
 
     def evaluation(self, selector: str, k: int | None = None, classifier: str | None = None) -> Evaluation:
         """The first evaluation that matches."""
-        for found in self.evaluations:
-            if found.selector == selector and k in (None, found.k) and classifier in (None, found.classifier):
-                return found
+        for evaluation in self.evaluations:
+            matches = evaluation.selector == selector and k in (None, evaluation.k)
+            if matches and classifier in (None, evaluation.classifier):
+                return evaluation
         raise KeyError((selector, k, classifier))

@@ -8,7 +8,8 @@ from . import group, tables
 from .description import WHICH_VOXELS
 
 if TYPE_CHECKING:
-    from .results import Evaluation, Results
+    from .findings import Evaluation
+    from .results import Results
 
 
 def _class_details(results: Results, evaluation: Evaluation) -> dict[str, Any]:

@@ -17,7 +17,8 @@ from . import chance
 from .voxel_means import voxel_means
 
 if TYPE_CHECKING:
-    from .results import Evaluation, Results, Selection
+    from .findings import Evaluation, Selection
+    from .results import Results
 
 
 def place_columns(results: Results, voxels: Array) -> dict[str, Array]:
@@ -192,7 +193,7 @@ def prediction_table(results: Results) -> pd.DataFrame:
 def min_p(results: Results) -> float:
     """The smallest p that this design and this many permutations can be expected to give."""
     assert results.significance
-    return max(results.significance.least_p, 1 / (results.n_permutations + 1))
+    return max(results.significance.min_p, 1 / (results.n_permutations + 1))
 
 
 def truth_table(results: Results, counts: Sequence[int]) -> pd.DataFrame:

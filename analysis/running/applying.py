@@ -25,8 +25,9 @@ from ..preprocessing.covariate_removal import CovariateRemoval
 from ..preprocessing.noise import equal_blocks_mask
 from ..preprocessing.pipeline import Preprocessing
 from ..preprocessing.training import Training
+from ..results.findings import Selection
 from ..results.methods import classifiers_of, selector_of
-from ..results.results import Results, Selection
+from ..results.results import Results
 from ..space.grid import Grid, Resampler
 from .new_images import open_alike, refuse_same_values, refuse_training_samples
 
@@ -182,6 +183,7 @@ def apply(results: Results, source: Source) -> Applied:
     --------
     >>> apply(open_results("results"), Source(images=["new.nii.gz"])).predictions
     """
+    results.require_one_subject()
     cuts = [(selection, k) for selection, k in results.cuts() if selection in results.shown.values()]
     if not cuts:
         raise InputError("These results hold no selection to apply.")

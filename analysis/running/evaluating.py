@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..classifiers.base import Classifier
 from ..core import progress
 from ..core.parallel import parallel_map
 from ..data.covariates import read_covariates
@@ -20,12 +21,13 @@ from ..evaluation.split_half import split_half_indices
 from ..evaluation.stability import Stability
 from ..model import Model
 from ..results.description import CONFOUNDS, NESTED
+from ..results.findings import Evaluation
 from ..results.methods import tuned_versions
-from ..results.results import Evaluation, Results
+from ..results.results import Results
 from ..selectors.base import Selector
 from .work import Step, Work
 
-_MOST_HALVINGS = 5
+_MAX_HALVINGS = 5
 
 
 def _evaluation(
@@ -37,44 +39,47 @@ def _evaluation(
 
 
 def count_of(cut: Cut, results: Results) -> int:
-    """A cut of the selector's own goes by the number of voxels that it keeps on all the data."""
+    """The cut's k. For a threshold, that is the number of voxels that it keeps on all the data."""
     return cut.k or results.selections[cut.selector].count(0)
 
 
 def _measures(results: Results, outcome: Outcome) -> dict[str, Any]:
-    """Jin's four measures. Of two classes the first counts as positive; of more, each does in turn."""
-    n_classes, truth = results.design.n_classes, results.held_out.truth
-    counts, positive = metrics.confusion(truth, outcome.predicted, n_classes), slice(1 if n_classes == 2 else None)
-    accuracy = metrics.balanced_accuracy(truth, outcome.predicted) if any(outcome.sizes) else np.nan
-    measures = {
-        "sensitivity": metrics.sensitivity,
-        "specificity": metrics.specificity,
-        "ppv": metrics.positive_predictive_value,
-    }
+    """Jin's four measures. Of two classes the first counts as positive; of more, they are means over the classes."""
+    n_classes, y_true = results.design.n_classes, results.held_out.truth
+    measures = {"mean_voxels": float(np.mean(outcome.sizes))}
+    measures |= dict.fromkeys(["balanced_accuracy", "sensitivity", "specificity", "ppv"], np.nan)
+    if any(outcome.sizes):
+        measures["balanced_accuracy"] = metrics.balanced_accuracy(y_true, outcome.predicted)
     # A fold with no voxel answers with one class. That is chance for accuracy, but would skew the others.
-    others = {
-        name: measure(counts)[positive].mean() if all(outcome.sizes) else np.nan for name, measure in measures.items()
-    }
-    return {"mean_voxels": np.mean(outcome.sizes), "balanced_accuracy": accuracy} | others
+    if all(outcome.sizes):
+        counts = metrics.confusion(y_true, outcome.predicted, n_classes)
+        n_positive = 1 if n_classes == 2 else n_classes
+        measures["sensitivity"] = metrics.sensitivity(counts)[:n_positive].mean()
+        measures["specificity"] = metrics.specificity(counts)[:n_positive].mean()
+        measures["ppv"] = metrics.positive_predictive_value(counts)[:n_positive].mean()
+    return measures
 
 
-def _with_weights(work: Work, results: Results, found: Evaluation) -> Evaluation:
-    classifier = next(each for each in work.classifiers if each.name == found.classifier)
-    selector = next((each for each in work.compared if each.name == found.selector), None)
-    if not (classifier.linear and found.k and found.selector in work.analysis.selectors and selector):
-        return found
+def _with_weights(work: Work, results: Results, evaluation: Evaluation) -> Evaluation:
+    """The evaluation with the weights of its classifier on all the data, if each voxel has one."""
+    name, k = evaluation.selector, evaluation.k
+    classifier = next(classifier for classifier in work.classifiers if classifier.name == evaluation.classifier)
+    if not classifier.linear or not k or name not in work.analysis.selectors:
+        return evaluation
+    selector = next(selector for selector in work.selectors if selector.name == name)
     if selector.groups(work.study.training) is not None:
-        return found
-    voxels = (results.at(found.k) | results.selections)[found.selector].voxels(found.k)
+        return evaluation
+    selection = results.selections.get(name) or results.at(k)[name]
+    voxels = selection.voxels(k)
     data = work.study.everything
     model = Model.fit(classifier, data.features.of_voxels(voxels), data.preprocessing)
-    return replace(found, weights=model.weights())
+    return replace(evaluation, weights=model.weights())
 
 
 def _stability_indices(work: Work, selectors: list[Selector]) -> dict[Cut, list[float]]:
     selecting = [selector.without_extras() for selector in selectors if not selector.baseline]
     # A halving costs about as much as one fold's selection, and stability should add little to the wait.
-    n_halvings = min(max(len(work.study.folds) // 4, 1), _MOST_HALVINGS)
+    n_halvings = min(max(len(work.study.folds) // 4, 1), _MAX_HALVINGS)
     if any(selector.slow for selector in selecting):
         n_halvings = 1
     return split_half_indices(work.study, selecting, work.analysis.k, n_halvings, work.rank, "half")
@@ -82,7 +87,8 @@ def _stability_indices(work: Work, selectors: list[Selector]) -> dict[Cut, list[
 
 def _evaluate(work: Work, selectors: list[Selector], results: Results) -> Results:
     choose = top_voxels(selectors, work.analysis.k, work.rank, variants=True)
-    evaluations, curves = [], dict[str, list[dict[str, Any]]]()
+    evaluations = []
+    curves: dict[str, list[dict[str, Any]]] = {}
     share = 1 / (len(work.study.folds) + 1)
     with progress.part(1 - share):
         outcomes = cross_validate(work.study, choose, work.classifiers)
@@ -98,7 +104,7 @@ def _evaluate(work: Work, selectors: list[Selector], results: Results) -> Result
             evaluations.append(_evaluation(results, cut.selector, k, classifier, outcome, indices.get(cut, ())))
     evaluations = parallel_map(partial(_with_weights, work, results), evaluations)
     order = [selector.name for selector in work.selectors]
-    ordered = sorted([*results.evaluations, *evaluations], key=lambda found: order.index(found.selector))
+    ordered = sorted([*results.evaluations, *evaluations], key=lambda evaluation: order.index(evaluation.selector))
     tables = {name: pd.DataFrame(rows) for name, rows in curves.items()}
     return replace(results, evaluations=tuple(ordered), curves=results.curves | tables)
 
@@ -106,16 +112,25 @@ def _evaluate(work: Work, selectors: list[Selector], results: Results) -> Result
 def fold_seconds(work: Work, selectors: list[Selector]) -> float:
     """Roughly what one fold takes."""
     study, counts = work.study, work.analysis.k
-    total = 3e-9 * study.dataset.values.size * (study.folds[0].cuts_run + bool(study.protocol.covariates))
+    total = 0.0
+    copy_seconds = 3e-9 * study.dataset.values.size
+    if study.folds[0].cuts_run:
+        total += copy_seconds
+    if study.protocol.covariates:
+        total += copy_seconds
     for selector in selectors:
         total += sum(work.fit_seconds(fit) for fit, _ in fits_for(selector, counts))
-        # A series' whole-brain Gram matrix is computed once for all the folds.
-        everything = study.dataset.n_voxels // (len(study.folds) if study.design.series else 1)
-        total += sum(map(work.classify_seconds, [everything] if selector.baseline else counts))
+        if not selector.baseline:
+            total += sum(work.classify_seconds(k) for k in counts)
+        elif study.design.series:  # A series' whole-brain Gram matrix is computed once for all the folds.
+            total += work.classify_seconds(study.dataset.n_voxels // len(study.folds))
+        else:
+            total += work.classify_seconds(study.dataset.n_voxels)
     return total
 
 
 def evaluation_step(work: Work, selectors: list[Selector]) -> Step:
+    """Cross-validate some selectors in one pass over the folds, at every k and with every classifier."""
     title = selectors[0].title if len(selectors) == 1 else "Cross-validation"
     n_fits = len(work.study.folds) + 1  # the two halves take about as long as one fold
     name = " ".join(["evaluate", *(selector.name for selector in selectors)])
@@ -139,47 +154,52 @@ def _confounds_alone(work: Work, names: list[str], results: Results) -> Results:
 
 
 def confound_steps(work: Work) -> Iterator[Step]:
+    """If there are covariates or confounds, measure how well they alone tell the labels."""
     of_runs = [name for name in work.study.dataset.samples if name.startswith(RUN_CONFOUND)]
-    if names := list(dict.fromkeys([*work.analysis.protocol.covariates, *of_runs])):
-        yield Step(
-            "confounds",
-            "Confounds alone",
-            len(work.study.folds) * work.classify_seconds(len(names)),
-            partial(_confounds_alone, work, names),
-        )
+    names = list(dict.fromkeys([*work.analysis.protocol.covariates, *of_runs]))
+    if names:
+        seconds = len(work.study.folds) * work.classify_seconds(len(names))
+        yield Step("confounds", "Confounds alone", seconds, partial(_confounds_alone, work, names))
 
 
-def candidates_of(work: Work) -> tuple[Candidates, list[str], list[str]] | None:
-    """What the nested choice chooses among, with the descriptions of the selectors and of the classifiers."""
+def _tuned_selectors(work: Work) -> list[tuple[str, Selector]]:
+    selectors = [selector.without_extras() for selector in work.compared]
+    return [version for selector in selectors for version in tuned_versions(work.analysis, selector)]
+
+
+def _tuned_classifiers(work: Work) -> list[tuple[str, Classifier]]:
+    return [version for classifier in work.classifiers for version in tuned_versions(work.analysis, classifier)]
+
+
+def candidates_of(work: Work) -> Candidates | None:
+    """What the nested choice chooses among, if one was asked for."""
     if not (work.analysis.protocol.nested or work.analysis.protocol.tune):
         return None
-    selector_names, selectors = zip(
-        *(each for s in work.compared for each in tuned_versions(work.analysis, s.without_extras())), strict=True
-    )
-    names, classifiers = zip(
-        *(each for c in work.classifiers for each in tuned_versions(work.analysis, c)), strict=True
-    )
-    return Candidates(selectors, work.analysis.k, classifiers), list(selector_names), list(names)
+    selectors = tuple(selector for _, selector in _tuned_selectors(work))
+    classifiers = tuple(classifier for _, classifier in _tuned_classifiers(work))
+    return Candidates(selectors, work.analysis.k, classifiers)
 
 
-def _nested(
-    work: Work, candidates: Candidates, selectors: list[str], classifiers: list[str], results: Results
-) -> Results:
+def _nested(work: Work, candidates: Candidates, results: Results) -> Results:
     for selector in candidates.selectors:
         selector.check(work.study.training)
     outcome, picks = candidates.evaluate(work.study)
+    selector_names = [name for name, _ in _tuned_selectors(work)]
+    classifier_names = [name for name, _ in _tuned_classifiers(work)]
     rows = [
-        (fold, selectors[pick.selector], size, classifiers[pick.classifier], pick.inner_score)
+        (fold, selector_names[pick.selector], size, classifier_names[pick.classifier], pick.inner_score)
         for fold, pick, size in zip(results.held_out.fold_names, picks, outcome.sizes, strict=True)
     ]
     table = pd.DataFrame(rows, columns=["fold", "selector", "k", "classifier", "inner_score"])
     classifier = work.classifiers[0].name if len(work.classifiers) == 1 else NESTED
-    found = _evaluation(results, NESTED, round(np.median(outcome.sizes)), classifier, outcome)
-    return replace(results, evaluations=(found, *results.evaluations), picks=table)
+    evaluation = _evaluation(results, NESTED, round(np.median(outcome.sizes)), classifier, outcome)
+    return replace(results, evaluations=(evaluation, *results.evaluations), nested_choices=table)
 
 
 def nested_steps(work: Work) -> Iterator[Step]:
-    if found := candidates_of(work):
-        versions = len(found[0].classifiers) / len(work.classifiers)
-        seconds = len(work.study.folds) ** 2 * versions * fold_seconds(work, list(found[0].selectors))
-        yield Step("nested", "Nested choice", seconds, partial(_nested, work, *found))
+    """If it was asked for, choose the selector, k and classifier inside each fold."""
+    candidates = candidates_of(work)
+    if candidates:
+        n_versions = len(candidates.classifiers) / len(work.classifiers)
+        seconds = len(work.study.folds) ** 2 * n_versions * fold_seconds(work, list(candidates.selectors))
+        yield Step("nested", "Nested choice", seconds, partial(_nested, work, candidates))

@@ -14,7 +14,8 @@ from ..evaluation.cross_validation import fits_for
 from ..evaluation.stability import halvings
 from ..evaluation.study import Study
 from ..preprocessing.training import Training
-from ..results.results import Results, Selection
+from ..results.findings import Selection
+from ..results.results import Results
 from ..selectors.base import Resampling, Selector
 from ..selectors.ranking import Ranking
 from .work import Step, Work

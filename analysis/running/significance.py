@@ -15,7 +15,8 @@ from ..evaluation.nested import Candidates
 from ..evaluation.split_half import split_half_indices
 from ..evaluation.study import Study
 from ..results.description import NESTED
-from ..results.results import Results, Significance
+from ..results.findings import Significance
+from ..results.results import Results
 from ..selectors.base import Selector
 from .evaluating import candidates_of, count_of, fold_seconds, nested_steps
 from .permutations import in_batches, shuffled_study
@@ -40,13 +41,14 @@ class _Test:
     work: Work
     results: Results
     shuffler: Shuffler
-    with_rest: Shuffler
+    rest_shuffler: Shuffler  # also exchanges rest with the classes, for maps of activity
     selectors: list[Selector]
     mapped: list[Selector]  # those that get a voxel-wise p map
     candidates: Candidates | None
 
     def _accuracies(self, study: Study) -> dict[Key, float]:
-        work, truth, scores = self.work, held_out_truth(study), {}
+        work, truth = self.work, held_out_truth(study)
+        scores = {}
         outcomes = cross_validate(study, top_voxels(self.selectors, work.analysis.k), work.classifiers, None)
         for (cut, index), outcome in outcomes.items():
             key = (cut.selector, count_of(cut, self.results), work.classifiers[index].name)
@@ -66,77 +68,87 @@ class _Test:
         counts = self._selected_counts()
         if number >= _SELECTIONS_KEPT or number * sum(counts.values()) > _VOXELS_KEPT:
             counts = {}
-        seen, training = train_masks(study.folds), study.training
+        training = study.training
         if training is study.samples:
-            training = training.within(seen[-1], (seen, len(seen) - 1))  # shares the folds' pass over the data
-        rankings = {
-            selector.name: selector.best(training, max(selector.k, counts.get(selector.name, 0)))
-            for selector in self.selectors
-            if selector.name in counts or (selector in self.mapped and selector.p_map == "discriminative")
-        }
+            masks = train_masks(study.folds)
+            training = training.within(masks[-1], (masks, len(masks) - 1))  # shares the folds' pass over the data
+        rankings = {}
+        for selector in self.selectors:
+            if selector.name in counts or (selector in self.mapped and selector.p_map == "discriminative"):
+                rankings[selector.name] = selector.best(training, max(selector.k, counts.get(selector.name, 0)))
         voxels = {name: rankings[name].order[:count].astype(np.int32) for name, count in counts.items()}
-        if active := [selector for selector in self.mapped if selector.p_map == "active"]:
-            exchanged = self.work.study.relabelled(self.with_rest.shuffled(rng)).training
-            rankings |= {selector.name: selector.best(exchanged, selector.k) for selector in active}
-        return [np.fmax.reduce(rankings[selector.name].scores) for selector in self.mapped], voxels
+        against_rest = [selector for selector in self.mapped if selector.p_map == "active"]
+        if against_rest:
+            exchanged = self.work.study.relabelled(self.rest_shuffler.shuffled(rng)).training
+            rankings |= {selector.name: selector.best(exchanged, selector.k) for selector in against_rest}
+        maxima = [np.fmax.reduce(rankings[selector.name].scores) for selector in self.mapped]
+        return maxima, voxels
 
     def _stabilities(self, study: Study) -> dict[tuple[str, int], float]:
         quick = [selector for selector in self.selectors if selector.name in self._selected_counts()]
         indices = split_half_indices(study, quick, self.work.analysis.k, n_halvings=1)
         return {(cut.selector, count_of(cut, self.results)): index for cut, (index,) in indices.items()}
 
-    def once(self, number: int) -> _Permutation:
+    def permute(self, number: int) -> _Permutation:
+        """Repeat the analysis under one shuffle."""
         study, rng = shuffled_study(self.work.study, self.shuffler, number)
         scores = self._accuracies(study)
         maxima, voxels = self._on_all_data(study, rng, number)
-        return _Permutation(scores, maxima, voxels, self._stabilities(study) if number < _STABILITIES_KEPT else {})
+        stabilities = {}
+        if number < _STABILITIES_KEPT:
+            stabilities = self._stabilities(study)
+        return _Permutation(scores, maxima, voxels, stabilities)
 
-    def _significance(self, done: list[_Permutation]) -> Significance:
+    def _significance(self, permutations: list[_Permutation]) -> Significance:
         voxel_p = {}
-        if len(done) == self.work.analysis.protocol.permutations:  # A map cannot say that it is unfinished.
-            for selector, highest in zip(self.mapped, np.array([each.maxima for each in done]).T, strict=True):
+        if len(permutations) == self.work.analysis.protocol.permutations:  # A map cannot say that it is unfinished.
+            maxima = np.array([permutation.maxima for permutation in permutations])
+            for selector, null in zip(self.mapped, maxima.T, strict=True):
                 scores = self.results.selections[selector.name].ranking.finite_scores
-                voxel_p[selector.name] = metrics.p_value(scores, highest).astype(np.float32)
-        null_voxels = {name: np.array([each.voxels[name] for each in done if each.voxels]) for name in done[0].voxels}
+                voxel_p[selector.name] = metrics.p_value(scores, null).astype(np.float32)
+        selections = [permutation.voxels for permutation in permutations if permutation.voxels]
+        null_voxels = {name: np.array([voxels[name] for voxels in selections]) for name in permutations[0].voxels}
         shuffler = self.shuffler
         return Significance(shuffler.description, shuffler.min_p, voxel_p, shuffler.meaning, null_voxels)
 
-    def so_far(self, done: list[_Permutation]) -> Results:
-        null = {key: np.array([each.scores[key] for each in done]) for key in done[0].scores}
-        best = np.max([scores for (selector, _, _), scores in null.items() if selector != NESTED], axis=0)
+    def results_after(self, permutations: list[_Permutation]) -> Results:
+        """The results, with the p-values that these permutations give."""
+        nulls = {}
+        for key in permutations[0].scores:
+            nulls[key] = np.array([permutation.scores[key] for permutation in permutations])
+        max_null = np.max([null for (selector, _, _), null in nulls.items() if selector != NESTED], axis=0)
+        stabilities = [permutation.stabilities for permutation in permutations[:_STABILITIES_KEPT]]
         evaluations = []
-        for found in self.results.evaluations:
-            if found.key in null:
-                corrected = metrics.p_value(found.score, null[found.key] if found.selector == NESTED else best)
-                found = replace(found, null=null[found.key], p_corrected=float(corrected))
-            cut = (found.selector, found.k)
-            if indices := [each.stabilities[cut] for each in done[:_STABILITIES_KEPT] if cut in each.stabilities]:
-                found = replace(found, null_stability=float(np.mean(indices)))
-            evaluations.append(found)
-        return replace(self.results, evaluations=tuple(evaluations), significance=self._significance(done))
+        for evaluation in self.results.evaluations:
+            if evaluation.key in nulls:
+                null = nulls[evaluation.key]
+                # The nested choice is one result, so it needs no correction.
+                p_corrected = metrics.p_value(evaluation.score, null if evaluation.selector == NESTED else max_null)
+                evaluation = replace(evaluation, null=null, p_corrected=float(p_corrected))
+            cut = (evaluation.selector, evaluation.k)
+            indices = [by_cut[cut] for by_cut in stabilities if cut in by_cut]
+            if indices:
+                evaluation = replace(evaluation, null_stability=float(np.mean(indices)))
+            evaluations.append(evaluation)
+        return replace(self.results, evaluations=tuple(evaluations), significance=self._significance(permutations))
 
 
 def _permute(work: Work, results: Results) -> Results:
-    nested = candidates_of(work)
+    study = work.study
     selectors = [selector.without_extras() for selector in work.compared]
     mapped = [selector for selector in selectors if selector.p_map and not getattr(selector, "against_zero", False)]
-    test = _Test(
-        work,
-        results,
-        work.study.shuffler(),
-        work.study.shuffler(True),
-        selectors,
-        mapped,
-        nested[0] if nested else None,
-    )
-    for done in in_batches(work.study, test.once):
-        results = test.so_far(done)
+    test = _Test(work, results, study.shuffler(), study.shuffler(True), selectors, mapped, candidates_of(work))
+    for permutations in in_batches(study, test.permute):
+        results = test.results_after(permutations)
         work.publish(results)
     return results
 
 
 def permutation_steps(work: Work) -> Iterator[Step]:
-    if count := work.analysis.protocol.permutations:
-        each = len(work.study.folds) * fold_seconds(work, [selector.without_extras() for selector in work.compared])
-        seconds = count * (each + sum(step.seconds for step in nested_steps(work)))
-        yield Step("permute", "Permutations", seconds, partial(_permute, work))
+    """If permutations were asked for, add p-values to the evaluations, and voxel-wise p maps."""
+    n_permutations = work.analysis.protocol.permutations
+    if n_permutations:
+        selectors = [selector.without_extras() for selector in work.compared]
+        seconds = len(work.study.folds) * fold_seconds(work, selectors)
+        seconds += sum(step.seconds for step in nested_steps(work))
+        yield Step("permute", "Permutations", n_permutations * seconds, partial(_permute, work))

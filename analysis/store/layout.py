@@ -19,7 +19,8 @@ from ..files.provenance import Provenance
 from ..model import Weights
 from ..results.answer import Answer
 from ..results.description import Analysis
-from ..results.results import Evaluation, Population, Results, Selection, Significance
+from ..results.findings import Evaluation, Population, Selection, Significance
+from ..results.results import Results
 from ..selectors.ranking import Ranking
 from ..space.atlas import Regions
 from ..space.grid import Grid
@@ -146,7 +147,7 @@ SELECTION = Record(
     Selection,
     Field("selector", TEXT),
     Field("ranking", RANKING),
-    Field("n_selected", OrNone(INTEGER), attribute="own_count"),
+    Field("n_selected", OrNone(INTEGER)),
 )
 
 STABILITY = Record(
@@ -183,7 +184,7 @@ EVALUATION = Record(
 POPULATION = Record(
     Population,
     Field("mean", ARRAY),
-    Field("sd", ARRAY, attribute="deviation"),
+    Field("sd", ARRAY),
 )
 
 T_MAP = Record(
@@ -200,7 +201,7 @@ T_MAP = Record(
 SIGNIFICANCE = Record(
     Significance,
     Field("shuffled", TEXT),
-    Field("min_p", NUMBER, attribute="least_p"),
+    Field("min_p", NUMBER),
     Field("voxel_p", DictOf(ARRAY)),
     Field("meaning", TEXT),
     Field("null_voxels", DictOf(ARRAY)),
@@ -225,7 +226,7 @@ RESULTS = Record(
     Field("notices", TupleOf(NOTICE)),
     Field("precautions", TupleOf(TEXT)),
     Field("preprocessing", DictOf(ARRAY)),
-    Field("other_checksums", DictOf(TEXT), attribute="more_inputs"),
+    Field("other_checksums", DictOf(TEXT)),
     Field("dataset", DATASET),
     Field("design", DESIGN),
     Field("held_out", HELD_OUT),
@@ -234,7 +235,7 @@ RESULTS = Record(
     Field("significance", OrNone(SIGNIFICANCE)),
     Field("answers", DictOf(ANSWER)),
     Field("curves", DictOf(TABLE)),
-    Field("nested_choices", OrNone(TABLE), attribute="picks"),
+    Field("nested_choices", OrNone(TABLE)),
     Field("population", OrNone(POPULATION)),
     Field("t_map", OrNone(T_MAP)),
     Field("voxel_means", OrNone(TABLE), attribute="saved_means"),

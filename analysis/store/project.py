@@ -17,9 +17,10 @@ from ..data.unused import kind_as_read
 from ..files.safe_writing import finish_interrupted
 from ..files.tables import column_key
 from ..results.description import Analysis
+from ..results.findings import Selection
 from ..results.group import folder_name, subject_folders
 from ..results.resolved import common_settings, resolved_settings, with_fixed_defaults
-from ..results.results import Results, Selection
+from ..results.results import Results
 from ..results.voxel_means import mean_columns, voxel_means
 from .description_file import FILE_NAME, InputFile, description_text, read_description, with_paths
 from .encoding import SettingsGroup

@@ -81,7 +81,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(analysis, many, f
     assert remote[1][1] == ["sub-3"]
 
 
-@pytest.mark.parametrize("stage", ["evaluations", "picks", "significance"])
+@pytest.mark.parametrize("stage", ["evaluations", "nested_choices", "significance"])
 def test_an_interrupted_run_resumes_and_repeats_no_task(analysis, fits, stage):
     expected, needed = numbers(run(analysis)), fits.copy()
     fits.clear()

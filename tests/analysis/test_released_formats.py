@@ -36,7 +36,14 @@ ARCHIVES = {
 }
 EVERY_ARCHIVE = [(archive, name) for archive in ARCHIVES for name in ARCHIVES[archive]]
 # The attributes that no longer have the name of their key in format 1, by class and key.
-NOW_CALLED = {"Dataset.held": "saved_voxels"}
+NOW_CALLED = {
+    "Results.picks": "nested_choices",
+    "Results.more_inputs": "other_checksums",
+    "Selection.own_count": "n_selected",
+    "Significance.least_p": "min_p",
+    "Population.deviation": "sd",
+    "Dataset.held": "saved_voxels",
+}
 
 
 def by_folder(folder):

@@ -8,8 +8,9 @@ from ...evaluation import metrics
 from ...evaluation.stability import HALVED
 from ...results import tables
 from ...results.completeness import permutation_count, permutations_text
+from ...results.findings import Evaluation
 from ...results.methods import title_of
-from ...results.results import Evaluation, Results
+from ...results.results import Results
 from ..charts import Chart, Level, Listing, Series, Sheet, bin_edges
 from ..colours import ACCENT, NEUTRAL, condition_colours, selector_colour
 from ..view import Empty, View

@@ -8,8 +8,9 @@ import pandas as pd
 from ...results import tables
 from ...results.completeness import permutation_count, unfinished_text
 from ...results.description import BASELINE, CONFOUNDS, NESTED
+from ...results.findings import Evaluation
 from ...results.methods import title_of
-from ...results.results import Evaluation, Results
+from ...results.results import Results
 from ..charts import Cells, Chart, Level, Listing, Series, Sheet, ticks
 from ..colours import selector_colour
 from ..view import Empty, View
@@ -78,9 +79,11 @@ def _folds(view: View, results: Results, chosen: Evaluation) -> Items:
     held_out = results.held_out
     numbers = np.arange(1, len(held_out.fold_names) + 1)
     table = pd.DataFrame({"Fold": numbers, "Held out": held_out.fold_names, "Samples": np.bincount(held_out.fold)})
-    if chosen.selector == NESTED and results.picks is not None:
+    if chosen.selector == NESTED and results.nested_choices is not None:
         table = table.assign(
-            Selector=results.picks["selector"], Voxels=results.picks["k"], Classifier=results.picks["classifier"]
+            Selector=results.nested_choices["selector"],
+            Voxels=results.nested_choices["k"],
+            Classifier=results.nested_choices["classifier"],
         )
     if results.continuous:
         return [Listing("Folds", table)]

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from ...core.arrays import Array
+from ...results.findings import Selection
 from ...results.methods import title_of
-from ...results.results import Results, Selection
+from ...results.results import Results
 from ..charts import Cells, Chart, Level, Listing, Series, Sheet, ticks
 from ..colours import NEUTRAL, nth_colour, selector_colour
 from ..view import Empty, View

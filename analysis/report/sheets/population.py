@@ -5,7 +5,8 @@ import itertools
 import numpy as np
 
 from ...core.arrays import Array
-from ...results.results import Population, Results
+from ...results.findings import Population
+from ...results.results import Results
 from ..charts import Chart, Listing, Series, Sheet, bin_edges
 from ..colours import NEUTRAL, condition_colours, selector_colour
 from ..view import Empty, View
@@ -42,7 +43,7 @@ def _signal_to_noise(view: View, results: Results, population: Population) -> Ch
     series = []
     for name, selection in results.shown.items():
         voxels = selection.voxels(view.k)[:_MAX_MARKS]
-        noise = np.sqrt((population.deviation[:, voxels] ** 2).mean(axis=0))
+        noise = np.sqrt((population.sd[:, voxels] ** 2).mean(axis=0))
         ratio = np.ptp(population.mean[:, voxels], axis=0) / np.where(noise > 0, noise, np.nan)
         ranks = np.arange(1, len(voxels) + 1)
         colour = selector_colour(selection.selector)
@@ -64,7 +65,7 @@ def population_sheet(view: View) -> Sheet:
     items: list[Chart | Listing] = []
     if page == "Means and SDs":
         marked = names.index(view.choose("Marks for", names))
-        for title, values in (("Means", population.mean), ("SDs", population.deviation)):
+        for title, values in (("Means", population.mean), ("SDs", population.sd)):
             curves = {name: (row, colours[name]) for name, row in zip(names, values, strict=True)}
             items.append(_histogram(view, results, title, curves, values[marked]))
     elif page == "Differences":

@@ -1,8 +1,9 @@
 """How results are named and their scores written."""
 
 from ...results.description import BASELINE, NESTED
+from ...results.findings import Evaluation
 from ...results.methods import title_of
-from ...results.results import Evaluation, Results
+from ...results.results import Results
 from ...selectors import SELECTORS
 from ..charts import Chart, Level, Listing
 
