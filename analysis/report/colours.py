@@ -35,10 +35,12 @@ def selector_colour(name: str) -> str:
         return _REFERENCE_COLOURS[name]
     if name not in SELECTORS:
         return ACCENT
-    declared = SELECTORS[name].colour
-    if declared:
-        return declared
-    undeclared = [other for other in SELECTORS if not SELECTORS[other].colour and other not in _REFERENCE_COLOURS]
+    # An inherited colour does not count, or a selector would look like the one that it extends.
+    declared = {key: vars(selector).get("colour") for key, selector in SELECTORS.items()}
+    colour = declared[name]
+    if colour:
+        return colour
+    undeclared = [other for other in SELECTORS if not declared[other] and other not in _REFERENCE_COLOURS]
     return _SPARE[undeclared.index(name) % len(_SPARE)]
 
 
