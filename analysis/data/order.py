@@ -123,7 +123,7 @@ def _scores_are_listed(scores: Array, run: Array) -> bool:
     if all((np.diff(values) >= 0).all() or (np.diff(values) <= 0).all() for values in by_run):
         return True
     same_lists = len(by_run) > 1 and all(np.array_equal(values, by_run[0]) for values in by_run)
-    return same_lists and np.count_nonzero(np.diff(by_run[0])) < _MAX_LEVELS
+    return bool(same_lists and np.count_nonzero(np.diff(by_run[0])) < _MAX_LEVELS)
 
 
 def design_of_events(events: Table, classes: tuple[str, ...]) -> Design:
@@ -183,7 +183,7 @@ def _follows_time(design: Design, rows: Array, timed: bool) -> bool:
         # ABAB is also how people list maps that were acquired in any order.
         return bool(n_stretches == 3)
     trend = np.polynomial.Polynomial.fit(rows, is_first, min(TREND_DEGREE, len(rows) - 1))(rows)
-    return n_stretches < 2 * _MIN_ALTERNATIONS or trend.var() > _MAX_TREND * is_first.var()
+    return bool(n_stretches < 2 * _MIN_ALTERNATIONS or trend.var() > _MAX_TREND * is_first.var())
 
 
 def refuse_time_order(design: Design, timed: bool) -> None:
