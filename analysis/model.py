@@ -13,6 +13,7 @@ from .classifiers.base import Classifier, Fitted, Prediction
 from .classifiers.features import Features
 from .classifiers.linear import Linear, LinearRegression
 from .core.arrays import Array, Table
+from .core.errors import InputError
 from .preprocessing.averaging import RegionMeans
 from .preprocessing.pipeline import Preprocessing, under_prefix, with_prefix
 from .preprocessing.standardising import Standardiser
@@ -49,6 +50,7 @@ class Model:
     >>> model.predict(new_values).labels
     """
 
+    n_voxels: int  # of the samples that it takes
     preprocessing: Preprocessing
     selection: Array | None  # None for all the voxels
     regions: RegionMeans | None
@@ -65,7 +67,7 @@ class Model:
             fitted = classifier.fit(features)
         else:
             fitted = _without_voxels(classifier, features)
-        return cls(preprocessing, features.voxels, features.regions, fitted, features)
+        return cls(features.values.shape[1], preprocessing, features.voxels, features.regions, fitted, features)
 
     @property
     def standardiser(self) -> Standardiser:
@@ -78,9 +80,7 @@ class Model:
     @property
     def voxels(self) -> Array:
         """The columns that the classifier reads."""
-        if self.selection is not None:
-            return self.selection
-        return np.arange(self._features.n_features if self._features else len(self.standardiser.mean))
+        return np.arange(self.n_voxels) if self.selection is None else self.selection
 
     def predict(self, values: Array, samples: Table | None = None, block: Array | None = None) -> Prediction:
         """Predict new samples x all the voxels.
@@ -88,11 +88,13 @@ class Model:
         `samples` holds their covariates, if the model removes any. `block` numbers their blocks, if it averages those;
         there is then a prediction for each block.
         """
+        if values.ndim != 2 or values.shape[1] != self.n_voxels:
+            raise InputError(f"The model takes samples x {self.n_voxels:,} voxels, not the shape {values.shape}.")
+        if values.dtype not in (np.float32, np.float64):
+            values = values.astype(float)
         chosen = self.preprocessing.transform(values, samples, block).take(self.voxels, axis=1)
         if self.regions:
             chosen = self.regions.transform(chosen)
-        if chosen.dtype.kind != "f":
-            chosen = chosen.astype(float)
         return self.classifier.predict(self.standardiser.transform(chosen))
 
     def predict_test(self) -> Prediction:
@@ -130,6 +132,7 @@ class Model:
         """The whole model as named arrays, which `np.savez` can write without a pickle."""
         model = self.standalone()
         arrays = {
+            "n_voxels": np.array(model.n_voxels),
             "voxels": model.voxels,
             "mean": model.standardiser.mean,
             "factor": model.standardiser.factor,
@@ -147,6 +150,7 @@ class Model:
     def from_arrays(cls, arrays: Mapping[str, Array]) -> "Model":
         """The model that gave these `arrays`."""
         return cls(
+            arrays["n_voxels"].item(),
             Preprocessing.from_arrays(under_prefix("preprocessing", arrays)),
             arrays["voxels"],
             RegionMeans(arrays["regions"]) if "regions" in arrays else None,

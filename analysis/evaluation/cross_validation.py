@@ -26,11 +26,13 @@ class Cut(NamedTuple):
     """Names one choice of voxels."""
 
     selector: str
-    k: int | None  # None if the selector cuts by a rule of its own
-    variant: tuple[tuple[str, Any], ...] = ()  # the settings of one of the selector's further cuts
+    k: int | None  # None if the selector keeps what passes a threshold
+    variant: tuple[tuple[str, Any], ...] = ()  # the settings of one of `Selector.variants`
 
 
 class Choice(NamedTuple):
+    """The voxels that a fold chose and, if they are averaged into features, each one's group."""
+
     cut: Cut
     voxels: Array
     groups: Array | None = None
@@ -72,27 +74,38 @@ class HeldOut:
     fold: Array
     row: Array
     truth: Array
-    seen: Array  # folds x samples: what each fold learnt from
+    train_mask: Array  # folds x samples
 
     @classmethod
     def of(cls, study: Study) -> "HeldOut":
-        folds, tested = study.folds, [study.tested(fold) for fold in study.folds]
-        row, number = np.concatenate(tested), np.repeat(np.arange(len(folds)), list(map(len, tested)))
-        names = tuple(fold.name for fold in folds)
-        return cls(names, number, row, study.design.truth[row], np.array([fold.train_mask for fold in folds]))
+        """From the study's folds."""
+        folds = study.folds
+        tested = [study.tested(fold) for fold in folds]
+        row = np.concatenate(tested)
+        return cls(
+            fold_names=tuple(fold.name for fold in folds),
+            fold=np.repeat(np.arange(len(folds)), [len(rows) for rows in tested]),
+            row=row,
+            truth=study.design.truth[row],
+            train_mask=np.array([fold.train_mask for fold in folds]),
+        )
 
     def table(self, samples: Table) -> Table:
+        """A row for each prediction: its sample and its fold."""
         rows = samples.iloc[self.row][["subject", "run", "image", "volume", "label"]].reset_index(drop=True)
         return rows.assign(fold=np.array(self.fold_names)[self.fold])
 
 
 def fit_afresh(selector: Selector, training: Training, count: int) -> Ranking:
+    """The `Ranker` that remembers nothing."""
     return selector.best(training, count)
 
 
 def fits_for(selector: Selector, counts: Sequence[int]) -> list[tuple[Selector, Sequence[int]]]:
     """The fits that these counts need, each with the counts that it serves."""
-    return [(replace(selector, k=k), [k]) for k in counts] if selector.searches_k else [(selector, counts)]
+    if selector.searches_k:
+        return [(replace(selector, k=k), [k]) for k in counts]
+    return [(selector, counts)]
 
 
 def top_voxels(
@@ -102,22 +115,26 @@ def top_voxels(
     fits = [fit for selector in selectors for fit in fits_for(selector, counts)]
 
     def choose(training: Training) -> Iterator[Choice]:
-        for selector, served in fits:
+        for selector, its_counts in fits:
+            n_ranked = training.n_voxels if selector.ignores_k else max(its_counts)
             with progress.part(1 / len(fits)):
-                ranking = rank(selector, training, training.n_voxels if selector.ignores_k else max(served))
+                ranking = rank(selector, training, n_ranked)
             groups = selector.groups(training)
-            sizes = {None: selector.n_selected(ranking)} if selector.ignores_k else {k: k for k in served}
+            sizes: dict[int | None, int] = {k: k for k in its_counts}
+            if selector.ignores_k:
+                sizes = {None: selector.n_selected(ranking)}
             for k, size in sizes.items():
                 voxels = ranking.order[:size]
                 yield Choice(Cut(selector.name, k), voxels, None if groups is None else groups[voxels])
-            for settings, voxels in selector.variants(ranking) if variants else ():
-                yield Choice(Cut(selector.name, None, tuple(settings.items())), voxels)
+            if variants:
+                for settings, voxels in selector.variants(ranking):
+                    yield Choice(Cut(selector.name, None, tuple(settings.items())), voxels)
 
     return choose
 
 
 def train_masks(folds: Sequence[Fold]) -> Array:
-    """What each fold sees, and in a last row everything: the voxel-wise permutation test shares the folds' pass."""
+    """Each fold's, and in a last row all the samples: the voxel-wise permutation test shares the folds' pass."""
     return np.array([*(fold.train_mask for fold in folds), np.ones_like(folds[0].train_mask)])
 
 
@@ -172,4 +189,5 @@ def cross_validate_columns(study: Study, columns: Array, classifiers: Sequence[C
 
 
 def held_out_truth(study: Study) -> Array:
+    """The true labels, in the order of every `Outcome`."""
     return study.design.truth[np.concatenate([study.tested(fold) for fold in study.folds])]

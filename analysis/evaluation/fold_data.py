@@ -110,7 +110,8 @@ class FoldPreparer:
         blocks = volumes.of_blocks(means)
         test = design.block[first_of_blocks(fold.test, design.block)]
         features = Features(means, blocks.rows, test, blocks.y, design.n_classes)
-        preprocessing = replace(preprocessing, block_means=BlockMeans.fit(design.block[volumes.rows]))
+        averaging = BlockMeans.fit(design.block[volumes.rows])
+        preprocessing = Preprocessing(preprocessing.covariates, preprocessing.noise, averaging)
         if self.block_averaging == "throughout":
             return FoldData(blocks, features, preprocessing)
         return FoldData(volumes, features, preprocessing)

@@ -34,15 +34,18 @@ def _share(part: Array, whole: Array) -> Array:
 
 
 def sensitivity(counts: Array) -> Array:
+    """For each class, from the `confusion` counts: the share of its samples that were given it."""
     return _share(counts.diagonal(), counts.sum(axis=1))
 
 
 def specificity(counts: Array) -> Array:
+    """For each class: the share of the other classes' samples that were not given it."""
     others = counts.sum() - counts.sum(axis=1)
     return _share(others - (counts.sum(axis=0) - counts.diagonal()), others)
 
 
 def positive_predictive_value(counts: Array) -> Array:
+    """For each class: the share of the samples that were given it that belong to it."""
     return _share(counts.diagonal(), counts.sum(axis=0))
 
 
@@ -59,19 +62,24 @@ def r_squared(truth: Array, predicted: Array) -> float:
 
 def score(truth: Array, predicted: Array) -> float:
     """Balanced accuracy for classes, and R² for numbers."""
-    return r_squared(truth, predicted) if truth.dtype.kind == "f" else balanced_accuracy(truth, predicted)
+    if truth.dtype.kind == "f":
+        return r_squared(truth, predicted)
+    return balanced_accuracy(truth, predicted)
 
 
 def roc(positive: Array, scores: Array) -> tuple[Array, Array, float]:
     """The false and the true positive rates at every threshold, and the area under them."""
-    places = np.unique(-scores, return_inverse=True)[1]
-    false, true = (
-        np.r_[0, np.bincount(places, flags).cumsum()] / max(flags.sum(), 1) for flags in (~positive, positive)
-    )
-    return false, true, float(np.trapezoid(true, false))
+    threshold = np.unique(-scores, return_inverse=True)[1]
+
+    def rate(flags: Array) -> Array:
+        return np.r_[0, np.bincount(threshold, flags).cumsum()] / max(flags.sum(), 1)
+
+    fpr, tpr = rate(~positive), rate(positive)
+    return fpr, tpr, float(np.trapezoid(tpr, fpr))
 
 
 def p_value(observed: Array | float, null: Array) -> Array:
     """(b + 1)/(m + 1), where b of the m permutations did at least as well."""
-    beaten = np.searchsorted(np.sort(null), observed - 1e-9 * np.maximum(np.abs(np.nan_to_num(observed)), 1))
-    return (len(null) - beaten + 1) / (len(null) + 1)
+    rounding = 1e-9 * np.maximum(np.abs(np.nan_to_num(observed)), 1)
+    n_worse = np.searchsorted(np.sort(null), observed - rounding)
+    return (len(null) - n_worse + 1) / (len(null) + 1)

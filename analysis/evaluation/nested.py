@@ -16,14 +16,16 @@ from .study import Study
 
 
 class Pick(NamedTuple):
-    selector: int  # places in the candidates
+    """The best candidate of one fold."""
+
+    selector: int  # an index into the candidates, as `classifier` is
     k: int | None
     classifier: int
     inner_score: float
 
 
 def _shared_fit(selector: Selector, training: Training, count: int) -> Ranking:
-    """Candidates that differ only in their cut, such as SCoRS's thresholds, need one fit."""
+    """Candidates that differ only in a threshold need one fit."""
     if not selector.slow:
         return selector.best(training, count)
     return training.shared(selector.fit_key(), lambda: selector.rank(training, training.n_voxels))
@@ -31,6 +33,8 @@ def _shared_fit(selector: Selector, training: Training, count: int) -> Ranking:
 
 @dataclass
 class Candidates:
+    """Every combination of a selector, a count and a classifier."""
+
     selectors: Sequence[Selector]
     counts: Sequence[int]
     classifiers: Sequence[Classifier]
@@ -47,16 +51,19 @@ class Candidates:
 
     def pick(self, study: Study) -> Pick:
         """The candidate that cross-validates best in `study`. A tie goes to the first, and so to the fewest voxels."""
-        outcomes, truth = cross_validate(study, self._chooser(), self.classifiers, None), held_out_truth(study)
+        outcomes = cross_validate(study, self._chooser(), self.classifiers, None)
+        truth = held_out_truth(study)
         picks = [
-            Pick(cut.variant[0][1], cut.k, classifier, metrics.score(truth, outcome.predicted))
+            Pick(dict(cut.variant)["candidate"], cut.k, classifier, metrics.score(truth, outcome.predicted))
             for (cut, classifier), outcome in outcomes.items()
         ]
         return max(picks, key=lambda pick: round(pick.inner_score, 12))
 
     def evaluate(self, study: Study, noun: str | None = "fold") -> tuple[Outcome, list[Pick]]:
-        def one_fold(place: int) -> tuple[Outcome, Pick]:
-            fold = study.folds[place]
+        """The outcome of choosing anew inside each fold, and each fold's choice."""
+
+        def one_fold(number: int) -> tuple[Outcome, Pick]:
+            fold = study.folds[number]
             try:
                 pick = self.pick(study.inside(fold))
             except InputError as error:

@@ -45,14 +45,15 @@ def split_half_indices(
         return {}
     masks, buffers = train_masks(halves), Buffers()
 
-    def select(place: int) -> dict[Cut, Array]:
+    def select(number: int) -> dict[Cut, Array]:
         def rank_half(selector: Selector, training: Training, count: int) -> Ranking:
             ranking = rank(selector, training, count)
-            # A method may give only the scores of its best voxels.
-            return _with_new_ties(ranking, place) if len(ranking.scores) == training.n_voxels else ranking
+            if len(ranking.scores) != training.n_voxels:  # A method may give only the scores of its best voxels.
+                return ranking
+            return _with_new_ties(ranking, number)
 
         try:
-            training = study.fold_data(halves[place], (masks, place), buffers).training
+            training = study.fold_data(halves[number], (masks, number), buffers).training
         except InputError:
             return {}  # too little is left to clean it, or to remove the covariates
         chosen = {}

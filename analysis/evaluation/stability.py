@@ -9,9 +9,10 @@ import numpy as np
 from ..core.arrays import Array
 from ..data.design import Design
 from ..data.splits import Fold, assign_folds, hold_out_within_run, split_unit
+from ..preprocessing.averaging import first_of_blocks
 
 HALVED = {"subject": "the subjects", "run": "the runs", "block": "the run"}  # by the unit of the split
-_LEAST_SAMPLES = 2  # of each class in a half, for it to have a variance
+_MIN_SAMPLES = 2  # of each class in a half, for it to have a variance
 _ATTEMPTS = 20
 
 
@@ -49,10 +50,8 @@ def stability_index(selections: Sequence[Array], n_voxels: int) -> float | None:
 
 def _halves_of_units(design: Design, unit: Array, seed: int) -> tuple[Fold, Fold]:
     half = assign_folds(design, unit, 2, seed)
-    first, second = (
-        Fold("half", half == number, design.class_rows[half[design.class_rows] != number]) for number in (0, 1)
-    )
-    return first, second
+    rows = design.class_rows
+    return Fold("half", half == 0, rows[half[rows] != 0]), Fold("half", half == 1, rows[half[rows] != 1])
 
 
 def _halves_of_run(design: Design) -> tuple[Fold, Fold]:
@@ -65,9 +64,11 @@ def _halves_of_run(design: Design) -> tuple[Fold, Fold]:
 def _is_usable(design: Design, half: Fold, averaged: bool) -> bool:
     rows = design.class_rows[half.train_mask[design.class_rows]]
     if averaged:
-        rows = rows[np.unique(design.block[rows], return_index=True)[1]]
-    least = _LEAST_SAMPLES if design.target is None else _LEAST_SAMPLES + 1  # a line fits any two numbers
-    return bool(np.bincount(design.codes[rows], minlength=design.n_classes).min() >= least)
+        rows = first_of_blocks(rows, design.block)
+    min_samples = _MIN_SAMPLES
+    if design.target is not None:
+        min_samples += 1  # A line fits any two numbers.
+    return bool(np.bincount(design.codes[rows], minlength=design.n_classes).min() >= min_samples)
 
 
 def halvings(design: Design, count: int, seed: int, averaged: bool = False) -> list[tuple[Fold, Fold]]:
@@ -76,14 +77,14 @@ def halvings(design: Design, count: int, seed: int, averaged: bool = False) -> l
     `averaged` says that a block counts as one sample. A design with too few samples gives none.
     """
     unit = split_unit(design)
-    found: dict[frozenset[bytes], tuple[Fold, Fold]] = {}
+    distinct: dict[frozenset[bytes], tuple[Fold, Fold]] = {}
     for attempt in range(1 if unit == "block" else _ATTEMPTS):
         if unit == "block":
             halves = _halves_of_run(design)
         else:
             halves = _halves_of_units(design, getattr(design, unit), seed * _ATTEMPTS + attempt)
         if all(_is_usable(design, half, averaged) for half in halves):
-            found.setdefault(frozenset(half.train_mask.tobytes() for half in halves), halves)
-        if len(found) == count:
+            distinct.setdefault(frozenset(half.train_mask.tobytes() for half in halves), halves)
+        if len(distinct) == count:
             break
-    return list(found.values())
+    return list(distinct.values())

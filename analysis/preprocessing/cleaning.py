@@ -98,7 +98,7 @@ def clean_run(
         if earlier:
             # The earlier fit saw every volume. All of it is put back, since the new one may not span it.
             cleaned, fit = earlier
-            run[:, voxels] = fit.at(voxels).inverse_transform(cleaned[rows, voxels])
+            fit.inverse_transform(cleaned[rows], run, voxels)
         weights[:, voxels], squares = remove_fit(run, run, voxels.start, voxels.stop, basis, solver, train)
         if cleaning.baseline:
             baseline = run[resting, voxels].mean(axis=0)

@@ -140,7 +140,7 @@ def _fit_models(
         fit = partial(Model.fit, features=chosen_features, preprocessing=preprocessing)
         for classifier, model in zip(classifiers, parallel_map(fit, classifiers), strict=True):
             columns = np.searchsorted(present, voxels[model.voxels])
-            models[selection.selector, k, classifier.name] = replace(model, selection=columns)
+            models[selection.selector, k, classifier.name] = replace(model, n_voxels=len(present), selection=columns)
     return models
 
 

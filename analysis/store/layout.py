@@ -133,7 +133,7 @@ HELD_OUT = Record(
     Field("fold", ARRAY),
     Field("row", ARRAY),
     Field("y_true", ARRAY, attribute="truth"),
-    Field("train_mask", ARRAY, attribute="seen"),
+    Field("train_mask", ARRAY),
 )
 
 RANKING = Record(

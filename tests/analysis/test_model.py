@@ -102,6 +102,13 @@ def test_weights_and_pattern_against_scikit_learn(n_voxels):
         assert_allclose(weights.pattern, weights.weights @ np.cov(scaled.T), atol=1e-4)
 
 
+def test_a_model_refuses_samples_of_another_mask(studies):
+    study = studies["series"]
+    model = Model.fit(classifiers.create("svm"), study.everything.features.of_voxels(np.arange(5)))
+    with pytest.raises(InputError, match="takes samples x"):
+        model.predict(study.dataset.values[:, 1:])
+
+
 def test_the_forests_arrays_give_scikit_learns_probabilities():
     X, y = planted(90, 20, "abc", effect=0.5)
     X, y = X.astype(np.float32), np.unique(y, return_inverse=True)[1]

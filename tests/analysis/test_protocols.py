@@ -109,5 +109,5 @@ def test_a_run_that_keeps_too_little_to_clean_is_held_out_whole(tmp_path):
     images = [save_image(tmp_path / f"run{n}.nii", run_volumes(runs[n], n)) for n in range(3)]
     table = save_table(tmp_path / "labels.tsv", label=np.concatenate(runs), run=np.repeat(range(3), 23))
     results = analyse(Source(images=images, labels=table, kind="series"), k=[1], protocol={"split": "block-per-class"})
-    assert results.held_out.seen[0].reshape(3, -1).sum(axis=1).tolist() == [0, 23, 23]
+    assert results.held_out.train_mask[0].reshape(3, -1).sum(axis=1).tolist() == [0, 23, 23]
     assert len(results.evaluations[0].predicted) == 9 * 16

@@ -37,6 +37,7 @@ ARCHIVES = {
 EVERY_ARCHIVE = [(archive, name) for archive in ARCHIVES for name in ARCHIVES[archive]]
 # The attributes that no longer have the name of their key in format 1, by class and key.
 NOW_CALLED = {
+    "HeldOut.seen": "train_mask",
     "Results.picks": "nested_choices",
     "Results.more_inputs": "other_checksums",
     "Selection.own_count": "n_selected",

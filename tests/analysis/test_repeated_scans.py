@@ -98,7 +98,7 @@ def test_values_give_away_what_names_do_not(tmp_path):
     together, apart = answers(by_route("groups", tmp_path, [f"con_{n:04}" for n in range(16)], likeness=3))
     assert people_of(together) == PAIRS
     assert apart.samples["subject"].nunique() == 16
-    seen = analyse(together, k=[5]).held_out.seen
+    seen = analyse(together, k=[5]).held_out.train_mask
     assert (seen[:, ::2] == seen[:, 1::2]).all()
 
 

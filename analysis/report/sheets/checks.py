@@ -69,11 +69,11 @@ def splits_picture(view: View, results: Results, chosen: Evaluation) -> Items:
     """A row for each fold, which marks its training samples and its test samples."""
     held_out, design = results.held_out, results.design
     n_folds = min(len(held_out.fold_names), _MAX_FOLDS)
-    train_masks = held_out.seen & (design.codes >= 0)
+    train_masks = held_out.train_mask & (design.codes >= 0)
     test_masks = []
     for fold in range(n_folds):
         test_blocks = design.block[held_out.row[held_out.fold == fold]]
-        test_masks.append(np.isin(design.block, test_blocks) & ~held_out.seen[fold])
+        test_masks.append(np.isin(design.block, test_blocks) & ~held_out.train_mask[fold])
     series = []
     for name, colour, masks in (("training", ACCENT, train_masks), ("test", "#E69F00", test_masks)):
         x, y = [], []
