@@ -1,5 +1,6 @@
 """A selector and a classifier as one scikit-learn estimator over images."""
 
+from collections.abc import Iterator
 from typing import Any, Self
 
 import nibabel as nib
@@ -16,6 +17,7 @@ from .classifiers.features import Features
 from .core.arrays import Array
 from .core.errors import InputError
 from .data.source import REST
+from .files.images import geometry_of
 from .files.provenance import Provenance, provenance_in
 from .model import Model
 from .preprocessing.training import Training
@@ -201,34 +203,40 @@ def _as_images(X: Any) -> list[Any]:
     """The images in `X`. There are none if it is a matrix."""
     if is_image_like(X):
         return [X]
-    if isinstance(X, list | tuple) or getattr(X, "ndim", None) == 1:
+    if isinstance(X, list | tuple | Iterator) or getattr(X, "ndim", None) == 1:
         items = list(X)
         if items and is_image_like(items[0]):
             return items
     return []
 
 
-def _computed_grid(images: list[Any]) -> Grid:
-    """The voxels that are finite and non-zero in every image. A missing value could otherwise pass for a signal."""
-    grid = None
+def _masked(images: list[Any], grid: Grid) -> Iterator[tuple[Array, Array]]:
+    """For each image, its samples x voxels, and each sample's fingerprint."""
+    current = None
     for name, volumes, geometry in volume_blocks(images):
-        if grid is None:
-            grid = mask_grid(geometry.image(np.ones(geometry.shape, np.uint8)), name)
-        values = volumes[:, file_positions(grid, geometry, name)]
-        grid = Grid(grid.geometry, grid.ijk[(np.isfinite(values) & (values != 0)).all(axis=0)])
-        if not grid.n_voxels:
-            raise InputError(f"{name}: no voxel is finite and non-zero in all the images up to this one. Give a mask.")
-    assert grid
-    return grid
+        if geometry is not current:
+            current = geometry
+            positions = file_positions(grid, geometry, name)
+            fingerprint = Fingerprinter(Grid.empty(geometry))
+        yield volumes[:, positions], fingerprint(volumes, (1.0, 0.0))
 
 
 def _read(images: list[Any], grid: Grid) -> tuple[Array, Array]:
-    """Samples x voxels, and each sample's fingerprint."""
-    values, fingerprints = [], []
-    for name, volumes, geometry in volume_blocks(images):
-        values.append(volumes[:, file_positions(grid, geometry, name)])
-        fingerprints.append(Fingerprinter(Grid.empty(geometry))(volumes, (1.0, 0.0)))
+    values, fingerprints = zip(*_masked(images, grid), strict=True)
     return np.vstack(values), np.vstack(fingerprints)
+
+
+def _computed_grid(images: list[Any]) -> Grid:
+    """The voxels that are finite and non-zero in every image. A missing value could otherwise pass for a signal."""
+    first = as_image(images[0], "image 0")
+    whole = Grid.empty(geometry_of(first, first.shape[:3])).whole()
+    usable = np.ones(whole.n_voxels, bool)
+    for values, _ in _masked(images, whole):
+        usable &= (np.isfinite(values) & (values != 0)).all(axis=0)
+    if not usable.any():
+        raise InputError("No voxel is finite and non-zero in all the images. Give a mask.")
+    # Through an image, so that the columns are those that a masker would make with `mask_img_`.
+    return mask_grid(whole.mask_image(np.flatnonzero(usable)), "mask")
 
 
 def _with_columns(training: Training, columns: Array) -> Training:

@@ -44,6 +44,8 @@ def open_data(source: Source) -> Dataset:
 
     The `Dataset` has `values` (samples x voxels), `labels`, `samples` (a DataFrame) and `grid`.
     """
+    if not isinstance(source, Source):
+        raise InputError(f"open_data takes a Source, not a {type(source).__name__}: open_data(Source(images=...)).")
     if source.simulation:
         return simulate_study(source)
     return replace(first_good(source, lambda subject: load(make_plan(subject))), source=source)

@@ -2,10 +2,10 @@
 
 import dataclasses
 import difflib
-import os
 import reprlib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
+from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, ClassVar, Literal, Self, Union, get_args, get_origin, get_type_hints
 
@@ -101,8 +101,19 @@ _REQUIREMENTS = {
 }
 
 
-def explain(error: ValidationError, prefix: str = "", known: Collection[str] = ()) -> InputError:
-    """pydantic's first complaint in plain words. A misspelt name is compared with the `known` ones."""
+def _suggestion(name: str, owner: type[BaseModel]) -> str:
+    """Where a setting that `owner` lacks belongs, or what it may be a misspelling of."""
+    for group, field in owner.model_fields.items():
+        if isinstance(field.default, BaseModel) and name in type(field.default).model_fields:
+            return f" It belongs in {group}={type(field.default).__name__}({name}=...)."
+    similar = difflib.get_close_matches(name, owner.model_fields, n=1)
+    if similar:
+        return f" Did you mean {similar[0]}?"
+    return ""
+
+
+def explain(error: ValidationError, prefix: str = "", owner: type[BaseModel] | None = None) -> InputError:
+    """pydantic's first complaint about the settings of `owner`, in plain words."""
     first = error.errors()[0]
     context = first.get("ctx", {})
     if isinstance(context.get("error"), InputError):
@@ -113,9 +124,8 @@ def explain(error: ValidationError, prefix: str = "", known: Collection[str] = (
     requirement = _REQUIREMENTS.get(first["type"]) or _REQUIREMENTS.get(first["type"].split("_")[0])
     if first["type"] == "extra_forbidden":
         cause = "there is no such setting."
-        similar = difflib.get_close_matches(names[-1], known, n=1)
-        if similar and len(names) == 1:
-            cause += f" Did you mean {similar[0]}?"
+        if owner and len(names) == 1:
+            cause += _suggestion(names[0], owner)
     elif requirement:
         cause = f"it must be {requirement.format(**context)}."
     else:
@@ -135,8 +145,8 @@ def as_list(value: Any) -> list[Any]:
 
 
 def _short_repr(value: Any) -> str:
-    if isinstance(value, os.PathLike):
-        return repr(os.path.basename(value))  # noqa: PTH119
+    if isinstance(value, Path) or (isinstance(value, str) and Path(value).is_absolute()):
+        return repr(Path(value).name)
     if not isinstance(value, tuple):
         return repr(value)
     if len(value) > 4:
@@ -153,7 +163,7 @@ class Settings(BaseModel):
         try:
             super().__init__(**values)
         except ValidationError as error:
-            raise explain(error, known=type(self).model_fields) from None
+            raise explain(error, owner=type(self)) from None
 
     # pydantic then validates a nested group itself, and so reports a setting under its whole name.
     __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]

@@ -96,10 +96,10 @@ def check_image(image: Any, name: str) -> None:
     from nibabel.spatialimages import SpatialImage
 
     if not isinstance(image, SpatialImage):
-        raise InputError(
-            f"{name}: give a file or a nibabel image, not a value of type {type(image).__name__}. "
-            "An array needs its affine: nibabel.Nifti1Image(array, affine)."
-        )
+        advice = "An array needs its affine: nibabel.Nifti1Image(array, affine)."
+        if hasattr(image, "mask_img"):
+            advice = "A fitted masker has its mask as mask_img_."
+        raise InputError(f"{name}: give a file or a nibabel image, not a {type(image).__name__}. {advice}")
     if image.affine is None:
         raise InputError(f"{name}: the image has no affine, so its voxels have no positions.")
 
@@ -137,10 +137,8 @@ def _as_frame(table: Any, name: str, only_column: str | None) -> Any:
 
     try:
         frame = pd.DataFrame(table)
-    except (TypeError, ValueError):
-        raise InputError(
-            f"{name}: give a file or a DataFrame, not this value of type {type(table).__name__}."
-        ) from None
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name}: give a file or a DataFrame. This makes no table ({error}).") from None
     if frame.empty:
         raise InputError(f"{name}: the table is empty.")
     if only_column and frame.shape[1] == 1:

@@ -5,7 +5,6 @@ from typing import Annotated, Any
 
 from pydantic import Field, ValidatorFunctionWrapHandler, field_validator
 
-from ..classifiers.scikit import with_names
 from ..core.parameters import Settings, about, as_list
 from ..data.source import REST, Simulation, Source
 from ..evaluation.protocol import Protocol
@@ -67,7 +66,11 @@ class Analysis(Settings):
     @field_validator("classifiers", mode="wrap")
     @classmethod
     def _allow_estimators(cls, value: Any, validate: ValidatorFunctionWrapHandler) -> tuple[str, ...]:
-        names = with_names(as_list(value))
+        names = as_list(value)
+        if not all(isinstance(name, str) for name in names):
+            from ..classifiers.scikit import with_names  # It brings numba, which `voxelsieve --help` must not wait for.
+
+            names = with_names(names)
         validate(names)  # Its result would be plain text, without the estimators.
         return tuple(names)
 

@@ -40,6 +40,8 @@ def checked_data(estimator: BaseEstimator, X: Any, y: Any = "no_validation", res
     """scikit-learn's `validate_data`, except for finiteness, which costs a pass over the data."""
     if is_image_like(X):
         raise InputError("A selector takes a samples x voxels array. Mask the images first, or use a Decoder.")
+    if getattr(X, "ndim", 2) > 2:
+        raise InputError("X must be samples x voxels. Volumes need their affine: nibabel.Nifti1Image(array, affine).")
     min_samples = 2 if reset else 1
     with as_input_error():
         return validate_data(
@@ -86,10 +88,13 @@ def _is_atlas(regions: Any) -> bool:
 def _design(y: Array, rest: Any, samples: Any) -> Design:
     table = {}
     if samples is not None:
-        samples = pd.DataFrame(samples)
+        with as_input_error():
+            samples = pd.DataFrame(samples)
         if len(samples) != len(y):
             raise InputError(f"samples has {len(samples)} rows for the {len(y)} rows of X.")
         table = {key: np.asarray(samples[key]) for key in ("subject", "run", "time") if key in samples}
+        if not table:
+            raise InputError("samples must be a table with a column subject, run or time.")
     if pd.isna(y).any():
         raise InputError("y has missing labels. Leave those samples out.")
     table["label"], target = y.astype(str), None

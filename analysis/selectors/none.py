@@ -38,7 +38,7 @@ class CoarseVoxels(AllVoxels):
 
     def check(self, training: Training) -> list[str]:
         if training.grid is None:
-            raise InputError("Averaging into cubes needs to know where the voxels are: pass grid= to fit.")
+            raise InputError("Averaging into cubes needs to know where the voxels are: give the mask image (grid=).")
         return []
 
     def groups(self, training: Training) -> Array:

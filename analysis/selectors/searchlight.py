@@ -129,7 +129,7 @@ class Searchlight(Selector):
 
     def check(self, training: Training) -> list[str]:
         if training.grid is None:
-            raise InputError("A searchlight needs to know where the voxels are: pass grid= to fit.")
+            raise InputError("A searchlight needs to know where the voxels are: give the mask image (grid=).")
         size = 4.2 * self._radius(training.grid) ** 3 / np.prod(training.grid.voxel_size)
         if size > _MAX_SPHERE_SIZE:
             raise InputError(f"That radius makes spheres of {size:,.0f} voxels; the limit is {_MAX_SPHERE_SIZE:,}.")

@@ -11,7 +11,7 @@ from ..core.arrays import Array
 from ..core.errors import InputError, reading
 from ..files.images import Geometry, geometry_of
 from ..files.in_memory import check_image, is_path
-from .grid import Grid, Resampler
+from .grid import Grid, Resampler, same_geometry
 
 
 def is_image_like(value: Any) -> bool:
@@ -67,12 +67,18 @@ def atlas_labels(atlas: Any, grid: Grid) -> Array:
 
 
 def volume_blocks(images: list[Any]) -> Iterator[tuple[str, Array, Geometry]]:
-    """For each image: its name, its volumes, each flat with x fastest, and its geometry."""
+    """For each image: its name, its volumes, each flat with x fastest, and its geometry.
+
+    Consecutive images on one grid share one `Geometry` object, so that what follows from it is worked out once.
+    """
+    shared = None
     for index, value in enumerate(images):
         image = as_image(value, f"image {index}")
         name = image.get_filename() or f"image {index}"
         data, geometry = _read(image, name)
-        yield name, np.ascontiguousarray(data.T, np.float32).reshape(data.shape[3], -1), geometry
+        if shared is None or not same_geometry(geometry, shared):
+            shared = geometry
+        yield name, np.ascontiguousarray(data.T, np.float32).reshape(data.shape[3], -1), shared
 
 
 def file_positions(grid: Grid, geometry: Geometry, name: str) -> Array:
@@ -80,7 +86,7 @@ def file_positions(grid: Grid, geometry: Geometry, name: str) -> Array:
     resampler = Resampler(grid, geometry)
     if not (resampler.lossless and resampler.inside.all()):
         raise InputError(
-            f"{name}: its voxels are not where those of the mask are. If both are in the same space, "
-            "put them on one grid first, as nilearn.image.resample_to_img does."
+            f"{name}: its voxels are not where those of the mask, or of the first image, are. "
+            "If they are in the same space, put them on one grid first, as nilearn.image.resample_to_img does."
         )
     return resampler.file_index

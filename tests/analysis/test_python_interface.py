@@ -126,6 +126,8 @@ def test_a_single_value_stands_for_a_list():
         (lambda: Analysis(k=0), "k = 0: it must be at least 1"),
         (lambda: Analysis(k=2.5), "k = 2.5: it must be a whole number"),
         (lambda: Analysis(selector="anova"), "Did you mean selectors"),
+        (lambda: Analysis(permutations=9), "belongs in protocol=Protocol"),
+        (lambda: run.run(Source()), "takes an Analysis"),
         (lambda: Analysis(data="bold.nii"), "it must be a Source"),
         (lambda: Analysis(data={"tr": -1}), "data.tr = -1: it must be above 0"),
         (lambda: Source(kind="map"), "it must be 'series' or 'maps'"),
