@@ -13,7 +13,7 @@ _SIZES = (1.3, 2.0, 2.9, 4.2, 6.0, 8.5, 12.0, 18.0, 28.0)  # true effects, in st
 _BLUR = 0.17  # of each size, so that together they cover a continuum
 _NEIGHBOURS_SHARE = (0.0, 0.3, 0.6, 1.0)  # from an isolated voxel to the middle of a cluster
 _ROUNDS = 150
-_EXTREME, _ORDINARY = 3000, 2000  # the voxels that the weights are learnt from
+_EXTREME, _ORDINARY = 3000, 2000  # the voxels that the weights are fitted to
 
 
 def _coefficients(effect: Array, n_dimensions: int, residual_sd: float) -> list[float]:
