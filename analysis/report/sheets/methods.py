@@ -160,7 +160,7 @@ def _grid_sheet(view: View, results: Results, selection: Selection) -> Sheet:
     fixed_index = view.choose("at", {label: index for index, label in enumerate(options)}, default)
     down, across = (axis for axis in range(3) if axis != fixed_axis)
     plane = accuracy.take(fixed_index, axis=fixed_axis)
-    cell_indices = np.moveaxis(np.indices(shape), 0, -1).take(fixed_index, axis=fixed_axis)
+    cell_indices: Any = np.moveaxis(np.indices(shape), 0, -1).take(fixed_index, axis=fixed_axis)
 
     baseline = baseline_of(results, classifier)
     whole_brain = 100 * baseline.score if baseline else np.inf
@@ -169,7 +169,7 @@ def _grid_sheet(view: View, results: Results, selection: Selection) -> Sheet:
         low=100 * results.chance,
         high=100,
         text=[[f"{value:.0f}" for value in row] for row in plane],
-        targets=[[{GRID_CELL: f"{s} {i} {t}"} for s, i, t in row] for row in cell_indices.tolist()],
+        targets=[[{GRID_CELL: f"{s} {i} {t}"} for s, i, t in row] for row in cell_indices],
         marked=plane > whole_brain,
     )
     heat_map = Chart(
