@@ -51,7 +51,7 @@ def response(onsets, durations, n_volumes):
     return np.convolve(boxcar, TR * stats.gamma.pdf(time[:16], 6))[:n_volumes]
 
 
-def series(rng, effect, folder, runs, settling=0.0, drift=0.1, shared_response=0.0, **source):
+def series(rng, effect, folder, runs, settling=0.0, drift=0.1, shared_response=0.0, name="run-{}", **source):
     """Runs with the given events, in autocorrelated noise. All share one curve of settling."""
     images, tables = [], []
     settling_map, shared_map = settling * rng.standard_normal(N_VOXELS), shared_response * rng.random(N_VOXELS)
@@ -64,10 +64,9 @@ def series(rng, effect, folder, runs, settling=0.0, drift=0.1, shared_response=0
         values += drift * smooth_noise(rng, n).cumsum(axis=0) + np.outer(np.exp(-np.arange(n) / 8), settling_map)
         values += np.outer(response(onsets, durations, n), shared_map)
         values += 0.7 * effect * np.outer(response(onsets[labels == "b"], durations[labels == "b"], n), PATTERN)
-        images.append(save_image(folder / f"run-{number}_bold.nii", 1000 + values.T.reshape(*SHAPE, n)))
-        tables.append(
-            save_table(folder / f"run-{number}_events.tsv", onset=onsets, duration=durations, trial_type=labels)
-        )
+        stem = name.format(number)
+        images.append(save_image(folder / f"{stem}_bold.nii", 1000 + values.T.reshape(*SHAPE, n)))
+        tables.append(save_table(folder / f"{stem}_events.tsv", onset=onsets, duration=durations, trial_type=labels))
     return Source(images=images, events=tables, **source)
 
 
@@ -184,6 +183,19 @@ def single_run(rng, effect, folder):
     """One drifting run under a high-pass"""
     events = events_of(mixed_order(rng, rng.integers(5, 9)), {"a": 12, "b": 12}, 6)
     return series(rng, effect, folder, [events], drift=0.2, cleaning={"high_pass": rng.choice([64, 128])}), {}
+
+
+def filtered_runs(rng, effect, folder):
+    """Several runs under a high-pass, whose classes alternate more than random ones would"""
+    runs = [events_of(mixed_order(rng, 5), {"a": 12, "b": 12}, 6) for _ in range(rng.integers(3, 7))]
+    return series(rng, effect, folder, runs, cleaning={"high_pass": rng.choice([64, 128])}), {}
+
+
+def pooled_order(rng, effect, folder):
+    """Pooled subjects who all had one order, with a shared curve of settling"""
+    events = events_of(mixed_order(rng, rng.integers(5, 8)), {"a": 8, "b": 8}, 6)
+    source = series(rng, effect, folder, [events] * rng.integers(7, 10), settling=3, name="sub-{}")
+    return source.replace(samples="blocks"), {}
 
 
 def run_offsets(rng, effect, folder):
@@ -310,6 +322,8 @@ DESIGNS = [
     unequal_blocks,
     unequal_trials,
     single_run,
+    filtered_runs,
+    pooled_order,
     sessions,
     streaks,
     habituation,

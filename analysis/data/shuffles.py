@@ -45,6 +45,9 @@ class Shuffler:
     description: str  # what is exchanged, to follow "permutations of"
     meaning: str  # what the p-value is about
     uniform: bool = True  # whether all the possible shuffles are equally likely
+    # Where no one shuffle keeps all that could be decoded, a second. The higher of their two scores counts.
+    second: "Shuffler | None" = None
+    within_runs: bool = False  # whether blocks change places within their runs
 
     @classmethod
     def of(cls, design: Design, with_rest: bool = False, covariates: Covariates | None = None) -> "Shuffler":
@@ -55,13 +58,13 @@ class Shuffler:
         rows = np.flatnonzero(design.codes >= 0) if with_rest else design.class_rows
         covariates = (covariates or Covariates.none(len(design.codes))).of_rows(rows)
         if split_unit(design) == "subject":
-            return _between_units(design, rows, covariates, "subject")
+            return _between_subjects(design, rows, covariates)
         n_labels = pd.Series(design.truth[rows]).groupby(design.run[rows]).nunique()
         if (n_labels == 1).mean() > 0.5:
             return _between_units(design, rows, covariates, "run")
         if design.target is not None and is_in_time_order(design):
             return _scores_in_time(design, rows, covariates)
-        return _within_runs(design, rows, covariates)
+        return replace(_within_runs(design, rows, covariates), within_runs=True)
 
     def shuffled(self, rng: np.random.Generator) -> Design:
         """The design with one shuffle of its labels."""
@@ -73,10 +76,13 @@ class Shuffler:
 
     @cached_property
     def min_p(self) -> float:
-        """The least p of endless permutations: how often a shuffle gives the real labels back.
+        """The least p of endless permutations: how often a shuffle gives the real labels back."""
+        if self.second is None:
+            return self._chance_of_real_labels()
+        return 1 - (1 - self._chance_of_real_labels()) * (1 - self.second.min_p)
 
-        It is counted by drawing, so it is exact down to about 0.01, and 0 for designs with very many shuffles.
-        """
+    def _chance_of_real_labels(self) -> float:
+        """It is counted by drawing, so it is exact down to about 0.01, and 0 for designs with very many shuffles."""
         rng, counts = np.random.default_rng(0), Counter[bytes]()
         for n_draws in range(1, 1001):
             counts[self._pattern(self.draw(rng))] += 1
@@ -139,6 +145,16 @@ def _describe_covariates(covariates: Covariates) -> str:
     return "".join(parts)
 
 
+def _between_subjects(design: Design, rows: Array, covariates: Covariates) -> Shuffler:
+    """If all the subjects had one order, swapping names would take an effect of that order for one of the classes."""
+    shuffler = _between_units(design, rows, covariates, "subject")
+    if not np.isfinite(design.time).all() or not len(fixed_classes(design)):
+        return shuffler
+    positions = _within_runs(design, rows, Covariates.none(len(rows)))
+    description = f"{shuffler.description} or, where that scores higher, of {positions.description}"
+    return replace(shuffler, description=description, second=positions)
+
+
 def _between_units(design: Design, rows: Array, covariates: Covariates, noun: str) -> Shuffler:
     """Subjects, or runs, exchange their labels as wholes, and the labels of one swap names as wholes.
 
@@ -171,8 +187,6 @@ def _between_units(design: Design, rows: Array, covariates: Covariates, noun: st
     if n_parts.max() > 1:
         steps.append(swap)
     meaning = _POPULATION if noun == "subject" else _ONE_SUBJECT
-    if noun == "subject" and design.series and len(fixed_classes(design)):
-        meaning += " All the subjects had one order, so an effect of that order would count too."
     return Shuffler(design, rows, draw, " and ".join(steps) + _describe_covariates(covariates), meaning, uniform)
 
 

@@ -10,6 +10,7 @@ from ..core.arrays import Array
 from ..data.covariates import Covariates, read_covariates
 from ..data.dataset import Dataset
 from ..data.design import Design
+from ..data.high_pass_shuffles import passing_the_filter
 from ..data.shuffles import Shuffler
 from ..data.splits import Fold, make_folds, refuse_untrainable
 from ..preprocessing.averaging import first_of_blocks
@@ -65,7 +66,10 @@ class Study:
 
     def shuffler(self, with_rest: bool = False) -> Shuffler:
         """The shuffles of the permutation test."""
-        return Shuffler.of(self.design, with_rest, self.covariates)
+        shuffler = Shuffler.of(self.design, with_rest, self.covariates)
+        if shuffler.within_runs and self.dataset.fits and self.dataset.source.cleaning.high_pass:
+            return passing_the_filter(shuffler, self.dataset.fits)
+        return shuffler
 
     @cached_property
     def covariates(self) -> Covariates | None:

@@ -54,7 +54,9 @@ def in_batches(study: Study, permute: Callable[[int], Outcome]) -> Iterator[list
 
 def _statistic_under(study: Study, shuffler: Shuffler, statistic: Callable[[Study], Array], number: int) -> Array:
     shuffled, _ = shuffled_study(study, shuffler, number)
-    return statistic(shuffled)
+    if shuffler.second is None:
+        return statistic(shuffled)
+    return np.maximum(statistic(shuffled), _statistic_under(study, shuffler.second, statistic, number))
 
 
 def null_distribution(study: Study, statistic: Callable[[Study], Array]) -> Array:

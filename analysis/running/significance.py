@@ -94,6 +94,10 @@ class _Test:
         study, rng = shuffled_study(self.work.study, self.shuffler, number)
         scores = self._accuracies(study)
         maxima, voxels = self._on_all_data(study, rng, number)
+        if self.shuffler.second:
+            second_study, _ = shuffled_study(self.work.study, self.shuffler.second, number)
+            scores = {key: max(scores[key], score) for key, score in self._accuracies(second_study).items()}
+            maxima = np.maximum(maxima, self._on_all_data(second_study, rng, number)[0]).tolist()
         stabilities = {}
         if number < _STABILITIES_KEPT:
             stabilities = self._stabilities(study)
@@ -151,4 +155,6 @@ def permutation_steps(work: Work) -> Iterator[Step]:
         selectors = [selector.without_extras() for selector in work.compared]
         seconds = len(work.study.folds) * fold_seconds(work, selectors)
         seconds += sum(step.seconds for step in nested_steps(work))
+        if work.study.shuffler().second:
+            seconds *= 2
         yield Step("permute", "Permutations", n_permutations * seconds, partial(_permute, work))

@@ -229,6 +229,26 @@ def test_a_high_pass_does_not_swamp_the_held_out_stretch(tmp_path):
     assert max(study.fold_data(fold).training.values[fold.test].std() for fold in study.folds) < 1.6
 
 
+def test_shuffles_under_a_high_pass_have_no_long_streaks(tmp_path):
+    rng, longest = np.random.default_rng(0), {}
+    source = series(rng, 0, tmp_path, [events_of("abbaabababbaba", {"a": 12, "b": 12}, 6)])
+    for high_pass in (None, 64):
+        study = make_study(Analysis(), open_data(source.replace(cleaning={"high_pass": high_pass})))
+        shuffler, rows = study.shuffler(), study.design.class_rows
+        changes = [np.flatnonzero(np.diff(shuffler.shuffled(rng).codes[rows])) for _ in range(50)]
+        longest[high_pass] = np.mean([np.diff(own).max() / 6 for own in changes])
+    assert longest[64] < 2.7 < 3.1 < longest[None]
+
+
+def test_an_effect_cannot_be_told_from_an_order_that_pooled_subjects_share(tmp_path):
+    p_values = []
+    for orders in (["ababab"] * 10, ["ababab", "bababa"] * 5):
+        runs = [events_of(order, {"a": 8, "b": 8}, 6) for order in orders]
+        source = series(np.random.default_rng(0), 4, tmp_path, runs, name="sub-{}", samples="blocks")
+        p_values.append(analyse(source, protocol={"permutations": 39}).evaluation("anova").p_value)
+    assert p_values[1] <= 0.05 < p_values[0]
+
+
 def test_motion_alone_is_scored_within_runs():
     rng, code, run = np.random.default_rng(0), np.arange(240) % 2, np.arange(240) // 40
     motion = 0.01 * (2 * code + rng.standard_normal(240)) + 0.3 * rng.standard_normal(6)[run]
