@@ -17,6 +17,7 @@ from ..analysis.report.sheets.regions import regions_sheet
 from ..analysis.report.sheets.samples import samples_sheet
 from ..analysis.report.sheets.subjects import subjects_sheet
 from ..analysis.report.sheets.voxel import voxel_sheet
+from ..analysis.results.description import WHICH_VOXELS
 from . import menus
 from .controllers.choosing import Choosing
 from .controllers.exporting import Exporting
@@ -178,10 +179,14 @@ class Workbench:
 
     def _has_answers(self) -> bool:
         results = self.session.results.value
-        return results is not None and bool(results.answers)
+        if results and results.answers:
+            return True
+        return self.session.settings.value.questions != (WHICH_VOXELS,)  # The tab stays while they are worked out.
 
     def _follow_state(self) -> None:
         self.tabs.setTabVisible(self.tabs.indexOf(self.sheets["Answers"]), self._has_answers())
+        if self.session.group.value:  # Reopened, they arrive after their first subject's data.
+            self.tabs.setTabVisible(self.tabs.indexOf(self.sheets["Subjects"]), True)
         self.commands.refresh()
         seconds = self.session.estimate.value
         estimate = f" A run takes about {duration_text(seconds)}." if seconds > 5 else ""

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QApplication
 
 from voxelsieve.analysis.data.source import Source
 from voxelsieve.analysis.results.methods import with_defaults
-from voxelsieve.analysis.run import open_results
+from voxelsieve.analysis.run import open_results, save
 from voxelsieve.app.cli import main
 from voxelsieve.app.dialogs.applied import AppliedDialog
 from voxelsieve.app.dialogs.import_dialog import ImportDialog
@@ -47,9 +47,14 @@ def test_subjects_one_by_one_are_shown_saved_and_reopened(analyst, tmp_path):
     assert "one of the inputs" in analyst.window.problem.text()
     analyst.will_choose(tmp_path / "out")
     analyst.press("save")
+    save(open_results(tmp_path / "out"), tmp_path / "no-view")
     analyst.open(subject_maps(tmp_path / "other"))
     analyst.press("results")
     assert analyst.results.analysis.data.subjects == ("sub-2",) and not analyst.bench.saving.unsaved
+    analyst.will_choose(tmp_path / "no-view")
+    analyst.press("results")
+    tabs = analyst.bench.tabs
+    assert tabs.currentWidget() is analyst.bench.sheets["Subjects"] and tabs.isTabVisible(tabs.currentIndex())
     assert analyst.sheet("Voxel").sheet.items
 
 
