@@ -24,6 +24,7 @@ from voxelsieve.analysis.core.errors import InputError
 from voxelsieve.analysis.data.source import SCORED, Source
 from voxelsieve.analysis.evaluation import metrics
 from voxelsieve.analysis.model import Model
+from voxelsieve.analysis.preprocessing.pipeline import Preprocessing
 from voxelsieve.analysis.results.description import Analysis
 from voxelsieve.analysis.run import make_study, open_data, open_results, run, save
 
@@ -100,6 +101,14 @@ def test_weights_and_pattern_against_scikit_learn(n_voxels):
         weights = Model.fit(classifiers.as_classifier(classifier), features).standalone().weights()
         assert_allclose(weights.weights, expected, atol=0.02 * np.abs(expected).max())
         assert_allclose(weights.pattern, weights.weights @ np.cov(scaled.T), atol=1e-4)
+
+
+def test_saved_preprocessing_gives_the_training_values_from_a_few_voxels(studies):
+    study, voxels = studies["maps"], np.array([3, 7, 200])
+    dataset, data = study.dataset, study.everything
+    saved = Preprocessing.from_arrays(data.preprocessing.arrays()).at(voxels)
+    prepared = saved.transform_training(dataset.values[:, voxels], dataset.samples, study.design.block)
+    assert_allclose(prepared, data.training.values[:, voxels], atol=1e-3)
 
 
 def test_a_model_refuses_samples_of_another_mask(studies):
