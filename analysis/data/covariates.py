@@ -118,7 +118,7 @@ def read_amounts(samples: pd.DataFrame, name: str) -> Array:
     return values
 
 
-def read_levels(samples: pd.DataFrame, name: str, level_names: Sequence[str]) -> Array:
+def read_levels(samples: pd.DataFrame, name: str, level_names: Array) -> Array:
     """A covariate of new samples that was categorical in training: places in `level_names`, or -1 if not there."""
     cells = _cells(samples, name, np.ones(len(samples), bool))
     known, values = pd.Index(level_names), to_numbers(cells)

@@ -127,7 +127,8 @@ class NoiseEqualiser:
 
     def at(self, voxels: Array) -> "NoiseEqualiser":
         """The same step for some of the voxels. Each that varies adds 1 to the training maps' mean squared distance."""
-        share = np.count_nonzero(self.precision[voxels]) / max(np.count_nonzero(self.precision), 1)
+        varies = self.precision > 0
+        share = varies[voxels].sum() / max(int(varies.sum()), 1)
         return replace(self, mean=self.mean[voxels], precision=self.precision[voxels], radius=self.radius * share**0.5)
 
     def arrays(self) -> dict[str, Array]:
