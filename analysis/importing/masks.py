@@ -1,7 +1,5 @@
 """Which voxels to read. No mask here ever looks at the labels."""
 
-from pathlib import Path
-
 import numpy as np
 
 from ..core.arrays import Array
@@ -9,8 +7,9 @@ from ..core.errors import InputError
 from ..data.source import GREY_MATTER
 from ..files.images import ImageFile
 from ..space.atlas import Regions
-from ..space.grid import Grid, Resampler
+from ..space.grid import Grid
 from ..space.template import template_on
+from .given_masks import mask_from_file
 from .plan import Plan
 from .sources.naming import matches
 
@@ -39,33 +38,6 @@ def computed_mask(volumes: Array, series: bool, notices: list[str]) -> Array:
             notices.append(f"The computed mask leaves out {dark:,} voxels of background (intensity below {cut:.3g}).")
         return head
     return present
-
-
-def mask_from_file(path: Path, grid: Grid, threshold: float, notices: list[str]) -> Array:
-    image, whole = ImageFile(path), grid.whole()
-    volume = np.nan_to_num(image.volume("a mask"), posinf=0, neginf=0)
-    levels = np.unique(volume[volume != 0])
-    if not len(levels):
-        raise InputError(f"{path}: the mask is empty.")
-    if np.ptp(levels) > 1e-3 and np.abs(levels - np.rint(levels)).max() > 1e-3:
-        if levels[0] < -0.1 or levels[-1] > 1.1:
-            raise InputError(f"{path}: its values run from {levels[0]:.3g} to {levels[-1]:.3g}: it is not a mask.")
-        notices.append(f"The mask {path.name} holds probabilities; it was cut at {threshold:g}.")
-        inside = volume >= threshold
-    elif len(levels) > 50 and levels[-1] in (100, 255):
-        notices.append(f"The mask {path.name} holds probabilities; it was cut at {threshold * levels[-1]:g}.")
-        inside = volume >= threshold * levels[-1]
-    else:
-        inside = np.abs(volume) > 1e-3 * min(1, np.abs(levels).max())
-    sampler = Resampler(whole, image.geometry)
-    mask = whole.volume(sampler.nearest(inside).astype(bool))
-    if not sampler.same_grid:
-        own_size = inside.sum() * abs(np.linalg.det(image.geometry.affine))
-        shared = mask.sum() * np.prod(grid.voxel_size) / own_size
-        if shared < 0.2 and mask.mean() < 0.2:
-            raise InputError(f"{path}: the mask barely overlaps the images. Are they in the same space?")
-        notices.append(f"The mask {path.name} was resampled onto the images' grid (nearest voxel).")
-    return mask
 
 
 def region_mask(regions: Regions | None, patterns: tuple[str, ...]) -> Array:
