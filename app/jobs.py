@@ -43,7 +43,7 @@ def _attempt(job: _Job) -> Callable[[], object] | None:
     except InputError as error:
         if job.asked and isinstance(error, Question):
             return partial(job.asked, error.with_traceback(None))  # Its frames hold the data.
-        return partial(job.failed, str(error))
+        return partial(job.failed, error.text)
     except MemoryError:
         return partial(job.failed, "There is not enough memory. Use a smaller mask or fewer runs.")
     except BaseException as error:  # Even a SystemExit must end the job.

@@ -7,22 +7,36 @@ from typing import Any
 
 
 class InputError(ValueError):
-    """Something the analyst can put right. The message gives the file, the cause and the way out."""
+    """Something the analyst can put right.
+
+    `text` gives the file, the cause and the way out, and quotes no option: it is all that the window shows. `hint`
+    names the option for the command line. `str` gives both.
+    """
+
+    def __init__(self, text: str, hint: str = "") -> None:
+        super().__init__(text)
+        self.text = text
+        self.hint = hint
+
+    def __str__(self) -> str:
+        return f"{self.text} {self.hint}".rstrip()
+
+    def prefixed(self, context: object) -> "InputError":
+        """The same problem and hint, after some context such as a file's name."""
+        return InputError(f"{context}: {self.text}", hint=self.hint)
 
 
 class Question(InputError):
     """Something that only the analyst can tell. The window shows a button for each answer.
 
-    `answers` gives each button's words, with the settings of the source that it changes. `options` says how to
+    `answers` gives each button's words, with the settings of the source that it changes. `hint` says how to
     answer on the command line.
     """
 
-    def __init__(self, text: str, answers: dict[str, dict[str, Any]], options: str) -> None:
-        super().__init__(text, answers, options)
-        self.text, self.answers, self.options = text, answers, options
-
-    def __str__(self) -> str:
-        return f"{self.text} {self.options}"
+    def __init__(self, text: str, answers: dict[str, dict[str, Any]], hint: str) -> None:
+        super().__init__(text, hint)
+        self.args = (text, answers, hint)  # Unpickling calls the class with these.
+        self.answers = answers
 
 
 class Cancelled(Exception):

@@ -7,21 +7,33 @@ NoticeKind = Literal["atlas", "space"]
 
 
 class Notice(str):
-    """A sentence with a kind, for the notices that code must recognise. Any other notice is a plain `str`."""
+    """A sentence with a kind that code must recognise, or a hint that names an option of the command line.
 
-    kind: NoticeKind
+    As a string it is the text and then the hint. A notice that needs neither is a plain `str`.
+    """
 
-    def __new__(cls, text: str, kind: NoticeKind) -> "Notice":
-        notice = super().__new__(cls, text)
+    text: str
+    kind: NoticeKind | None
+    hint: str
+
+    def __new__(cls, text: str, kind: NoticeKind | None = None, hint: str = "") -> "Notice":
+        notice = super().__new__(cls, f"{text} {hint}".rstrip())
+        notice.text = text
         notice.kind = kind
+        notice.hint = hint
         return notice
 
-    def __reduce__(self) -> tuple[type, tuple[str, NoticeKind]]:
-        return Notice, (str(self), self.kind)
+    def __reduce__(self) -> tuple[type, tuple[str, NoticeKind | None, str]]:
+        return Notice, (self.text, self.kind, self.hint)
+
+
+def as_notice(notice: str) -> Notice:
+    """Any notice, with its `text` apart from its `hint`."""
+    if isinstance(notice, Notice):
+        return notice
+    return Notice(notice)
 
 
 def kind_of(notice: str) -> NoticeKind | None:
     """The kind of a notice, if it has one."""
-    if isinstance(notice, Notice):
-        return notice.kind
-    return None
+    return as_notice(notice).kind

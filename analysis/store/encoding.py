@@ -16,7 +16,7 @@ import pandas as pd
 from pydantic import ValidationError
 
 from ..core.arrays import Array
-from ..core.notices import Notice, NoticeKind, kind_of
+from ..core.notices import Notice, NoticeKind, as_notice
 from ..core.parameters import Settings, explain
 
 Arrays: TypeAlias = dict[str, Array]
@@ -243,17 +243,19 @@ class SettingsGroup(Encoding):
 
 
 class NoticeText(Encoding):
-    """A notice, with its kind if it has one."""
+    """A notice, with its kind and its hint if it has them."""
 
     def write(self, value: Any, path: str, arrays: Arrays) -> Any:
-        return {"text": str(value), "kind": kind_of(value)}
+        notice = as_notice(value)
+        return {"text": notice.text, "kind": notice.kind, "hint": notice.hint}
 
     def read(self, saved: Any, path: str, arrays: Arrays) -> Any:
-        check_keys(saved, ("text", "kind"), path)
-        text = TEXT.read(saved["text"], f"{path}/text", arrays)
-        if saved["kind"] is None:
-            return text
-        return Notice(text, OneOf(*get_args(NoticeKind)).read(saved["kind"], f"{path}/kind", arrays))
+        check_keys(saved, ("text", "kind", "hint"), path)
+        return Notice(
+            TEXT.read(saved["text"], f"{path}/text", arrays),
+            OrNone(OneOf(*get_args(NoticeKind))).read(saved["kind"], f"{path}/kind", arrays),
+            TEXT.read(saved["hint"], f"{path}/hint", arrays),
+        )
 
 
 class Field:

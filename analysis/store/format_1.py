@@ -33,7 +33,7 @@ def _notice(text: str) -> Entries:
         kind = "space"
     elif text.startswith("The atlas ") or " labels of the atlas " in text:
         kind = "atlas"
-    return {"text": text, "kind": kind}
+    return {"text": text, "kind": kind, "hint": ""}
 
 
 def _upgrade_source(source: Entries) -> None:
