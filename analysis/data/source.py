@@ -127,6 +127,12 @@ class Source(Settings):
     subject_column: Annotated[str | None, about("The column of subjects, if not subject.")] = None
     median_split: Annotated[bool, about("Turn a column of numbers into the classes high and low.")] = False
     continuous: Annotated[bool, about("The labels are numbers to predict, such as a clinical score.")] = False
+    missing_values: Annotated[
+        tuple[str, ...], about("Codes that stand for a missing value in tables, such as -9999 or age=999.")
+    ] = ()
+    real_values: Annotated[
+        tuple[str, ...], about("Values that look like codes for missing and are real, such as score=-1.")
+    ] = ()
     letter_case: Annotated[
         Literal["merge", "keep"] | None, about("Whether labels such as Face and face are one condition or two.")
     ] = None

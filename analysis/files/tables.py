@@ -19,6 +19,8 @@ MAX_TABLE_BYTES = 100_000_000
 _DELIMITERS = "\t;, "
 _MAX_TITLE_ROWS = 20
 _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A)")  # but not a spreadsheet's #DIV/0!
+_NO_NUMBER = ("", "n/a", "na", "n.a.", "<na>", "nan", "-nan", "null", "none", "missing", ".", "-", "--", "–", "—", "?")
+_FAILED_NUMBER = r"(?i)#[A-Z/0_]+[!?]|#N/?[AV]|#{3,}|Err:\d+|[-+−]?(?:inf|infinity|∞)"
 Rows = list[list[str]]
 
 
@@ -49,6 +51,7 @@ def _parses(path: Path) -> list[Rows]:
     with reading(path, "a table"):
         if path.suffix.lower() in (".xlsx", ".xlsm"):
             sheet = pd.read_excel(path, header=None, dtype=str, keep_default_na=False)
+            sheet = sheet.fillna("#N/A")  # pandas gives NaN for every error of a formula.
             return [[[_tidy(cell) for cell in row] for row in sheet.to_numpy()]]
         text = read_text(path)
         lines = io.StringIO(text, newline=None).readlines()
@@ -153,14 +156,44 @@ def to_numbers(column: pd.Series) -> Array:
     return pd.to_numeric(text, errors="coerce").to_numpy(float)
 
 
+def is_failed_number(cells: pd.Series) -> Array:
+    """Which cells hold what a calculation leaves when it fails: a spreadsheet's error, or infinity."""
+    return cells.astype(str).str.fullmatch(_FAILED_NUMBER).to_numpy(bool)
+
+
+def is_blank_number(cells: pd.Series) -> Array:
+    """Which cells say, in a column of numbers, that there is none."""
+    return cells.astype(str).fillna("").str.casefold().isin(_NO_NUMBER).to_numpy(bool)
+
+
+def _refuse_thousands(cells: pd.Series, values: Array, where: str) -> None:
+    """1,234 is about one beside 0,987, and over a thousand beside 987."""
+    has_comma, has_point = (cells.str.contains(mark, regex=False).to_numpy(bool) for mark in ",.")
+    if has_comma.any() and has_point.any():
+        raise InputError(f"{where} mixes commas and points. Save it without thousands separators.")
+    marked = has_comma | has_point
+    plain = np.abs(values[~marked])
+    if not marked.any() or not len(plain) or np.abs(values[marked]).max() * 10 > np.median(plain):
+        return
+    if cells[marked].str.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}").all():
+        raise InputError(
+            f"{where} holds {cells[marked].iloc[0]} beside {cells[~marked].iloc[-1]}, so its mark may separate "
+            "thousands. Save it without thousands separators, or with the same decimals in every row."
+        )
+
+
 def numbers(table: pd.DataFrame, name: str | int, path: Path | str) -> Array:
-    """A column of numbers, NaN where missing. Any other text is an error."""
-    values, cells = to_numbers(table[name]), table[name].astype(str)
-    wrong = np.flatnonzero(~np.isfinite(values) & ~cells.str.lower().isin(["", "nan"]).to_numpy())
+    """A column of numbers, NaN where it says that there is none. Any other text is an error.
+
+    For the analyst's data use `data.missing.read_numbers`, which also knows codes such as -9999.
+    """
+    cells = table[name].astype(str)
+    values = to_numbers(cells)
+    is_number = np.isfinite(values)
+    wrong = np.flatnonzero(~is_number & ~is_blank_number(cells))
     if len(wrong):
         raise InputError(f"{path}: '{cells.iloc[wrong[0]]}' in row {wrong[0] + 1} of '{name}' is not a number.")
-    if cells.str.contains(",").any() and cells.str.contains(".", regex=False).any():
-        raise InputError(f"{path}: '{name}' mixes commas and points. Save it without thousands separators.")
+    _refuse_thousands(cells[is_number], values[is_number], f"{path}: '{name}'")
     return values
 
 

@@ -37,6 +37,7 @@ def _notice(text: str) -> Entries:
 
 
 def _upgrade_source(source: Entries) -> None:
+    _add(source, missing_values=[], real_values=[])
     _add(source, repeated_scans=None)
 
 
