@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.errors import InputError, Question
+from ..data.missing import blank_missing
 from ..data.source import GREY_MATTER, SCORED, Cleaning, Kind, Source
 from ..data.unused import unused_notices
 from ..files.images import MNI_CODE, SCANNER_CODE, ImageFile
@@ -80,6 +81,7 @@ def make_plan(source: Source, will_split: bool = True) -> Plan:
     subjects_stated = "subject" in samples and not inputs.subjects_guessed
     inputs.notices += unused_notices(source, plan.kind)
     if not inputs.timings:
+        blank_missing(samples, source)
         if source.continuous:
             samples["target"] = numbers(samples, "label", str(source.origin))
             samples["label"] = np.where(samples["target"].isna(), "", SCORED)
