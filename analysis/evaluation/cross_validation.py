@@ -180,7 +180,7 @@ def cross_validate_columns(study: Study, columns: Array, classifiers: Sequence[C
         if averaged:
             train_design, test = block_design(train_design), design.block[test]
         train = train_design.class_rows
-        features = Features(values, train, test, train_design.truth[train], design.n_classes, standardise=not averaged)
+        features = Features(values, train, test, train_design.truth[train], design.n_classes, standardise=True)
         models = [Model.fit(classifier, features) for classifier in classifiers]
         return [Outcome.of_fold(model.predict_test(), np.empty(0, np.intp), values.shape[1]) for model in models]
 
