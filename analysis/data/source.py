@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import PrivateAttr, model_validator
 
 from ..core.parameters import Settings, about, as_list
-from ..files.in_memory import MemoryFolder, is_in_memory, live_folders
+from ..files.in_memory import MemoryFolder, is_in_memory, is_table_list, live_folders
 
 REST = "rest"
 SCORED = "scored"  # the one condition of samples whose labels are numbers
@@ -59,9 +59,14 @@ def _as_paths(values: dict[str, Any], folder: MemoryFolder) -> dict[str, Any]:
     for name in ("mask", "atlas"):
         if values.get(name) is not None:
             values[name] = str(folder.image_path(values[name], name))
-    for name in ("labels", "participants"):
-        if values.get(name) is not None:
-            values[name] = folder.table_path(values[name], name, only_column=values.get("label_column") or "label")
+    only_column = values.get("label_column") or "label"
+    if values.get("participants") is not None:
+        values["participants"] = folder.table_path(values["participants"], "participants", only_column)
+    labels = values.get("labels")
+    if is_table_list(labels):
+        values["labels"] = [folder.table_path(table, f"labels[{n}]", only_column) for n, table in enumerate(labels)]
+    elif labels is not None:
+        values["labels"] = folder.table_path(labels, "labels", only_column)
     if values.get("atlas_labels") is not None:
         values["atlas_labels"] = folder.table_path(values["atlas_labels"], "atlas_labels")
     for name, to_path in (
@@ -83,7 +88,7 @@ class Source(Settings):
     ----------
     images : file, nibabel image, or a list of them
         4-D runs or 3-D maps.
-    labels : file, DataFrame, or one label for each volume
+    labels : file or DataFrame, a list with one for each image, or one label for each volume
         A table has the column `label`, and optionally `run`, `subject` and covariates.
     events, confounds : file or DataFrame, or a list with one for each run
     mask, atlas : file or nibabel image
@@ -95,19 +100,36 @@ class Source(Settings):
 
     images: Annotated[tuple[Path, ...], about("4-D runs or 3-D maps.")] = ()
     labels: Annotated[
-        Path | None, about("A table with a row for each volume or map: label, and optionally run, subject, image.")
-    ] = None
+        tuple[Path, ...],
+        about("A table, or one for each image, with a row a volume or map: label, and optionally run, subject, image."),
+    ] = ()
     events: Annotated[tuple[Path, ...], about("For each run, a BIDS events file or an SPM conditions file.")] = ()
     onsets: Annotated[tuple[Path, ...], about("FSL three-column files: one for each condition and run.")] = ()
     bids: Annotated[Path | None, about("A BIDS or fMRIPrep folder, instead of images and events.", "BIDS")] = None
     spm: Annotated[Path | None, about("An SPM.mat: its betas or, with kind series, its scans.", "SPM.mat")] = None
     groups: Annotated[tuple[Path, ...], about("One folder of maps for each group.")] = ()
+    first_levels: Annotated[
+        tuple[Path, ...], about("Subjects' SPM or FSL first-level folders, or a folder that holds them.")
+    ] = ()
+    pattern: Annotated[
+        Path | None, about("The images as a pattern, such as study/{label}/{subject}/con_*.nii; * matches any text.")
+    ] = None
     participants: Annotated[
         Path | None, about("A table with a row for each subject, matched to the images' names.")
     ] = None
     confounds: Annotated[tuple[Path, ...], about("For each run, a table of regressors to remove, such as motion.")] = ()
     mask: Annotated[str | None, about(f"A mask image, or {GREY_MATTER}. By default the mask is computed.")] = None
+    masks: Annotated[tuple[Path, ...], about("A mask for each subject. The voxels in all of them are used.")] = ()
 
+    contrasts: Annotated[
+        tuple[str, ...], about("The first levels' contrast, by name. Several are the classes; * matches any text.")
+    ] = ()
+    skip_unlisted: Annotated[bool, about("Leave out the images whose subject is not in the table.")] = False
+    skip_incomplete: Annotated[bool, about("Leave out the first levels that lack a contrast.")] = False
+    same_names: Annotated[
+        Literal["same-person", "different-people"] | None,
+        about("Whether maps with the same name or number in different groups are one person's."),
+    ] = None
     subjects: Annotated[tuple[str, ...], about("The subjects to use; by default all.")] = ()
     each_subject: Annotated[bool, about("Analyse the subjects one by one, instead of pooling them.")] = False
     repeated_scans: Annotated[
@@ -136,6 +158,7 @@ class Source(Settings):
     letter_case: Annotated[
         Literal["merge", "keep"] | None, about("Whether labels such as Face and face are one condition or two.")
     ] = None
+    keep_rare_labels: Annotated[bool, about("Keep a rare label that is nearly a common one, such as 'face.'.")] = False
     rename: Annotated[
         tuple[str, ...], about("OLD=NEW renames or merges conditions, and OLD= drops one; * in OLD matches any text.")
     ] = ()
@@ -160,6 +183,7 @@ class Source(Settings):
 
     gap_label: str = REST  # the label of time outside every event
     edits: tuple[Edit, ...] = ()
+    set_aside: tuple[tuple[str, str], ...] = ()  # the name of each file that was added and is not used, and why
     cleaning: Cleaning = Cleaning()
     simulation: Simulation | None = None
     _memory_folders: frozenset[MemoryFolder] = PrivateAttr(frozenset())
@@ -175,8 +199,8 @@ class Source(Settings):
         return source
 
     def _images_and_tables(self) -> list[Any]:
-        single = [self.labels, self.participants, self.mask, self.atlas, self.atlas_labels]
-        return [*self.images, *self.events, *self.confounds, *single]
+        single = [self.participants, self.mask, self.atlas, self.atlas_labels]
+        return [*self.images, *self.labels, *self.events, *self.confounds, *single]
 
     @property
     def in_memory(self) -> bool:
@@ -186,8 +210,14 @@ class Source(Settings):
     @property
     def origin(self) -> Path | None:
         """The file or folder that the conditions come from."""
-        given = (self.labels, self.participants, self.bids, self.spm, *self.events, *self.onsets, *self.groups)
-        return next((path for path in given if path), None)
+        given = (*self.labels, self.participants, self.bids, self.spm, *self.events, *self.onsets, *self.groups)
+        return next((path for path in (*given, *self.first_levels, self._labelled_pattern) if path), None)
+
+    @property
+    def _labelled_pattern(self) -> Path | None:
+        if "{label}" in str(self.pattern):
+            return self.pattern
+        return None
 
     @property
     def labelled(self) -> bool:

@@ -29,6 +29,19 @@ def is_path(value: Any) -> bool:
     return isinstance(value, str | os.PathLike)
 
 
+def is_table_list(value: Any) -> bool:
+    """Whether a value is a list of tables, as files or DataFrames, and not one table's list of labels."""
+    return isinstance(value, list | tuple) and all(map(_is_table, value))
+
+
+def _is_table(value: Any) -> bool:
+    if isinstance(value, str):
+        # A label may be a stimulus's file name, such as face.png, but hardly a table's or an absolute one.
+        path = Path(value)
+        return path.is_absolute() or path.suffix.lower() in (".tsv", ".csv", ".txt", ".xlsx", ".xlsm", ".dat")
+    return is_path(value) or hasattr(value, "columns")
+
+
 def live_folders(paths: Iterable[str | Path]) -> frozenset["MemoryFolder"]:
     """The folders that these paths lie in. Holding them keeps their files from being deleted."""
     folders = (_folder_named(Path(path).parent.name) for path in paths if is_in_memory(path))

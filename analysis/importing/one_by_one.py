@@ -19,7 +19,7 @@ def subject_sources(source: Source) -> dict[str, Source]:
     single = source.replace(each_subject=False)
     if source.bids:
         found = {f"sub-{name}": single for name in bids.options(bids.find_runs(source.bids))["subjects"]}
-    elif source.labels and "subject" in (table := read_labels(source.labels, source)):
+    elif source.labels and "subject" in (table := read_labels(source.labels[0], source)):
         found = dict.fromkeys(table["subject"], single)
     elif source.labels:
         found = {name: single for path in source.images if (name := subject_in(path))}

@@ -253,7 +253,7 @@ def test_a_broken_image_is_named(spoil, tmp_path):
 
 def test_an_ambiguous_kind_is_asked_about(tmp_path):
     source = stack_source(save_image(tmp_path / "a.nii", STACK))
-    save_table(source.labels, label=list("ab") * 4, run=np.arange(8) // 4)
+    save_table(source.labels[0], label=list("ab") * 4, run=np.arange(8) // 4)
     with pytest.raises(InputError, match="--kind"):
         open_data(source)
     assert open_data(source.replace(kind="maps")).fits == ()

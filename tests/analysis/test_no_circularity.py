@@ -133,7 +133,7 @@ def test_a_class_in_one_run_is_refused():
 
 def test_runs_of_one_class_each_are_refused(tmp_path):
     source = labelled_runs(tmp_path, 4)
-    save_table(source.labels, label=np.repeat(list("abab"), 60), run=np.repeat(range(4), 60))
+    save_table(source.labels[0], label=np.repeat(list("abab"), 60), run=np.repeat(range(4), 60))
     with pytest.raises(InputError, match="Each run holds one class"):
         analyse(source)
 

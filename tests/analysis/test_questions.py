@@ -35,7 +35,7 @@ def entries(folder):
 
 def test_the_contributors_question_is_run_saved_reopened_and_reported(hemispheres, tmp_path, capsys):
     source, out = labelled_runs(tmp_path, effect=20), tmp_path / "out"
-    data = ["--images", *map(str, source.images), "--labels", str(source.labels), "--out", str(out)]
+    data = ["--images", *map(str, source.images), "--labels", str(source.labels[0]), "--out", str(out)]
     options = ["--question", "hemispheres", "--set", "hemispheres.margin=7", "--classifier", "gnb"]
     assert main(["run", *data, *options, "--permutations", "4"]) == 0
     printed = capsys.readouterr().out

@@ -167,8 +167,8 @@ def test_a_kill_between_the_two_renames_is_mended(saved):
 
 def test_labels_stay_text(tmp_path):
     source, names = labelled_runs(tmp_path), {"a": "=SUM(A1)", "b": "../<b>x</b>", "rest": "rest"}
-    table = pd.read_csv(source.labels, sep="\t")
-    save_table(source.labels, label=table["label"].map(names), run=table["run"])
+    table = pd.read_csv(source.labels[0], sep="\t")
+    save_table(source.labels[0], label=table["label"].map(names), run=table["run"])
     before = set(tmp_path.iterdir())
     save(analyse(source), tmp_path / "out")
     assert set(tmp_path.iterdir()) - before == {tmp_path / "out"}

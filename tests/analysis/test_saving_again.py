@@ -72,9 +72,9 @@ def holds(folder, text):
 
 def test_unused_columns_are_in_no_saved_file(tmp_path, monkeypatch):
     source = subject_maps(tmp_path / "data")
-    table = pd.read_csv(source.labels, sep="\t")
+    table = pd.read_csv(source.labels[0], sep="\t")
     more = {"Age In Years": 20 + np.arange(16) * 7 % 16, "notes": "Confidential", "target": "Confidential"}
-    table.assign(**more).to_csv(source.labels, sep="\t", index=False)
+    table.assign(**more).to_csv(source.labels[0], sep="\t", index=False)
     monkeypatch.setattr(resuming, "MIN_SECONDS", 0)
     with until_done():
         protocol = {"covariates": ["Age In Years"], "permutations": 2}
@@ -131,4 +131,4 @@ def test_a_description_of_other_data_than_the_data_set_is_refused(tmp_path, monk
         run(Analysis(data=source.replace(smoothing=20)), dataset)
     monkeypatch.chdir(tmp_path)
     for same in (Source(), Source(labels="maps.tsv")):
-        assert run(Analysis(data=same), dataset).analysis.data.labels == source.labels
+        assert run(Analysis(data=same), dataset).analysis.data.labels == source.labels[0]

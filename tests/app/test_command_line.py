@@ -12,7 +12,7 @@ from voxelsieve.app.cli import main
 
 
 def words(source):
-    given = {"--images": source.images, "--events": source.events, "--labels": [source.labels], "--mask": [source.mask]}
+    given = {"--images": source.images, "--events": source.events, "--labels": source.labels, "--mask": [source.mask]}
     return [str(word) for flag, values in given.items() if any(values) for word in (flag, *values)]
 
 
@@ -58,7 +58,7 @@ def test_tables_give_means_in_the_inputs_units(tmp_path):
     run(source, tmp_path / "out", "--selector", "anova", "-k", "3")
     row = pd.read_csv(tmp_path / "out/tables/anova_k3_voxels.tsv", sep="\t").iloc[0]
     trace = np.concatenate([nib.load(path).get_fdata()[MARKER] for path in source.images])
-    labels = pd.read_csv(source.labels, sep="\t")["label"]
+    labels = pd.read_csv(source.labels[0], sep="\t")["label"]
     for name in ("a", "b", "rest"):
         own = trace[labels == name]
         assert (row[f"mean_{name}"], row[f"sd_{name}"]) == pytest.approx((own.mean(), own.std(ddof=1)), rel=1e-5)
@@ -70,7 +70,7 @@ def test_the_saved_description_repeats_the_run_and_notices_a_changed_input(tmp_p
     again = ["run", str(tmp_path / "one/analysis.toml"), "--out"]
     assert main([*again, str(tmp_path / "two")]) == 0
     assert summary(tmp_path / "one") == summary(tmp_path / "two")
-    source.labels.write_text(source.labels.read_text().replace("a\t", "c\t"))
+    source.labels[0].write_text(source.labels[0].read_text().replace("a\t", "c\t"))
     assert main([*again, str(tmp_path / "three")]) == 1
     assert "labels.tsv: the file has changed" in capsys.readouterr().err
 
@@ -86,7 +86,7 @@ def test_the_saved_description_repeats_the_run_and_notices_a_changed_input(tmp_p
 )
 def test_bad_labels_are_named(labels, more, cause, tmp_path, capsys):
     source = labelled_runs(tmp_path)
-    save_table(source.labels, label=labels, run=np.arange(len(labels)) // 60)
+    save_table(source.labels[0], label=labels, run=np.arange(len(labels)) // 60)
     assert run(source, tmp_path / "out", *more) == 1
     message = capsys.readouterr().err
     assert cause in message and "labels.tsv" in message

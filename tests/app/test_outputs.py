@@ -34,7 +34,7 @@ def run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     source = labelled_runs(tmp_path / "data")
     engine.save(analyse(source, k=[3]), "res")
-    return ["run", "--images", *source.images, "--labels", source.labels, "-k", 3]
+    return ["run", "--images", *source.images, "--labels", source.labels[0], "-k", 3]
 
 
 @needs_links

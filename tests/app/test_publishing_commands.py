@@ -80,8 +80,8 @@ def test_a_saved_analysis_predicts_new_images_but_not_its_own(tmp_path, capsys):
 
 def test_the_report_is_self_contained_true_to_the_settings_and_inert(tmp_path):
     source = labelled_runs(tmp_path, code=4)
-    labels = pd.read_csv(source.labels, sep="\t")["label"].replace({"a": "<script>x</script>"})
-    save_table(source.labels, label=labels, run=np.arange(180) // 60)
+    labels = pd.read_csv(source.labels[0], sep="\t")["label"].replace({"a": "<script>x</script>"})
+    save_table(source.labels[0], label=labels, run=np.arange(180) // 60)
     how = [
         "--selector",
         "activity",
@@ -94,7 +94,7 @@ def test_the_report_is_self_contained_true_to_the_settings_and_inert(tmp_path):
         100,
         "--no-detrend",
     ]
-    assert call("run", "--images", *source.images, "--labels", source.labels, *how, "--out", tmp_path / "out") == 0
+    assert call("run", "--images", *source.images, "--labels", source.labels[0], *how, "--out", tmp_path / "out") == 0
     page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
     assert "<script" not in page and "&lt;script&gt;" in page
     assert all(link.startswith(("data:", "#")) for link in re.findall(r'(?:href|src)="([^"]*)"', page))
@@ -122,7 +122,7 @@ def test_the_lab_on_the_command_line(tmp_path, capsys):
 
 def test_block_means_are_counted_as_the_samples(tmp_path, capsys):
     source = labelled_runs(tmp_path)
-    data = ["--images", *source.images, "--labels", source.labels]
+    data = ["--images", *source.images, "--labels", source.labels[0]]
     assert call("run", *data, "--samples", "blocks", "--out", tmp_path / "out") == 0
     assert "18 samples" in capsys.readouterr().out
     assert "gave 18 samples" in (tmp_path / "out/report.html").read_text("utf-8")

@@ -31,7 +31,14 @@ def test_cleaning_is_recorded_only_for_time_series(make, series, tmp_path):
     ],
 )
 def test_an_option_without_effect_is_named(options, refused, said, tmp_path, capsys):
-    command = ["run", "--labels", str(subject_maps(tmp_path).labels), "--out", str(tmp_path / "out"), *options.split()]
+    command = [
+        "run",
+        "--labels",
+        str(subject_maps(tmp_path).labels[0]),
+        "--out",
+        str(tmp_path / "out"),
+        *options.split(),
+    ]
     try:
         status = main(command)
     except SystemExit as ending:

@@ -58,11 +58,11 @@ def runs_on_disk(n_runs, n_volumes, shape, n_voxels, n_classes=2, smooth=False, 
     folder = _folder(n_runs, n_volumes, shape, n_voxels, n_classes, smooth, suffix)
     images = [folder / f"sub-1/func/sub-1_task-x_run-{run + 1:02}_bold{suffix}" for run in range(n_runs)]
     source = Source(images=images, labels=folder / "labels.tsv", mask=str(folder / "mask.nii.gz"), space="mni")
-    if not source.labels.exists():
+    if not source.labels[0].exists():
         head, block = _Head(folder, shape, n_voxels, n_classes, smooth), np.arange(n_volumes) // BLOCK
         codes = np.where(block % 3 == 2, n_classes, (block - block // 3) % n_classes)
         parallel_map(lambda run: head.write(images[run], codes, run), range(n_runs))
-        save_table(source.labels, label=np.tile(head.names[codes], n_runs), run=np.repeat(range(n_runs), n_volumes))
+        save_table(source.labels[0], label=np.tile(head.names[codes], n_runs), run=np.repeat(range(n_runs), n_volumes))
     return source
 
 
@@ -70,12 +70,12 @@ def maps_on_disk(n_subjects, shape, n_voxels, n_classes=2, smooth=False):
     """For each subject, a map of each class and of rest, in a folder for each condition."""
     folder = _folder(n_subjects, shape, n_voxels, n_classes, smooth)
     source = Source(labels=folder / "labels.tsv", mask=str(folder / "mask.nii.gz"), space="mni")
-    if not source.labels.exists():
+    if not source.labels[0].exists():
         head = _Head(folder, shape, n_voxels, n_classes, smooth)
         subjects, codes = np.divmod(np.arange(n_subjects * (n_classes + 1)), n_classes + 1)
         names = [f"{name}/sub-{subject:02}.nii" for name, subject in zip(head.names[codes], subjects, strict=True)]
         parallel_map(lambda row: head.write(folder / names[row], codes[[row]], row), range(len(names)))
-        save_table(source.labels, image=names, label=head.names[codes], subject=subjects)
+        save_table(source.labels[0], image=names, label=head.names[codes], subject=subjects)
     return source
 
 

@@ -33,13 +33,13 @@ def _cells(items):
 
 
 def _events(source):
-    labels = pd.read_csv(source.labels, sep="\t").query("run == 0")["label"].to_numpy()[::BLOCK]
+    labels = pd.read_csv(source.labels[0], sep="\t").query("run == 0")["label"].to_numpy()[::BLOCK]
     events = pd.DataFrame({"onset": np.arange(len(labels)) * BLOCK * TR, "duration": BLOCK * TR, "trial_type": labels})
     return events[labels != "rest"]
 
 
 def _series_routes(source):
-    folder, events, plain = source.labels.parent, _events(source), source.replace(labels=None, lag=0)
+    folder, events, plain = source.labels[0].parent, _events(source), source.replace(labels=None, lag=0)
     by_name, tsvs, mats, onsets = dict(list(events.groupby("trial_type"))), [], [], []
     for run_number, image in enumerate(source.images, 1):
         tsvs.append(save_table(image.with_name(image.name.split("_bold")[0] + "_events.tsv"), **events))
@@ -59,7 +59,7 @@ def _series_routes(source):
 
 
 def _map_routes(source):
-    folder, table = source.labels.parent, pd.read_csv(source.labels, sep="\t")
+    folder, table = source.labels[0].parent, pd.read_csv(source.labels[0], sep="\t")
     names = [f"Sn({row.subject + 1}) {row.label}*bf(1)" for row in table.itertuples()]
     links = [folder / "spm" / f"beta_{number + 1:04}.nii" for number in range(len(table))]
     for link, name in zip(links, table["image"], strict=True):

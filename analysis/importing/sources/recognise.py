@@ -109,7 +109,7 @@ def recognise(paths: Sequence[Path], source: Source | None = None) -> Source:
 def suggestions(source: Source) -> dict[str, list[str]]:
     """For the settings that name something in the files, what there is to choose from."""
     found: dict[str, list[str]] = {}
-    tables: list[Path | None] = [source.labels or source.participants, *source.events]
+    tables: list[Path | None] = [*source.labels, source.participants, *source.events]
     if source.bids:
         runs = bids.find_runs(source.bids)
         found = bids.options(runs)

@@ -76,8 +76,7 @@ def read_labels(path: Path, source: Source) -> pd.DataFrame:
 
 
 def from_labels(source: Source) -> Inputs:
-    path = source.labels
-    assert path
+    path = source.labels[0]
     table = read_labels(path, source)
     if "image" in table:
         if any(map(is_in_memory, source.images)):

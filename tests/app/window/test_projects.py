@@ -102,7 +102,7 @@ def test_labels_can_be_typed_into_the_import_dialog(analyst, tmp_path):
 
 def test_the_dialog_offers_the_columns_that_mend_a_problem(analyst, tmp_path):
     source = subject_maps(tmp_path)
-    source.labels.write_text(source.labels.read_text().replace("label", "diagnosis"))
+    source.labels[0].write_text(source.labels[0].read_text().replace("label", "diagnosis"))
     dialog = analyst.bench.choosing.import_data(source)
     analyst.wait()
     assert "no 'label' column" in dialog.problem.text() and not dialog.ok.isEnabled()
