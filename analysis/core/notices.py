@@ -3,7 +3,8 @@
 from typing import Literal
 
 # "atlas": true of the present atlas only. "space": a doubt that ends once the analyst names the space.
-NoticeKind = Literal["atlas", "space"]
+# "method": a step that the methods text repeats. "quality": something amiss in the data, told as soon as it is read.
+NoticeKind = Literal["atlas", "space", "method", "quality"]
 
 
 class Notice(str):

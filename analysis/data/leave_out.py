@@ -1,4 +1,4 @@
-"""The rules of `Source.leave_out`, such as subject=sub-03, run=2 or run=2,volume=17, and the samples they name."""
+"""The rules of `Source.leave_out`, such as subject=sub-03, run=2 or run=2+volume=17, and the samples they name."""
 
 import re
 
@@ -9,12 +9,12 @@ from ..core.arrays import Array
 from ..core.errors import InputError
 
 COLUMNS = ("subject", "run", "image", "volume")
-_NEXT_PART = re.compile(f",(?=(?:{'|'.join(COLUMNS)})=)")  # A file's name may hold a comma too.
+_NEXT_PART = re.compile(rf"\+(?=(?:{'|'.join(COLUMNS)})=)")  # A file's name may hold a plus too.
 
 
 def make_rule(**parts: object) -> str:
     """The rule for the samples that have all these values: `make_rule(subject="sub-03", run=2)`."""
-    return ",".join(f"{column}={parts[column]}" for column in COLUMNS if column in parts)
+    return "+".join(f"{column}={parts[column]}" for column in COLUMNS if column in parts)
 
 
 def parse_rule(rule: str) -> dict[str, str]:
@@ -25,7 +25,7 @@ def parse_rule(rule: str) -> dict[str, str]:
         if column not in COLUMNS or not value or column in parts:
             raise InputError(
                 f"Cannot leave out '{rule}'. Name a subject, run, image or volume, "
-                "as in subject=sub-03, image=con_07.nii or run=2,volume=17."
+                "as in subject=sub-03, image=con_07.nii or run=2+volume=17."
             )
         parts[column] = value
     return parts

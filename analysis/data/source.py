@@ -131,6 +131,9 @@ class Source(Settings):
         about("Whether maps with the same name or number in different groups are one person's."),
     ] = None
     subjects: Annotated[tuple[str, ...], about("The subjects to use; by default all.")] = ()
+    leave_out: Annotated[
+        tuple[str, ...], about("Samples to leave out, such as subject=sub-03, run=2, image=a.nii or run=2+volume=17.")
+    ] = ()
     each_subject: Annotated[bool, about("Analyse the subjects one by one, instead of pooling them.")] = False
     repeated_scans: Annotated[
         Literal["same-person", "different-people"] | None,
@@ -173,6 +176,10 @@ class Source(Settings):
         None
     )
 
+    auto_mask: Annotated[
+        Literal["brain", "head", "all"],
+        about("What a computed mask keeps: the brain, the head with eyes and scalp, or all voxels.", "Computed mask"),
+    ] = "brain"
     mask_threshold: Annotated[float, about("Where a mask of probabilities is cut.", gt=0, lt=1)] = 0.5
     space: Annotated[
         Literal["mni", "native"] | None, about("Whether the images are in MNI space, where the header does not say.")

@@ -61,11 +61,11 @@ def censored(samples: pd.DataFrame, source: Source) -> Array:
     return named
 
 
-def censor_volumes(samples: pd.DataFrame, runs: list[Run], source: Source) -> None:
-    """Take the labels from the volumes that are left out, and add their regressors to the runs' confounds."""
-    if not (runs and source.leave_out):
-        return
+def censor_volumes(samples: pd.DataFrame, runs: list[Run], source: Source) -> Array:
+    """Take the labels from the volumes that are left out, and give each a regressor. Return which they are."""
     named = censored(samples, source)
+    if not named.any():
+        return named
     samples.loc[named, "label"] = ""
     for run in runs:
         if not named[run.rows].any():
@@ -74,3 +74,4 @@ def censor_volumes(samples: pd.DataFrame, runs: list[Run], source: Source) -> No
         if run.confounds is not None:
             regressors = np.hstack([run.confounds, regressors])
         run.confounds = regressors
+    return named

@@ -6,6 +6,7 @@ from typing import TypeVar
 from natsort import natsorted
 
 from ..core.errors import InputError
+from ..data.leave_out import remaining_subjects
 from ..data.source import Source
 from .sources import bids
 from .sources.naming import subject_in
@@ -32,7 +33,8 @@ def subject_sources(source: Source) -> dict[str, Source]:
             for name in filter(None, map(subject_in, source.images))
         }
     wanted = {name.removeprefix("sub-") for name in source.subjects}
-    names = natsorted(name for name in found if not wanted or name.removeprefix("sub-") in wanted)
+    remaining = remaining_subjects(list(found), source.leave_out)
+    names = natsorted(name for name in remaining if not wanted or name.removeprefix("sub-") in wanted)
     if not names:
         raise InputError(f"{source.origin}: no subjects were found, by a subject column or by sub- in the file names.")
     return {name: found[name].replace(subjects=[name]) for name in names}

@@ -16,6 +16,7 @@ from ..files.images import MNI_CODE, SCANNER_CODE, ImageFile
 from ..files.tables import numbers
 from . import runs as timeline
 from .events import DEFAULT_LAG
+from .leaving_out import censor_volumes, samples_to_drop
 from .relabel import apply_edits, new_names, split_at_median
 from .repeats import settle_by_names
 from .runs import Run
@@ -39,6 +40,7 @@ class Plan:
     viewing: bool  # whether the images are only looked at, whole and as they are
     runs: list[Run] = field(default_factory=list)  # for series only
     will_split: bool = True  # whether the samples will be divided into folds
+    given_names: pd.DataFrame = field(default_factory=pd.DataFrame)  # before repeated scans become one subject
 
     @property
     def images(self) -> list[ImageFile]:
@@ -95,6 +97,8 @@ def make_plan(source: Source, will_split: bool = True) -> Plan:
         _plan_maps(plan)
     apply_edits(samples, source, ("label",))
     _drop_unwanted(plan)
+    plan.given_names = plan.samples[["subject", "run", "image", "volume"]].copy()
+    censored = censor_volumes(plan.samples, plan.runs, source)
     if source.labelled and will_split:
         paths = [image.path for image in plan.images]
         inputs.notices += settle_by_names(plan.samples, paths, source, subjects_stated)
@@ -102,6 +106,7 @@ def make_plan(source: Source, will_split: bool = True) -> Plan:
     missing = int((plan.samples["label"] == "").sum())
     if source.labelled and missing == len(plan.samples):
         raise InputError(f"{source.origin or plan.images[0].path}: no sample has a label.")
+    missing -= int(censored.sum())
     if source.labelled and missing and not inputs.timings:
         inputs.notices.append(f"Samples left out because they have no label: {missing:,}.")
     return plan
@@ -220,6 +225,7 @@ def _drop_unwanted(plan: Plan) -> None:
         if missing := wanted - set(known):
             raise InputError(f"{plan.source.origin}: there is no subject '{missing.pop()}'.")
         keep = known.isin(wanted).to_numpy(copy=True)
+    keep &= ~samples_to_drop(samples, plan.runs, plan.source, plan.inputs.notices)
     plan.runs = [run for run in plan.runs if keep[run.rows.start]]
     start = 0
     for run in plan.runs:

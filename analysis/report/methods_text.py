@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ..core.notices import as_notice, kind_of
 from ..core.parameters import parameters_of
 from ..data.dataset import RUN_CONFOUND, Dataset
 from ..data.design import GAP_SECONDS
@@ -115,6 +116,7 @@ def _data(results: Results) -> Iterator[str]:
     origin = "Simulated data" if source.simulation else "The data"
     target = "a continuous label" if results.continuous else _listing(results.design.classes)
     yield f"{origin} ({dataset.outline}) gave {results.n_samples:,} samples of {target}."
+    yield from (as_notice(notice).text for notice in dataset.notices if kind_of(notice) == "method")
     if source.smoothing:
         yield f"Images were smoothed by {source.smoothing} mm (FWHM)."
     if source.regions:

@@ -102,7 +102,10 @@ def read_description(path: Path) -> tuple[Analysis, list[InputFile]]:
     """The description, with paths taken as relative to the file, and the inputs that it was run on."""
     with reading(path, "an analysis description"):
         settings = tomllib.loads(read_text(path))
-        check_format_version(settings.pop("format_version", FORMAT_VERSION), path)
+        version = settings.pop("format_version", FORMAT_VERSION)
+        check_format_version(version, path)
+        if version == 1 and "data" in settings:  # Its computed mask was the whole head.
+            settings["data"].setdefault("auto_mask", "head")
         settings.pop("resolved", None)  # a record for the reader, not a setting
         try:
             inputs = [InputFile.checked(item) for item in settings.pop("inputs", [])]

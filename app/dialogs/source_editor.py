@@ -44,6 +44,8 @@ def _relevant_settings(source: Source, choices: dict[str, list[str]], hidden: se
     """By tab, so that nobody is asked about what their files do not have."""
     design = [name for name in ("subjects", "task", "bids_space") if len(choices.get(name, ())) > 1]
     design.append("label_column")
+    if source.leave_out:
+        design.append("leave_out")
     if source.repeated_scans:
         design.append("repeated_scans")
     if "subjects" in design or source.labels or source.events:
@@ -54,7 +56,10 @@ def _relevant_settings(source: Source, choices: dict[str, list[str]], hidden: se
     if source.kind or not (source.bids or source.events or source.onsets):
         design.append("kind")
     design += ["space", "rename", "letter_case", "tr", "lag", "samples", "t_baseline"]
-    return {"Design": [name for name in design if name not in hidden], "Space": ["mask_threshold", "smoothing"]}
+    return {
+        "Design": [name for name in design if name not in hidden],
+        "Space": ["auto_mask", "mask_threshold", "smoothing"],
+    }
 
 
 class SourceEditor(QWidget):
