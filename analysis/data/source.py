@@ -129,7 +129,12 @@ class Source(Settings):
     same_names: Annotated[
         Literal["same-person", "different-people"] | None,
         about("Whether maps with the same name or number in different groups are one person's."),
-    ] = None
+    ] = None    correct: Annotated[
+        tuple[str, ...], about("IMAGE:COLUMN=VALUE sets an image's subject, run, events, confounds or mask by hand.")
+    ] = ()
+    skip_files: Annotated[tuple[Path, ...], about("Images or tables that are found and are not to be used.")] = ()
+    pair_by_order: Annotated[bool, about("Pair files with runs in the order listed, whatever their names say.")] = False
+
     subjects: Annotated[tuple[str, ...], about("The subjects to use; by default all.")] = ()
     leave_out: Annotated[
         tuple[str, ...], about("Samples to leave out, such as subject=sub-03, run=2, image=a.nii or run=2+volume=17.")

@@ -17,6 +17,7 @@ from ..files.tables import numbers
 from . import runs as timeline
 from .events import DEFAULT_LAG
 from .leaving_out import censor_volumes, samples_to_drop
+from .plan_table import left_out_table, plan_table
 from .relabel import apply_edits, new_names, split_at_median
 from .repeats import settle_by_names
 from .runs import Run
@@ -55,6 +56,16 @@ class Plan:
     def files(self) -> list[Path]:
         images = [*self.images, *map(ImageFile, self.masks)]
         return [*(path for image in images for path in image.files), *self.inputs.read]
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each run or file of maps, with what goes with it and how that was matched."""
+        return plan_table(self.samples, self.runs, self.inputs, self.source)
+
+    @property
+    def left_out(self) -> pd.DataFrame:
+        """Each file that was found and is not used, with the reason."""
+        return left_out_table(self.inputs)
 
     @property
     def mni(self) -> bool:

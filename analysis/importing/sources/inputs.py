@@ -19,8 +19,18 @@ class Timing:
     in_scans: bool = False
 
 
+@dataclass(frozen=True)
+class Cell:
+    """The files in one cell of the plan's table, and how they were matched to its image."""
+
+    files: tuple[Path, ...]
+    how: str
+
+
 @dataclass
 class Inputs:
+    """The images with what goes with them, and an account of what was not used."""
+
     images: list[ImageFile]
     table: pd.DataFrame | None = None  # a row for each volume: label, and perhaps run, subject and more
     timings: Callable[[list[Path]], list[Timing]] | None = None  # from each run's first image to its events
@@ -32,6 +42,13 @@ class Inputs:
     confounds: list[Path] = field(default_factory=list)
     read: list[Path] = field(default_factory=list)  # the tables that went into this
     notices: list[str] = field(default_factory=list)
+    left_out: list[tuple[Path, str]] = field(default_factory=list)  # what was found and not used, with the reason
+    cells: dict[tuple[str, Path], list[Cell]] = field(default_factory=dict)  # by column and image; one for each run
+    how: dict[str, str] = field(default_factory=dict)  # where a whole column comes from, such as "subject"
+
+    def record(self, column: str, image: Path, cell: Cell) -> None:
+        """Note an image's events, confounds or mask for the plan's table."""
+        self.cells.setdefault((column, image), []).append(cell)
 
     @classmethod
     def of(cls, paths: Sequence[Path], keep_order: bool = False) -> "Inputs":

@@ -1,0 +1,78 @@
+"""The plan as the analyst sees it: what goes with each image and why, and what was left out."""
+
+from collections import Counter
+from pathlib import Path
+
+import pandas as pd
+
+from ..data.corrections import COLUMNS
+from ..data.source import Source
+from .runs import Run
+from .sources.inputs import Cell, Inputs
+from .sources.name_parts import short_names
+from .sources.pairing import BY_HAND, corrected_values
+
+_FILE_COLUMNS = ("events", "confounds", "mask")
+_MAX_LISTED = 3
+
+
+def _listing(values: list[str]) -> str:
+    distinct = [value for value in dict.fromkeys(values) if value]
+    if len(distinct) > _MAX_LISTED:
+        return f"{distinct[0]} … {distinct[-1]} ({len(distinct)})"
+    return ", ".join(distinct)
+
+
+def _row_ranges(samples: pd.DataFrame, runs: list[Run]) -> list[slice]:
+    if runs:
+        return [run.rows for run in runs]
+    return [slice(rows[0], rows[-1] + 1) for rows in samples.groupby("file").indices.values()]
+
+
+def _file_cells(column: str, images: list[Path], runs: list[Run], inputs: Inputs, source: Source) -> list[Cell]:
+    cells = []
+    n_earlier = Counter[Path]()
+    for position, image in enumerate(images):
+        recorded = inputs.cells.get((column, image))
+        if recorded:
+            cells.append(recorded[min(n_earlier[image], len(recorded) - 1)])
+        elif column == "mask" and source.mask:
+            cells.append(Cell((Path(source.mask),), "given for all"))
+        elif column == "events" and runs and (timing := runs[position].timing):
+            cells.append(Cell((Path(timing.name),), inputs.how.get(column, "")))
+        else:
+            cells.append(Cell((), ""))
+        n_earlier[image] += 1
+    return cells
+
+
+def plan_table(samples: pd.DataFrame, runs: list[Run], inputs: Inputs, source: Source) -> pd.DataFrame:
+    """The columns are image, volumes, labels, and then each of `COLUMNS` with its `_how`."""
+    ranges = _row_ranges(samples, runs)
+    files = samples["file"].to_numpy()
+    images = [inputs.images[files[rows.start]].path for rows in ranges]
+    if runs:
+        images = [run.image.path for run in runs]
+    table = {"image": short_names(images), "volumes": [int(rows.stop - rows.start) for rows in ranges]}
+    labels = samples["label"].tolist()
+    table["labels"] = [_listing(sorted(set(labels[rows]))) for rows in ranges]
+    for column in COLUMNS:
+        if column in _FILE_COLUMNS:
+            cells = _file_cells(column, images, runs, inputs, source)
+            paths = list(dict.fromkeys(path for cell in cells for path in cell.files))
+            names = dict(zip(paths, short_names(paths), strict=True))
+            table[column] = [", ".join(names[path] for path in cell.files) for cell in cells]
+            table[f"{column}_how"] = [cell.how for cell in cells]
+            continue
+        values = samples[column].tolist()
+        by_hand = corrected_values(source, column, images)
+        table[column] = [_listing(values[rows]) for rows in ranges]
+        table[f"{column}_how"] = [BY_HAND if image in by_hand else inputs.how.get(column, "") for image in images]
+    return pd.DataFrame(table)
+
+
+def left_out_table(inputs: Inputs) -> pd.DataFrame:
+    """The columns are file and reason."""
+    entries = list(dict.fromkeys(inputs.left_out))
+    names = short_names([Path(path) for path, _ in entries] + [image.path for image in inputs.images[:1]])
+    return pd.DataFrame({"file": names[: len(entries)], "reason": [reason for _, reason in entries]}, dtype=str)

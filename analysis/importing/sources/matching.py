@@ -1,0 +1,179 @@
+"""The one rule for which files belong together.
+
+Files belong together when every part of their names and folders that they both state agrees, and the most specific
+wins. Where that leaves several, the numbers that vary among them decide, and list order only where names say nothing.
+Files are looked up by their parts and never compared two by two, so the time is linear in their number.
+"""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...files.in_memory import is_in_memory
+from .name_parts import Parts, components, is_bids_name, shared_depth, stated_parts, tokens
+from .naming import natural_order
+
+BY_ORDER = "list order"
+_WORDS = "name"  # the key for words that tell images apart, as in faces.nii and houses.nii
+_KEY_WORDS = {"sub": "subject", "ses": "session"}
+_STATED_WORDS = ("sub", "subj", "subject", "participant", "ses", "sess", "session", "run")
+
+
+@dataclass(frozen=True)
+class Match:
+    """The files that fit one image, and how that was told. A sound match has exactly one file."""
+
+    files: tuple[Path, ...]
+    how: str
+    partial: bool = False  # whether the file fits other images as well, without saying that it is for them all
+
+
+@dataclass
+class _Named:
+    path: Path
+    names: list[str]
+    parts: Parts
+
+
+def _loose_tokens(side: list[_Named]) -> list[set[tuple[str, str]]]:
+    """Also the word that follows the stems' common start, since swrfaces.nii goes with rp_faces.txt."""
+    start = len(os.path.commonprefix([item.names[-1] for item in side]))  # noqa: RUF071
+    loose = []
+    for item in side:
+        words = [(word, "") for word, number in tokens([item.names[-1][start:]])[:1] if not number]
+        every = [*tokens(item.names), *words]
+        loose.append({(word, number) for word, number in every if word and not word.endswith(_STATED_WORDS)})
+    return loose
+
+
+def _add_home_made_parts(images: list[_Named], files: list[_Named]) -> None:
+    """Whatever tells the images apart and is also in the files' names: day1 and day2, or faces and houses."""
+    image_tokens, file_tokens = _loose_tokens(images), _loose_tokens(files)
+    counts = Counter(token for group in image_tokens for token in group)
+    varying = {token for token, count in counts.items() if count < len(images)}
+    in_files = set().union(*file_tokens)
+    n_values = Counter(word for word, number in varying if number)
+    counters = {word for word, number in in_files if number and n_values[word] > 1}
+    words = {word for word, _ in varying} & {word for word, _ in in_files}
+    for item, group in zip([*images, *files], [*image_tokens, *file_tokens], strict=True):
+        numbers = defaultdict(list)
+        for word, number in sorted(group):
+            if number and word in counters:
+                numbers[word].append(number)
+        for word, values in numbers.items():
+            item.parts.setdefault(word, " ".join(values))
+        stated_words = sorted({word for word, _ in group} & (words - counters))
+        if stated_words:
+            item.parts[_WORDS] = " ".join(stated_words)
+
+
+def _describe(images: Sequence[Path], files: Sequence[Path]) -> tuple[list[_Named], list[_Named]]:
+    paths = [*images, *files]
+    if any(map(is_in_memory, paths)):
+        named = [_Named(path, [], {}) for path in paths]
+        return named[: len(images)], named[len(images) :]
+    depth = shared_depth(paths)
+    named = []
+    for path in paths:
+        names = components(path, depth)
+        named.append(_Named(path, names, stated_parts(names)))
+    sides = named[: len(images)], named[len(images) :]
+    if not all(map(is_bids_name, paths)):
+        _add_home_made_parts(*sides)
+    return sides
+
+
+class _Index:
+    """The files, grouped by which parts they state, to be looked up by those that an image states too."""
+
+    def __init__(self, files: list[_Named], image_keys: set[str]) -> None:
+        self.by_keys: dict[frozenset[str], list[int]] = defaultdict(list)
+        self.by_values: dict[tuple[tuple[str, str], ...], list[int]] = defaultdict(list)
+        for position, file in enumerate(files):
+            keys = frozenset(file.parts.keys() & image_keys)
+            self.by_keys[keys].append(position)
+            self.by_values[_values(file.parts, keys)].append(position)
+
+    def agreeing(self, image: _Named) -> list[tuple[tuple[str, str], ...]]:
+        """The entries that agree with an image. A file for acq-fast is not for the one run that states no acq."""
+        entries = [_values(image.parts, keys) for keys in self.by_keys if keys <= image.parts.keys()]
+        return [entry for entry in entries if entry in self.by_values]
+
+
+def _values(parts: Parts, keys: frozenset[str]) -> tuple[tuple[str, str], ...]:
+    return tuple((key, parts[key]) for key in sorted(keys))
+
+
+def _varying_numbers(side: list[_Named]) -> list[tuple[str, ...]]:
+    numbered = [[token for token in tokens(item.names) if token[1]] for item in side]
+    counts = Counter(token for group in numbered for token in group)
+    return [tuple(dict.fromkeys(token[1] for token in group if counts[token] < len(side))) for group in numbered]
+
+
+def _by_numbers(images: list[_Named], files: list[_Named]) -> list[Match] | None:
+    """epi2.nii goes with onsets_2.tsv. Scanners number their series freely, so unrelated numbers say nothing."""
+    image_numbers, file_numbers = _varying_numbers(images), _varying_numbers(files)
+    if len(files) == 1:
+        stated = {number for _, number in tokens(files[0].names)} - {value for value in files[0].parts.values()}
+        file_numbers = [next((key for key in image_numbers if key and stated.issuperset(key)), ())]
+    if not all(image_numbers) or len(set(image_numbers)) < len(images):
+        return None
+    by_number = defaultdict(list)
+    for file, numbers in zip(files, file_numbers, strict=True):
+        by_number[numbers].append(file.path)
+    repeated = len(by_number) < len(files) and all(file_numbers)
+    related = by_number.keys() <= set(image_numbers) or by_number.keys() >= set(image_numbers)
+    if not related and not repeated and (len(images) == len(files) or by_number.keys().isdisjoint(image_numbers)):
+        return None
+    return [Match(tuple(by_number.get(key, ())), f"the number {' '.join(key)}") for key in image_numbers]
+
+
+def _is_general(file: _Named, images: list[_Named]) -> bool:
+    """Whether a name says that it is for several images, as task-faces_events.tsv and run1.tsv do."""
+    if not file.parts.keys() & {"task", "run", _WORDS}:
+        return False
+    return all(file.parts.keys() <= image.parts.keys() for image in images)
+
+
+def _match_group(images: list[_Named], files: list[_Named], how: str, fits_others: bool) -> list[Match]:
+    """Images that agree with the same files. `fits_others` says that these files agree with other images too."""
+    paths = tuple(file.path for file in files)
+    if len(images) > 1 and files:
+        by_numbers = _by_numbers(images, files)
+        if by_numbers and not fits_others:
+            return [Match(match.files, ", ".join(filter(None, [how, match.how]))) for match in by_numbers]
+        if len(images) == len(files) and not fits_others:
+            return [Match((path,), ", ".join(filter(None, [how, BY_ORDER]))) for path in paths]
+    partial = len(files) == 1 and (len(images) > 1 or fits_others) and not _is_general(files[0], images)
+    return [Match(paths, how or "the only one", partial)] * len(images)
+
+
+def match_files(images: Sequence[Path], files: Sequence[Path]) -> list[Match]:
+    """For each image, the files that fit it. Nothing is refused here: `pairing.pair` checks the result."""
+    if not images or not files:
+        return [Match((), "")] * len(images)
+    named_images, named_files = _describe(images, natural_order(files))
+    index = _Index(named_files, {key for image in named_images for key in image.parts})
+    groups = defaultdict(list)
+    n_agreeing = Counter[object]()
+    for position, image in enumerate(named_images):
+        entries = index.agreeing(image)
+        n_agreeing.update(entries)
+        most_specific = [entry for entry in entries if not any(set(entry) < set(other) for other in entries)]
+        groups[tuple(most_specific)].append(position)
+
+    matches: dict[int, Match] = {}
+    for chosen, positions in groups.items():
+        candidates = [named_files[position] for entry in chosen for position in index.by_values[entry]]
+        how = ", ".join(f"{_KEY_WORDS.get(key, key)} {value}" for entry in chosen for key, value in _in_order(entry))
+        fits_others = any(n_agreeing[entry] > len(positions) for entry in chosen)
+        group = [named_images[position] for position in positions]
+        matches |= dict(zip(positions, _match_group(group, candidates, how, fits_others), strict=True))
+    return [matches[position] for position in range(len(images))]
+
+
+def _in_order(entry: tuple[tuple[str, str], ...]) -> list[tuple[str, str]]:
+    """Subject and session first, as in a name."""
+    return sorted(entry, key=lambda part: (part[0] != "sub", part[0] != "ses", part[0] == "run"))
