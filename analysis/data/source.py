@@ -129,7 +129,8 @@ class Source(Settings):
     same_names: Annotated[
         Literal["same-person", "different-people"] | None,
         about("Whether maps with the same name or number in different groups are one person's."),
-    ] = None    correct: Annotated[
+    ] = None
+    correct: Annotated[
         tuple[str, ...], about("IMAGE:COLUMN=VALUE sets an image's subject, run, events, confounds or mask by hand.")
     ] = ()
     skip_files: Annotated[tuple[Path, ...], about("Images or tables that are found and are not to be used.")] = ()

@@ -116,7 +116,7 @@ def _by_numbers(images: list[_Named], files: list[_Named]) -> list[Match] | None
     """epi2.nii goes with onsets_2.tsv. Scanners number their series freely, so unrelated numbers say nothing."""
     image_numbers, file_numbers = _varying_numbers(images), _varying_numbers(files)
     if len(files) == 1:
-        stated = {number for _, number in tokens(files[0].names)} - {value for value in files[0].parts.values()}
+        stated = {number for _, number in tokens(files[0].names)} - set(files[0].parts.values())
         file_numbers = [next((key for key in image_numbers if key and stated.issuperset(key)), ())]
     if not all(image_numbers) or len(set(image_numbers)) < len(images):
         return None
