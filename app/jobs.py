@@ -10,7 +10,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Qt, Signal
 
-from ..analysis.core.errors import Cancelled, InputError, Question
+from ..analysis.core.errors import Cancelled, InputError
 from ..analysis.core.progress import Monitor, Status
 
 _log = logging.getLogger(__name__)
@@ -23,7 +23,7 @@ class _Job:
     done: Callable[[Any], object]
     failed: Callable[[str], None]
     title: str
-    asked: Callable[[Question], object] | None
+    refused: Callable[[InputError], object] | None
     monitor: Monitor = field(default_factory=Monitor)
     thread: threading.Thread | None = None
     # Set once nothing more is to be heard. The monitor holds this and not the job, which would make a cycle.
@@ -41,8 +41,8 @@ def _attempt(job: _Job) -> Callable[[], object] | None:
     except Cancelled:
         return None
     except InputError as error:
-        if job.asked and isinstance(error, Question):
-            return partial(job.asked, error.with_traceback(None))  # Its frames hold the data.
+        if job.refused:
+            return partial(job.refused, error.with_traceback(None))  # Its frames hold the data.
         return partial(job.failed, error.text)
     except MemoryError:
         return partial(job.failed, "There is not enough memory. Use a smaller mask or fewer runs.")
@@ -85,14 +85,14 @@ class Jobs(QObject):
         done: Callable[[Any], object] = lambda outcome: None,
         failed: Callable[[str], None] | None = None,
         title: str = "",
-        asked: Callable[[Question], object] | None = None,
+        refused: Callable[[InputError], object] | None = None,
     ) -> None:
         """Run `work` in the background, then `done` or `failed` here. A `title` shows its progress.
 
-        A `Question` goes to `asked`, if there is one, instead of `failed`.
+        An `InputError` goes whole to `refused`, if there is one, instead of its text to `failed`.
         """
         self.stop(key)
-        job = _Job(key, work, done, failed or self.failed.emit, title, asked)
+        job = _Job(key, work, done, failed or self.failed.emit, title, refused)
         if key in self._running:
             self._waiting[key] = job
         else:

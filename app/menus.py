@@ -14,7 +14,7 @@ from .dialogs.manual import Manual
 from .pages.docks import Docks
 from .state.cell import Cell
 from .state.preferences import Preferences
-from .state.session import Session
+from .state.session import BRAIN, DATA, Session
 from .viewer.canvas import GLASS, LIGHTBOX, PLANES
 from .viewer.viewer import Viewer
 from .widgets.commands import Command, Menu
@@ -27,7 +27,6 @@ def file_menu(
     """Opening and saving."""
     return [
         Command("open", "Open data…", choosing.import_data, "Ctrl+O", "folder-open-outline"),
-        Command("reopen", "Change the data's settings…", choosing.reimport, enabled=choosing.can_reimport),
         Command("results", "Open saved results…", choosing.open_results, "Ctrl+Shift+O"),
         Command("find", "Find the inputs…", choosing.find_inputs, enabled=opening.lacks_inputs),
         Command("example", "Open the simulated example", choosing.open_example),
@@ -62,12 +61,20 @@ def _switch(name: str, text: str, cell: Cell, off: object, on: object) -> Comman
     return Command(name, text, toggle, checked=lambda: cell.value == on)
 
 
+def _page(session: Session, name: str, shortcut: str, icon: str, enabled: Callable[[], bool] = lambda: True) -> Command:
+    show = partial(session.page.set, name)
+    return Command(name, name, show, shortcut, icon, enabled, checked=lambda: session.page.value == name)
+
+
 def view_menu(
     session: Session, preferences: Preferences, choosing: Choosing, viewer: Viewer, top_voxels: TableView, docks: Docks
 ) -> Menu:
     """The slices, the cursor and the window's look."""
     has_data, has_results, pins = session.has_data, session.has_results, session.pins
     return [
+        _page(session, DATA, "Ctrl+D", "table"),
+        _page(session, BRAIN, "Ctrl+B", "brain", enabled=has_data),
+        None,
         Command(PLANES, PLANES, partial(viewer.set_mode, PLANES), "Ctrl+1", enabled=has_data),
         Command(LIGHTBOX, LIGHTBOX, partial(viewer.set_mode, LIGHTBOX), "Ctrl+2", enabled=has_data),
         Command(GLASS, GLASS, partial(viewer.set_mode, GLASS), "Ctrl+3", enabled=has_data),
@@ -82,7 +89,7 @@ def view_menu(
         Command("unpin", "Unpin all", partial(pins.set, ()), icon="pin-off-outline", enabled=lambda: pins.value),
         None,
         _switch("light", "Light theme", preferences.theme, "dark", "light"),
-        Command("reset", "Reset the panels", docks.reset, enabled=has_data),
+        Command("reset", "Reset the panels", docks.reset, enabled=lambda: session.page.value == BRAIN),
     ]
 
 

@@ -46,7 +46,7 @@ class Window(Frame):
             self._requests.append(request)
 
     def open_paths(self, paths: list[Path], ask: bool = True) -> None:
-        """Open files or a folder. Unless it may `ask`, the import dialog is skipped."""
+        """Open files or a folder. Unless it may `ask`, the Data page is skipped."""
         self.when_ready(lambda bench: bench.choosing.open_paths(paths, ask))
 
     def wait_until_idle(self) -> None:

@@ -23,10 +23,12 @@ from .controllers.choosing import Choosing
 from .controllers.exporting import Exporting
 from .controllers.opening import Opening
 from .controllers.overlays import Overlays
+from .controllers.planning import Planning
 from .controllers.running import Running
 from .controllers.saving import Saving
 from .dialogs import files
 from .dialogs.lab import Lab
+from .pages.data.page import DataPage
 from .pages.data_panel import DataPanel
 from .pages.docks import Docks
 from .pages.evaluation_panel import EvaluationPanel
@@ -37,7 +39,7 @@ from .pages.sheet_panel import SheetPanel
 from .pages.toolbar import Toolbar
 from .pages.top_voxels import TopVoxelsPanel
 from .state.cell import on_change
-from .state.session import Session
+from .state.session import BRAIN, DATA, WELCOME, Session
 from .viewer.viewer import Viewer
 from .widgets import theme
 from .widgets.basics import icon_button, label
@@ -70,14 +72,25 @@ class Workbench:
         self.saving = Saving(session, jobs, preferences, self.chooser)
         self.exporting = Exporting(session, jobs, self.chooser)
         self.opening = Opening(session, jobs, self.running, self.saving, self.overlays)
+        self.planning = Planning(session, jobs)
         self.choosing = Choosing(
-            session, jobs, preferences, self.chooser, self.opening, self.saving, self.overlays, self.exporting.save
+            session,
+            jobs,
+            preferences,
+            self.chooser,
+            self.opening,
+            self.planning,
+            self.saving,
+            self.overlays,
+            self.exporting.save,
         )
 
     def _make_panels(self) -> None:
         window, session, jobs = self.window, self.session, self.window.jobs
         self.viewer = Viewer(session, window.preferences)
+        self.data_page = DataPage(session, self.chooser)
         window.pages.addWidget(self.viewer)
+        window.pages.addWidget(self.data_page)
         self.data = DataPanel(session)
         self.selectors, self.classifiers = MethodsPanel(session, "selectors"), MethodsPanel(session, "classifiers")
         self.evaluation = EvaluationPanel(session, lambda: self.chooser.one("Choose an image", files.IMAGES))
@@ -134,7 +147,13 @@ class Workbench:
             [session.dataset, session.results, session.settings, session.k, session.more_counts], self._follow_state
         )
         on_change([session.pins, session.group, session.estimate, preferences.radiological], self._follow_state)
+        on_change([session.page, session.draft.source, session.draft.loaded], self._follow_state)
+        on_change([session.page, session.dataset], self._show_page)
         session.dataset.changed.connect(self._follow_data)
+        self.data_page.paths_chosen.connect(self.planning.add)
+        self.data_page.refresh_wanted.connect(self.planning.look_again)
+        self.data_page.accepted.connect(self.choosing.accept_draft)
+        self.data_page.cancelled.connect(session.leave_draft)
         preferences.theme.changed.connect(self._change_theme)
         self.window.jobs.status_changed.connect(lambda _: self.commands.refresh())
         session.messages.problem.connect(self.window.problem.say)
@@ -153,11 +172,14 @@ class Workbench:
         for sheet in self.sheets.values():
             sheet.export_asked.connect(self.exporting.offer)
 
-    def _follow_data(self) -> None:
-        """Show only the panels that the open data has a use for."""
-        dataset = self.session.dataset.value
-        assert dataset
-        self.window.pages.setCurrentWidget(self.viewer)
+    def _show_page(self) -> None:
+        """The docks belong to the brain, and show only where the open data has a use for them."""
+        page, dataset = self.session.page.value, self.session.dataset.value
+        widgets = {WELCOME: self.window.welcome, DATA: self.data_page, BRAIN: self.viewer}
+        self.window.pages.setCurrentWidget(widgets[page])
+        if page != BRAIN or dataset is None:
+            self.docks.hide_only(set(self.docks))
+            return
         self.docks.show_first_time()
         unused_docks = set()
         if not dataset.conditions:
@@ -166,6 +188,10 @@ class Workbench:
                 unused_docks.add("Panels")
         self.docks.hide_only(unused_docks)
 
+    def _follow_data(self) -> None:
+        """Show only the panels that the open data has a use for."""
+        dataset = self.session.dataset.value
+        assert dataset
         labelled = bool(dataset.conditions)
         self.side.setTabVisible(self.side.indexOf(self.top_voxels), labelled)
         exceptions = {

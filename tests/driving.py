@@ -1,13 +1,15 @@
 """Using the real window as an analyst would."""
 
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QCheckBox, QFileDialog
+from PySide6.QtWidgets import QAbstractButton, QApplication, QCheckBox, QFileDialog
 
 
 class Analyst:
     def __init__(self, window, monkeypatch):
         self.window, self.bench, self.session = window, window.bench, window.bench.session
+        self.page = window.bench.data_page
         self._monkeypatch = monkeypatch
 
     @property
@@ -38,6 +40,26 @@ class Analyst:
 
     def dialog(self, kind):
         return next(dialog for dialog in self.window.findChildren(kind) if dialog.isVisible())
+
+    def drop(self, *paths):
+        """Drop files on the window, as from a file manager."""
+        data = QMimeData()
+        data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
+        buttons = (Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier)
+        for kind in (QDragEnterEvent, QDropEvent):
+            QApplication.sendEvent(self.window, kind(QPoint(500, 300), Qt.DropAction.CopyAction, data, *buttons))
+        self.wait()
+
+    def answer(self, words):
+        """Click the answer to the open question that has these words in it."""
+        bar = self.page.question
+        assert bar.isVisible() and not self.page.ok.isEnabled()
+        if bar.list.isVisible():
+            item = bar.list.findItems(words, Qt.MatchFlag.MatchContains)[0]
+            bar.list.scrollToItem(item)
+            self.click(bar.list.viewport(), bar.list.visualItemRect(item).center())
+        else:
+            self.click(next(b for b in bar.findChildren(QAbstractButton) if b.isVisible() and words in b.text()))
 
     def will_choose(self, *paths):
         """Answer the next file dialog."""

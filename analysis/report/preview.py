@@ -1,6 +1,6 @@
-"""What the import dialog shows before anything is loaded."""
+"""What the Data page shows before anything is loaded."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +33,15 @@ class Preview:
     design: Chart
     grid: Grid
     layers: list[Layer]
+
+
+@dataclass(eq=False)
+class Outlook:
+    """What can be said of a source before it is loaded."""
+
+    choices: dict[str, list[str]] = field(default_factory=dict)  # for the settings that name something in the files
+    preview: Preview | None = None
+    problem: InputError | None = None  # a refusal, or a `Question`
 
 
 def _pairing(plan: Plan) -> pd.DataFrame:
@@ -89,11 +98,12 @@ def preview(source: Source) -> Preview:
     )
 
 
-def look_at(source: Source) -> tuple[dict[str, list[str]], Preview | InputError]:
+def look_at(source: Source) -> Outlook:
     """What there is to choose from, and the preview or else why there is none. A choice often mends the problem."""
-    choices: dict[str, list[str]] = {}
+    outlook = Outlook()
     try:
-        choices = suggestions(source)
-        return choices, first_good(source, preview)
+        outlook.choices = suggestions(source)
+        outlook.preview = first_good(source, preview)
     except InputError as error:
-        return choices, error
+        outlook.problem = error.with_traceback(None)  # Its frames hold the data.
+    return outlook

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QMenu
 
-from ...analysis.core.errors import Question
+from ...analysis.core.errors import InputError
 from ...analysis.data.source import Source
 from ...analysis.files.images import is_image
 from ...analysis.importing.sources.recognise import recognise
@@ -15,14 +15,14 @@ from ...analysis.store.description_file import FILE_NAME
 from ...analysis.store.project import is_project
 from ..dialogs import files
 from ..dialogs.applied import AppliedDialog
-from ..dialogs.import_dialog import ImportDialog
 from ..dialogs.regions import RegionsDialog
 from ..jobs import Jobs
 from ..state.preferences import Preferences
-from ..state.session import Session
+from ..state.session import DATA, Session
 from ..widgets.basics import literal
 from .opening import Opening
 from .overlays import Overlays
+from .planning import Planning
 from .saving import Saving
 
 
@@ -36,13 +36,14 @@ class Choosing:
         preferences: Preferences,
         chooser: files.FileChooser,
         opening: Opening,
+        planning: Planning,
         saving: Saving,
         overlays: Overlays,
         save: files.Save,
     ) -> None:
         self._session, self._jobs, self._preferences, self._chooser = session, jobs, preferences, chooser
         self._opening, self._guard, self._overlays, self._save = opening, saving.guard, overlays, save
-        self._parent = chooser.parent
+        self._planning, self._parent = planning, chooser.parent
         self.recent_menu = QMenu("Recent results", self._parent)
         self.recent_menu.aboutToShow.connect(self._fill_recent_menu)
 
@@ -51,41 +52,47 @@ class Choosing:
         for name in self._preferences.recent.value:
             self.recent_menu.addAction(literal(name), partial(self.open_paths, [Path(name)]))
 
-    def import_data(self, source: Source | None = None) -> ImportDialog:
-        """Show the import dialog, empty or filled from `source`."""
-        dialog = ImportDialog(self._parent, self._jobs, self._preferences, source or Source(), self._load)
-        dialog.open()
-        return dialog
+    def import_data(self, source: Source | None = None, predicting: bool = False) -> None:
+        """Show the Data page, empty or filled from `source`."""
+        self._session.messages.problem.emit("")
+        self._session.draft.start(source or Source(), predicting)
+        self._session.page.set(DATA)
+
+    def accept_draft(self) -> None:
+        """Load the files on the Data page, or predict them."""
+        draft = self._session.draft
+        if draft.predicting.value:
+            self._predict(draft.source.value)
+        else:
+            self._load(draft.source.value)
 
     def _load(self, source: Source) -> None:
-        def asked(question: Question) -> None:
-            """Some doubts arise only once the voxels have been read."""
-            self.import_data(source).ask(question)
+        self._guard(lambda: self._opening.open_source(source, refused=partial(self._show_refusal, source)))
 
-        self._guard(lambda: self._opening.open_source(source, asked=asked))
-
-    def can_reimport(self) -> bool:
-        """Whether the open data came from files."""
-        dataset = self._session.dataset.value
-        return dataset is not None and not dataset.source.simulation
-
-    def reimport(self) -> None:
-        """Show the import dialog with the open data's settings."""
-        self.import_data(self._session.description().data)
+    def _show_refusal(self, source: Source, problem: InputError) -> None:
+        """Some doubts and refusals arise only once the voxels have been read."""
+        self.import_data(source, self._session.draft.predicting.value)
+        self._planning.refuse(problem)
 
     def open_paths(self, paths: list[Path], ask: bool = True) -> None:
-        """Open a results folder, or one image to look at; anything else goes through the import dialog."""
+        """Open a results folder, or one image to look at; anything else goes to the Data page.
 
-        def identify() -> Source | Path:
+        Files add up with those that the page shows.
+        """
+        adding = self._session.page.value == DATA
+
+        def identify() -> Source | Path | None:
             folder = paths[0]
             if folder.name == FILE_NAME:
                 folder = folder.parent
             if is_project(folder):
                 return folder
-            return recognise(paths)
+            return None if adding else recognise(paths)
 
-        def done(target: Source | Path) -> None:
-            if isinstance(target, Path):
+        def done(target: Source | Path | None) -> None:
+            if target is None:
+                self._planning.add(paths)
+            elif isinstance(target, Path):
                 self._guard(lambda: self._opening.open_results(target))
             elif not ask:
                 self._guard(lambda: self._opening.open_source(target))
@@ -94,7 +101,8 @@ class Choosing:
             else:
                 self.import_data(target)
 
-        self._jobs.start("look", identify, done, title="Looking at the files")
+        key = f"look at {paths[0]}" if adding else "look"  # A second drop must not stop the first.
+        self._jobs.start(key, identify, done, title="Looking at the files")
 
     def open_example(self) -> None:
         """Open and run the simulated study."""
@@ -122,18 +130,18 @@ class Choosing:
 
     def apply_to_new(self) -> None:
         """Ask for new images, and show what the results predict for them."""
+        self.import_data(predicting=True)
+
+    def _predict(self, source: Source) -> None:
         results = self._session.results.value
         assert results
 
         def show(applied: Applied) -> None:
+            self._session.leave_draft()
             AppliedDialog(self._parent, applied, self._save).open()
 
-        def predict(source: Source) -> None:
-            self._jobs.start("apply", lambda: apply(results, source), show, title="Predicting")
-
-        dialog = ImportDialog(self._parent, self._jobs, self._preferences, Source(), predict, action="Predict")
-        dialog.setWindowTitle("New images, which are prepared as the training images were")
-        dialog.open()
+        refused = partial(self._show_refusal, source)
+        self._jobs.start("apply", lambda: apply(results, source), show, title="Predicting", refused=refused)
 
     def choose_atlas(self) -> None:
         """Ask for an atlas's files."""

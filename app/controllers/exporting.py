@@ -35,7 +35,7 @@ class Exporting:
             QGuiApplication.clipboard().setText(command_line(self.session.description()))
             self.session.messages.news.emit("The command line is on the clipboard.")
         except InputError as error:
-            self.session.messages.problem.emit(str(error))
+            self.session.messages.problem.emit(error.text)
 
     def build_mask(self) -> None:
         """Show the dialog that builds a mask from the selections."""
@@ -45,7 +45,7 @@ class Exporting:
         try:
             return self._chooser.target("Export", name, suffixes)
         except InputError as error:
-            self.session.messages.problem.emit(str(error))
+            self.session.messages.problem.emit(error.text)
             return None
 
     def _write(self, path: Path, make: Callable[[], Content], also_inputs: Collection[str | Path] = ()) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ...analysis import run as engine
-from ...analysis.core.errors import Question
+from ...analysis.core.errors import InputError
 from ...analysis.data.dataset import Dataset
 from ...analysis.data.source import GREY_MATTER, Source
 from ...analysis.importing.download import download_haxby
@@ -47,7 +47,7 @@ class Opening:
         source: Source,
         settings: Analysis | None = None,
         then: Callable[[], None] = lambda: None,
-        asked: Callable[[Question], object] | None = None,
+        refused: Callable[[InputError], object] | None = None,
     ) -> None:
         """Load data. What is open stays open until the new data has loaded whole."""
 
@@ -60,7 +60,7 @@ class Opening:
             then()
 
         self._show_problem("")
-        self.jobs.start("data", work, done, title="Opening the data", asked=asked)
+        self.jobs.start("data", work, done, title="Opening the data", refused=refused)
 
     def _adopt(self, dataset: Dataset, layers: list[Layer], settings: Analysis | None) -> None:
         session = self.session
@@ -86,6 +86,7 @@ class Opening:
         session.settings.set(settings)
         session.dataset.set(dataset)
         session.display.set_group("data", layers)
+        session.leave_draft()
 
     def _carry_over_settings(self, dataset: Dataset) -> Analysis:
         """The settings for newly opened data: the analyst's, as far as they still apply."""
@@ -114,7 +115,7 @@ class Opening:
         assert dataset
         source = dataset.source.replace(**changes)
         if self.session.group.value:
-            self._show_problem("To change this for all the subjects, use File ▸ Change the data's settings.")
+            self._show_problem("To change this for all the subjects, use the Data page.")
             self.session.dataset.changed.emit()
             return
         if source.regions or (source.mask == GREY_MATTER and "space" in changes):

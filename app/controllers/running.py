@@ -10,7 +10,7 @@ from ...analysis.results.results import Results
 from ...analysis.running.work import Memory
 from ..jobs import Jobs
 from ..state.cell import on_change
-from ..state.session import Session
+from ..state.session import DATA, Session
 
 
 class Running:
@@ -32,6 +32,8 @@ class Running:
 
     def can_run(self) -> bool:
         """Whether there is labelled data, and no run is under way."""
+        if self.session.page.value == DATA and not self.session.draft.is_loaded:
+            return False  # It would run on other data than the page shows.
         dataset = self.session.dataset.value
         if dataset is None or not dataset.conditions or self.jobs.busy("run"):
             return False

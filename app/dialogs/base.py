@@ -32,4 +32,4 @@ class Dialog(QDialog):
             if self.apply():
                 self.accept()
         except InputError as error:
-            self.problem.say(str(error))
+            self.problem.say(error.text)

@@ -72,7 +72,7 @@ class EvaluationPanel(QWidget):
                 {"k": (1, *values.pop("k")), "protocol": values, "reporting": self.reporting.values()}
             )
         except InputError as error:
-            self.problem.say(str(error))
+            self.problem.say(error.text)
             return
         self.problem.say("")
         self.session.more_counts.set(checked.k[1:])

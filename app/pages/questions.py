@@ -54,6 +54,6 @@ class QuestionList(QWidget):
         try:
             questions_of(self.session.settings.value.replace(questions=asked, parameters=parameters))
         except InputError as error:
-            self.session.messages.problem.emit(str(error))
+            self.session.messages.problem.emit(error.text)
             return
         self.session.edit(questions=asked, parameters=parameters)

@@ -6,6 +6,7 @@ from typing import Any
 
 from ...analysis.core.errors import InputError
 from ...analysis.data.dataset import Dataset
+from ...analysis.data.source import Source
 from ...analysis.report.layers import Layer, Style
 from ...analysis.report.view import View
 from ...analysis.results.description import Analysis
@@ -16,9 +17,11 @@ from ...analysis.store.description_file import paths_in
 from ...analysis.store.project import SavedView
 from .cell import Cell
 from .display import Display
+from .draft import Draft
 from .messages import Messages
 
 MAX_PINS = 3
+WELCOME, DATA, BRAIN = "Welcome", "Data", "Brain"  # the pages
 
 
 class Session:
@@ -38,6 +41,8 @@ class Session:
         self.choices: Cell[Mapping[str, str]] = Cell({})  # of the panels' drop-down lists, by their names
         self.view_mode: Cell[str] = Cell("")  # of the slices: planes, lightbox or glass brain
         self.panel: Cell[str] = Cell("")  # the name of the sheet in front
+        self.page: Cell[str] = Cell(WELCOME)
+        self.draft = Draft()
         self.display = Display()
         self.messages = Messages()
 
@@ -110,11 +115,21 @@ class Session:
         self.choices.set(view.choices)
         self.display.restore(view.layer_order, view.layer_styles)
 
+    def source(self) -> Source:
+        """The source of the open data, with all its subjects."""
+        if self.group.value:
+            return self.group.value.analysis.data
+        assert self.dataset.value
+        return self.dataset.value.source
+
     def description(self) -> Analysis:
         """The analysis that Run would start."""
-        assert self.dataset.value
-        source = self.group.value.analysis.data if self.group.value else self.dataset.value.source
-        return self.settings.value.replace(data=source, k=(self.k.value, *self.more_counts.value))
+        return self.settings.value.replace(data=self.source(), k=(self.k.value, *self.more_counts.value))
+
+    def leave_draft(self) -> None:
+        """Drop what is on the Data page, and go back to the open data."""
+        self.page.set(BRAIN if self.has_data() else WELCOME)
+        self.draft.discard()
 
     @property
     def whole_results(self) -> Results | None:
@@ -138,7 +153,7 @@ class Session:
         try:
             wanted = with_defaults(self.description())
         except InputError as error:
-            return str(error)
+            return error.text
         # A description with no classes means all of them, which the window ticks by name.
         shown = self.results.value
         if not results.analysis.classes and shown and set(wanted.classes) == set(shown.design.classes):

@@ -63,6 +63,8 @@ class Commands(dict[str, QAction]):
                     continue
                 self[command.name] = _make_action(command, window)
                 menu.addAction(self[command.name])
+                if command.checked:  # Qt flips the tick at a click, even one that changes nothing.
+                    self[command.name].triggered.connect(lambda: self.refresh())
                 self._declared.append(command)
 
     def refresh(self) -> None:

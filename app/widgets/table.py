@@ -113,6 +113,10 @@ class TableView(QTableView):
         if index.isValid() and self.listing and self.listing.targets is not None:
             self.target_chosen.emit(self.listing.targets[index.row()])
 
+    def rows_with(self, row: int) -> list[int]:
+        """The rows that an edit in `row` applies to: that one, and all that are selected."""
+        return sorted({row, *(index.row() for index in self.selectionModel().selectedRows())})
+
     def step(self, rows: int) -> None:
         """Move the selection down, or with negative rows up."""
         count = self.rows.rowCount()

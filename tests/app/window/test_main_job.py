@@ -17,18 +17,17 @@ from voxelsieve.analysis.report.charts import Chart
 from voxelsieve.analysis.selectors.anova import Anova
 from voxelsieve.analysis.selectors.scors import Scors
 from voxelsieve.app.cli import gui
-from voxelsieve.app.dialogs.import_dialog import ImportDialog
 
 
 def test_from_files_to_an_exported_mask_with_the_mouse(analyst, tmp_path):
     bench, source = analyst.bench, event_runs(tmp_path, code=4)
 
     analyst.click(analyst.window.welcome.buttons["open"])
-    dialog = analyst.dialog(ImportDialog)
+    page = analyst.page
     analyst.will_choose(*source.images, *source.events)
-    analyst.click(dialog.add_files)
-    assert "a 45, b 45, rest 105" in dialog.summary.text()
-    analyst.click(dialog.ok)
+    analyst.click(page.add_files)
+    assert "a 45, b 45, rest 105" in page.summary.text()
+    analyst.click(page.ok)
     assert bench.data.rest.currentText() == "rest"
     assert analyst.sheet("Samples").sheet.items[0].table["a"].tolist() == [15, 15, 15]
 

@@ -6,7 +6,6 @@ from PySide6.QtWidgets import QMessageBox
 
 from voxelsieve.analysis import run as engine
 from voxelsieve.analysis.report import html
-from voxelsieve.app.dialogs.import_dialog import ImportDialog
 from voxelsieve.app.state import recovery
 
 Button = QMessageBox.StandardButton
@@ -83,31 +82,32 @@ def test_finished_results_are_recovered_after_a_crash(ran):
     assert ran.bench.saving.unsaved and own.exists() and not left_behind.exists()
 
 
-def test_labels_can_be_typed_into_the_import_dialog(analyst, tmp_path):
+def test_labels_can_be_typed_into_the_data_page(analyst, tmp_path):
     subject_maps(tmp_path, 6)
     analyst.bench.choosing.open_paths(sorted(tmp_path.glob("*.nii")))
     analyst.wait()
-    dialog = analyst.dialog(ImportDialog)
-    assert dialog.ok.text() == "Just view"
-    dialog.samples.selectAll()
-    dialog.samples.rows.setData(dialog.samples.rows.index(0, 2), "well")
+    page = analyst.page
+    assert page.ok.text() == "Just view"
+    page.samples.selectAll()
+    page.samples.rows.setData(page.samples.rows.index(0, 2), "well")
     analyst.wait()
     for row in (1, 3):
-        dialog.samples.selectRow(row)
-        dialog.samples.rows.setData(dialog.samples.rows.index(row, 2), "ill")
+        page.samples.selectRow(row)
+        page.samples.rows.setData(page.samples.rows.index(row, 2), "ill")
         analyst.wait()
-    analyst.click(dialog.ok)
+    analyst.click(page.ok)
     assert analyst.session.dataset.value.conditions == {"ill": 2, "well": 4}
 
 
-def test_the_dialog_offers_the_columns_that_mend_a_problem(analyst, tmp_path):
+def test_the_data_page_offers_the_columns_that_mend_a_problem(analyst, tmp_path):
     source = subject_maps(tmp_path)
     source.labels[0].write_text(source.labels[0].read_text().replace("label", "diagnosis"))
-    dialog = analyst.bench.choosing.import_data(source)
+    analyst.bench.choosing.import_data(source)
+    page = analyst.page
     analyst.wait()
-    assert "no 'label' column" in dialog.problem.text() and not dialog.ok.isEnabled()
-    analyst.pick(dialog.editor.forms["Design"].fields["label_column"][0], "diagnosis")
-    assert "a 8, b 8" in dialog.summary.text() and dialog.mask_view.scene.grid.shape == SHAPE
+    assert "no 'label' column" in page.problem.text() and not page.ok.isEnabled()
+    analyst.pick(page.settings.forms["Design"].fields["label_column"][0], "diagnosis")
+    assert "a 8, b 8" in page.summary.text() and page.mask_view.scene.grid.shape == SHAPE
 
 
 def test_a_plain_image_opens_with_its_time_course(analyst, tmp_path):

@@ -10,7 +10,6 @@ from voxelsieve.analysis.results.methods import with_defaults
 from voxelsieve.analysis.run import open_results, save
 from voxelsieve.app.cli import main
 from voxelsieve.app.dialogs.applied import AppliedDialog
-from voxelsieve.app.dialogs.import_dialog import ImportDialog
 
 
 @pytest.mark.parametrize("rest", ["rest", ""])
@@ -63,10 +62,9 @@ def test_results_are_applied_to_new_images(analyst, tmp_path):
     analyst.run()
     analyst.press("apply")
     new = event_runs(tmp_path / "new", 1, seed=50)
-    dialog = analyst.dialog(ImportDialog)
-    dialog.add([*new.images, *new.events])
-    analyst.wait()
-    analyst.click(dialog.ok)
+    page = analyst.page
+    analyst.drop(*new.images, *new.events)
+    analyst.click(page.ok)
     assert analyst.dialog(AppliedDialog).scores.listing.table["balanced_accuracy"].min() > 0.9
     analyst.will_choose(*new.events)
     analyst.click(analyst.dialog(AppliedDialog).ok)

@@ -5,7 +5,6 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractSpinBox, QComboBox, QDialog, QSlider, QTabBar
 
-from voxelsieve.app.dialogs.import_dialog import ImportDialog
 from voxelsieve.app.widgets.basics import column, scrolling
 from voxelsieve.app.widgets.form import Number
 
@@ -21,23 +20,24 @@ def test_repeated_scans_are_a_question_with_buttons(analyst, tmp_path, by_name):
     analyst.bench.choosing.open_paths([tmp_path])
     analyst.wait()
     if not by_name:
-        analyst.click(analyst.dialog(ImportDialog).ok)
-    dialog = analyst.dialog(ImportDialog)
-    assert dialog.question.isVisible()
-    assert not dialog.ok.isEnabled()
-    analyst.press_button(dialog.question, "One person: hold them out together")
-    assert not dialog.question.isVisible()
-    analyst.click(dialog.ok)
+        analyst.click(analyst.page.ok)
+    page = analyst.page
+    assert page.question.isVisible()
+    assert not page.ok.isEnabled()
+    analyst.press_button(page.question, "One person: hold them out together")
+    assert not page.question.isVisible()
+    analyst.click(page.ok)
     assert analyst.session.dataset.value.samples["subject"].nunique() == 8
 
 
 @pytest.mark.parametrize(("make", "series"), [(labelled_runs, True), (subject_maps, False)])
 def test_cleaning_is_offered_only_for_time_series(analyst, tmp_path, make, series):
-    editor = analyst.bench.choosing.import_data(make(tmp_path)).editor
+    analyst.bench.choosing.import_data(make(tmp_path))
     analyst.wait()
-    tabs = [editor.tabs.tabText(index) for index in range(editor.tabs.count()) if editor.tabs.isTabVisible(index)]
-    assert ("Cleaning" in tabs) == ("tr" in editor.forms["Design"].fields) == series
-    assert editor.lines["confounds"].isVisible() == series
+    settings = analyst.page.settings
+    tabs = [settings.tabText(index) for index in range(settings.count()) if settings.isTabVisible(index)]
+    assert ("Cleaning" in tabs) == ("tr" in settings.forms["Design"].fields) == series
+    assert analyst.page.files.rows["confounds"].isHidden() != series
 
 
 def turn_wheel(widget, notches):

@@ -1,0 +1,1 @@
+"""The Data page: the files, how they go together, and what is in doubt."""

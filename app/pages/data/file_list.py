@@ -1,0 +1,168 @@
+"""The draft's files by their role. Each can be removed, and more can be chosen."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
+
+from ....analysis.core.parameters import parameters_of
+from ....analysis.data.source import Source
+from ....analysis.data.unused import unused_defaults
+from ...dialogs import files
+from ...state.cell import on_change
+from ...state.draft import Draft
+from ...widgets import theme
+from ...widgets.basics import icon, tip
+
+NAME, CHOOSE, REMOVE = range(3)  # the columns
+_ROLE, _PATH = Qt.ItemDataRole.UserRole, Qt.ItemDataRole.UserRole + 1
+_FOLDERS = ("bids", "groups", "feat", "first_levels")
+_WHILE_EMPTY = {
+    "images": "4-D runs or 3-D maps",
+    "events": "a file for each run, or give labels",
+    "labels": "a row for each volume or map",
+    "participants": "a row for each subject",
+    "confounds": "none",
+    "mask": "automatic",
+}
+_MAX_UNFOLDED = 3
+
+
+def _roles() -> list[str]:
+    """The settings of a source that are files. The atlas is chosen beside the brain."""
+    parameters = parameters_of(Source).values()
+    return [p.name for p in parameters if p.name == "mask" or (p.kind is Path and p.name != "atlas_labels")]
+
+
+def _paths(source: Source, role: str) -> tuple[Path, ...]:
+    value = getattr(source, role)
+    if isinstance(value, tuple):
+        return value
+    if value:
+        return (Path(value),)
+    return ()
+
+
+def _worth_offering(source: Source) -> set[str]:
+    """The roles to offer while they are empty."""
+    if not source.origin:
+        return {"images", "events", "labels", "participants", "mask"}
+    if source.bids or source.groups or source.spm:
+        return {"confounds", "mask"}
+    return {"images", "confounds", "mask"}
+
+
+def _short_names(paths: Sequence[Path]) -> list[str]:
+    """The files' names, with as much of their folders as tells them apart."""
+    names = [path.name for path in paths]
+    if len(set(names)) == len(names):
+        return names
+    shared = os.path.commonprefix([str(path) for path in paths]).rfind(os.sep) + 1
+    return [str(path)[shared:] for path in paths]
+
+
+class FileList(QTreeWidget):
+    """A row for each role, which unfolds into its files."""
+
+    def __init__(self, draft: Draft, chooser: files.FileChooser) -> None:
+        super().__init__()
+        self._draft, self._chooser = draft, chooser
+        self.rows: dict[str, QTreeWidgetItem] = {}
+        self._shown: dict[str, tuple[Path, ...]] = {}
+        self.setColumnCount(3)
+        self.setHeaderHidden(True)
+        self.setUniformRowHeights(True)
+        self.setIndentation(14)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
+        self.header().setStretchLastSection(False)
+        self.header().setMinimumSectionSize(24)
+        self.header().setDefaultSectionSize(24)
+        self.header().setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
+        for role in _roles():
+            item = self.rows[role] = QTreeWidgetItem(self)
+            item.setData(NAME, _ROLE, role)
+            item.setIcon(CHOOSE, icon("folder-open-outline"))
+            item.setToolTip(CHOOSE, tip(f"Choose. {parameters_of(Source)[role].help}"))
+        self.itemClicked.connect(self._clicked)
+        on_change([draft.source, draft.outlook], self._show)
+        self._show()
+
+    def _show(self) -> None:
+        source = self._draft.source.value
+        offered = _worth_offering(source) - unused_defaults(source, self._draft.kind)
+        for role, item in self.rows.items():
+            paths = _paths(source, role)
+            item.setHidden(not paths and role not in offered)
+            if paths != self._shown.get(role):
+                self._shown[role] = paths
+                self._fill(item, role, paths)
+
+    def _fill(self, item: QTreeWidgetItem, role: str, paths: tuple[Path, ...]) -> None:
+        title = parameters_of(Source)[role].title
+        was_unfolded = item.isExpanded() and item.childCount() > _MAX_UNFOLDED
+        item.takeChildren()
+        for column in (NAME, REMOVE):
+            item.setToolTip(column, "")
+        if not paths:
+            item.setText(NAME, f"{title}: {_WHILE_EMPTY.get(role, '')}")
+            item.setForeground(NAME, theme.colour("muted"))
+            item.setData(REMOVE, Qt.ItemDataRole.DecorationRole, None)
+            return
+        cross = icon("close")
+        item.setData(NAME, Qt.ItemDataRole.ForegroundRole, None)
+        item.setIcon(REMOVE, cross)
+        item.setToolTip(REMOVE, "Remove")
+        if len(paths) == 1:
+            item.setText(NAME, f"{title}: {paths[0].name}")
+            item.setToolTip(NAME, tip(str(paths[0])))
+            return
+        item.setText(NAME, f"{title} ({len(paths):,})")
+        children = []
+        for path, name in zip(paths, _short_names(paths), strict=True):
+            child = QTreeWidgetItem([name])
+            child.setData(NAME, _ROLE, role)
+            child.setData(NAME, _PATH, str(path))
+            child.setToolTip(NAME, tip(str(path)))
+            child.setIcon(REMOVE, cross)
+            children.append(child)
+        item.addChildren(children)
+        item.setExpanded(was_unfolded or len(paths) <= _MAX_UNFOLDED)
+
+    def _clicked(self, item: QTreeWidgetItem, column: int) -> None:
+        if column == REMOVE:
+            self._remove([item])
+        elif column == CHOOSE and item.parent() is None:
+            self._choose(item.data(NAME, _ROLE))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
+            self._remove(self.selectedItems())
+        else:
+            super().keyPressEvent(event)
+
+    def _remove(self, items: list[QTreeWidgetItem]) -> None:
+        unwanted: dict[str, set[Path]] = {}
+        for item in items:
+            role, path = item.data(NAME, _ROLE), item.data(NAME, _PATH)
+            paths = [Path(path)] if path else self._shown[role]
+            unwanted.setdefault(role, set()).update(paths)
+        kept = {role: [path for path in self._shown[role] if path not in paths] for role, paths in unwanted.items()}
+        self._draft.set_files(kept)
+
+    def _choose(self, role: str) -> None:
+        parameter = parameters_of(Source)[role]
+        kinds = files.IMAGES if role in ("images", "mask", "masks") else files.TABLES
+        if role in _FOLDERS:
+            paths = files.as_list(self._chooser.folder(parameter.help))
+        elif parameter.many:
+            paths = self._chooser.many(parameter.help, kinds)
+        else:
+            paths = files.as_list(self._chooser.one(parameter.help, kinds))
+        if paths and parameter.many:
+            paths = list(dict.fromkeys([*self._shown[role], *paths]))
+        if paths:
+            self._draft.set_files({role: paths})
