@@ -1,9 +1,9 @@
 """Using the real window as an analyst would."""
 
-from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
-from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QApplication, QCheckBox, QFileDialog
+from PySide6.QtWidgets import QAbstractButton, QCheckBox, QFileDialog
 
 
 class Analyst:
@@ -46,8 +46,7 @@ class Analyst:
         data = QMimeData()
         data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
         buttons = (Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier)
-        for kind in (QDragEnterEvent, QDropEvent):
-            QApplication.sendEvent(self.window, kind(QPoint(500, 300), Qt.DropAction.CopyAction, data, *buttons))
+        self.window.dropEvent(QDropEvent(QPointF(500, 300), Qt.DropAction.CopyAction, data, *buttons))
         self.wait()
 
     def answer(self, words):

@@ -1,7 +1,6 @@
 """What the Data page shows before anything is loaded."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -23,12 +22,11 @@ from .sheets.samples import design_chart
 
 @dataclass
 class Preview:
-    """How the files would be read: their pairing, the samples, the design, and the mask over a first image."""
+    """How the files would be read: the samples, the design, and the mask over a first image."""
 
     summary: str
     notices: list[str]
     series: bool
-    pairing: Listing
     samples: Listing  # its index counts all the volumes, from 0
     design: Chart
     grid: Grid
@@ -40,31 +38,15 @@ class Outlook:
     """What can be said of a source before it is loaded."""
 
     choices: dict[str, list[str]] = field(default_factory=dict)  # for the settings that name something in the files
+    plan: pd.DataFrame | None = None
+    left_out: pd.DataFrame | None = None
     preview: Preview | None = None
     problem: InputError | None = None  # a refusal, or a `Question`
 
 
-def _pairing(plan: Plan) -> pd.DataFrame:
-    samples = plan.samples
-    if not plan.runs:
-        return samples[["image", "label", "subject", "run"]].rename(columns=str.capitalize)
-    rows = [
-        {
-            "Image": run.image.path.name,
-            "Conditions from": Path(run.timing.name if run.timing else plan.source.origin or "").name,
-            "Subject": samples["subject"].iloc[run.rows.start],
-            "Run": samples["run"].iloc[run.rows.start],
-            "Volumes": len(run),
-            "TR (s)": run.tr,
-        }
-        for run in plan.runs
-    ]
-    return pd.DataFrame(rows)
-
-
-def preview(source: Source) -> Preview:
-    """Plan the import, reading only headers, tables and the first volumes."""
-    plan = make_plan(source)
+def preview(plan: Plan) -> Preview:
+    """Read only the first volumes."""
+    source = plan.source
     samples, series, notices = plan.samples, plan.kind == "series", list(plan.inputs.notices)
     grid, _, _ = plan_grid(plan, notices)
     mean = anatomy_layer(
@@ -90,7 +72,6 @@ def preview(source: Source) -> Preview:
         f"{size}: {conditions}",
         notices,
         series,
-        Listing("Pairing", _pairing(plan)),
         Listing("Samples", samples[["image", "volume", "label", "run", "subject"]].rename(columns=str.capitalize)),
         design_chart(samples, label_colours(list(counts.index[:12]), source.gap_label), series),
         grid,
@@ -103,7 +84,9 @@ def look_at(source: Source) -> Outlook:
     outlook = Outlook()
     try:
         outlook.choices = suggestions(source)
-        outlook.preview = first_good(source, preview)
+        plan = first_good(source, make_plan)
+        outlook.plan, outlook.left_out = plan.table, plan.left_out
+        outlook.preview = preview(plan)
     except InputError as error:
         outlook.problem = error.with_traceback(None)  # Its frames hold the data.
     return outlook

@@ -54,7 +54,8 @@ class Draft:
     @property
     def is_empty(self) -> bool:
         """Whether there is no image to look at yet."""
-        return not (self.source.value.images or self.source.value.origin)
+        source = self.source.value
+        return not (source.images or source.pattern or source.origin)
 
     @property
     def kind(self) -> Kind | None:
@@ -62,9 +63,10 @@ class Draft:
         preview = self.outlook.value.preview
         if preview:
             return "series" if preview.series else "maps"
-        if self.source.value.groups or self.source.value.participants:
-            return "maps"
-        return self.source.value.kind
+        source = self.source.value
+        if source.groups or source.first_levels or source.participants:
+            return source.kind or "maps"
+        return source.kind
 
     @property
     def answers(self) -> list[Answered]:
@@ -107,7 +109,7 @@ class Draft:
         source = self.source.value.replace(**changes)
         if source == self.source.value:
             return
-        if files.keys() - {"mask", "confounds"}:
+        if files.keys() - {"mask", "masks", "confounds"}:
             # Typed labels go by a volume's number, which would now be another volume's.
             edits = [] if source.origin else labels_in_names(source.images)
             source = source.replace(edits=edits, repeated_scans=None)

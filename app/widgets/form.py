@@ -147,6 +147,7 @@ class Form(QWidget):
         """`suggestions` turn text fields into lists. With `explain`, the help is written under each field."""
         super().__init__()
         self.fields: dict[str, Field] = {}
+        self._as_shown: dict[str, Any] = {}
         layout = self._layout = QFormLayout(self, fieldGrowthPolicy=QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         layout.setContentsMargins(0, 0, 0, 0)
         for parameter in parameters:
@@ -174,8 +175,13 @@ class Form(QWidget):
         """The values by name, unchecked."""
         return {name: field.read() for name, field in self.fields.items()}
 
+    def changes(self) -> dict[str, Any]:
+        """Only what the analyst has edited. A field may not give back what it was shown, such as a name with a comma."""
+        return {name: value for name, value in self.values().items() if value != self._as_shown[name]}
+
     def show_values(self, values: Mapping[str, Any]) -> None:
         """Show those of the values that have a field, with no signal."""
         with silently(self):
             for name in values.keys() & self.fields.keys():
                 self.fields[name].show(values[name])
+                self._as_shown[name] = self.fields[name].read()

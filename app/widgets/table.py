@@ -106,7 +106,8 @@ class TableView(QTableView):
         count, measure = self.rows.rowCount(), self.fontMetrics().horizontalAdvance
         sample = {*range(min(count, _ROWS_MEASURED)), *range(0, count, count // _ROWS_MEASURED + 1)}
         for column, name in enumerate(self.rows.names):
-            widest = max(measure(text) for text in {name, *(self.rows.text(row, column) for row in sample)})
+            texts = {*name.split("\n"), *(self.rows.text(row, column) for row in sample)}
+            widest = max(map(measure, texts))
             self.setColumnWidth(column, min(widest + 13, 340))
 
     def _row_chosen(self, index: QModelIndex) -> None:

@@ -1,7 +1,5 @@
 """The draft's files by their role. Each can be removed, and more can be chosen."""
 
-import os
-from collections.abc import Sequence
 from pathlib import Path
 
 from PySide6.QtCore import Qt
@@ -11,6 +9,7 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 from ....analysis.core.parameters import parameters_of
 from ....analysis.data.source import Source
 from ....analysis.data.unused import unused_defaults
+from ....analysis.importing.sources.name_parts import short_names
 from ...dialogs import files
 from ...state.cell import on_change
 from ...state.draft import Draft
@@ -31,10 +30,11 @@ _WHILE_EMPTY = {
 _MAX_UNFOLDED = 3
 
 
-def _roles() -> list[str]:
+def file_roles() -> list[str]:
     """The settings of a source that are files. The atlas is chosen beside the brain."""
     parameters = parameters_of(Source).values()
-    return [p.name for p in parameters if p.name == "mask" or (p.kind is Path and p.name != "atlas_labels")]
+    roles = [parameter.name for parameter in parameters if parameter.kind is Path or parameter.name == "mask"]
+    return [role for role in roles if role != "atlas_labels"]
 
 
 def _paths(source: Source, role: str) -> tuple[Path, ...]:
@@ -50,18 +50,11 @@ def _worth_offering(source: Source) -> set[str]:
     """The roles to offer while they are empty."""
     if not source.origin:
         return {"images", "events", "labels", "participants", "mask"}
+    if source.first_levels:
+        return {"participants", "mask"}
     if source.bids or source.groups or source.spm:
         return {"confounds", "mask"}
     return {"images", "confounds", "mask"}
-
-
-def _short_names(paths: Sequence[Path]) -> list[str]:
-    """The files' names, with as much of their folders as tells them apart."""
-    names = [path.name for path in paths]
-    if len(set(names)) == len(names):
-        return names
-    shared = os.path.commonprefix([str(path) for path in paths]).rfind(os.sep) + 1
-    return [str(path)[shared:] for path in paths]
 
 
 class FileList(QTreeWidget):
@@ -82,11 +75,12 @@ class FileList(QTreeWidget):
         self.header().setMinimumSectionSize(24)
         self.header().setDefaultSectionSize(24)
         self.header().setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
-        for role in _roles():
+        for role in file_roles():
             item = self.rows[role] = QTreeWidgetItem(self)
             item.setData(NAME, _ROLE, role)
-            item.setIcon(CHOOSE, icon("folder-open-outline"))
-            item.setToolTip(CHOOSE, tip(f"Choose. {parameters_of(Source)[role].help}"))
+            if role != "pattern":  # It is typed.
+                item.setIcon(CHOOSE, icon("folder-open-outline"))
+                item.setToolTip(CHOOSE, tip(f"Choose. {parameters_of(Source)[role].help}"))
         self.itemClicked.connect(self._clicked)
         on_change([draft.source, draft.outlook], self._show)
         self._show()
@@ -122,7 +116,7 @@ class FileList(QTreeWidget):
             return
         item.setText(NAME, f"{title} ({len(paths):,})")
         children = []
-        for path, name in zip(paths, _short_names(paths), strict=True):
+        for path, name in zip(paths, short_names(paths), strict=True):
             child = QTreeWidgetItem([name])
             child.setData(NAME, _ROLE, role)
             child.setData(NAME, _PATH, str(path))
@@ -135,7 +129,7 @@ class FileList(QTreeWidget):
     def _clicked(self, item: QTreeWidgetItem, column: int) -> None:
         if column == REMOVE:
             self._remove([item])
-        elif column == CHOOSE and item.parent() is None:
+        elif column == CHOOSE and not item.icon(CHOOSE).isNull():
             self._choose(item.data(NAME, _ROLE))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:

@@ -1,7 +1,9 @@
 """The Data page: files and settings on the left, and on the right the plan that they make."""
 
+from pathlib import Path
+
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
+from PySide6.QtWidgets import QLineEdit, QSplitter, QTabWidget, QWidget
 
 from ....analysis.core.errors import Question
 from ....analysis.core.notices import as_notice
@@ -57,11 +59,13 @@ class DataPage(QWidget):
         )
         refresh = icon_button("refresh", "Read the files again, after changing them", self.refresh_wanted.emit)
         self.files, self.settings = FileList(self._draft, chooser), SourceSettings(self._draft)
-        self._editors = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
-        self._editors.addWidget(self.files)
-        self._editors.addWidget(self.settings)
-        self._editors.setSizes([1000, 2200])
-        left = column(row(self.add_files, self.add_folder, None, refresh), (self._editors, 1), spacing=8)
+        self.pattern = QLineEdit(placeholderText="Or type a pattern: study/{label}/{subject}/con_*.nii")
+        self.pattern.returnPressed.connect(self._add_pattern)
+        editors = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        editors.addWidget(column((self.files, 1), self.pattern))
+        editors.addWidget(self.settings)
+        editors.setSizes([1000, 2200])
+        left = column(row(self.add_files, self.add_folder, None, refresh), (editors, 1), spacing=8)
         left.setFixedWidth(360)
         return left
 
@@ -89,6 +93,10 @@ class DataPage(QWidget):
         buttons = row(None, self.status, self.cancel, self.ok, spacing=10)
         return column(*messages, (self.tabs, 100), (self._invitation, 100), None, buttons, spacing=8)
 
+    def _add_pattern(self) -> None:
+        if self.pattern.text().strip():
+            self.paths_chosen.emit([Path(self.pattern.text().strip())])
+
     def _edit_samples(self, row: int, column: str, text: str) -> None:
         assert self.samples.listing
         column = column.lower()
@@ -114,6 +122,7 @@ class DataPage(QWidget):
             self.tabs.setTabVisible(self.tabs.indexOf(tab), preview is not None)
         self.tabs.setVisible(has_plan or preview is not None)
         self._invitation.setVisible(draft.is_empty and self.tabs.isHidden())
+        self.pattern.setVisible(draft.is_empty or bool(draft.source.value.pattern))
         self.settings.setEnabled(not draft.is_empty)
         self._show_buttons()
 

@@ -1,25 +1,112 @@
-"""The plan: each image with what goes with it, and then what was left out."""
+"""The plan: each image with what goes with it, and then what was left out. Any of its cells can be corrected."""
 
-from PySide6.QtWidgets import QWidget
+from functools import partial
 
+import pandas as pd
+from PySide6.QtCore import QModelIndex, QPoint, Qt
+from PySide6.QtWidgets import QMenu, QWidget
+
+from ....analysis.data.corrections import COLUMNS, parse_correction, with_correction
+from ....analysis.report.plan_listing import FILE_COLUMNS, left_out_listing, plan_listing
 from ...dialogs import files
 from ...state.session import Session
-from ...widgets.basics import column
+from ...widgets.basics import button, column, label, row
 from ...widgets.table import TableView
+
+_HELP = "Double-click a subject, a run or a file to correct it, in all the selected rows."
+_MAX_LEFT_OUT_ROWS = 6
 
 
 class PlanView(QWidget):
-    """Shows the draft's plan."""
+    """Shows the draft's plan or, while the draft is the open data, the plan that this was loaded by."""
 
     def __init__(self, session: Session, chooser: files.FileChooser) -> None:
         super().__init__()
-        self._session, self._chooser = session, chooser
-        self.table = TableView()
-        column(self.table, into=self)
+        self._session, self._draft, self._chooser = session, session.draft, chooser
+        self._plan: pd.DataFrame | None = None
+        self.columns: list[str] = []  # the plan's name for each column on show
+        self.table, self.left_out = TableView(), TableView()
+        self.table.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.table.customContextMenuRequested.connect(self._offer_at)
+        self.table.doubleClicked.connect(self._offer_files)
+        self.table.rows.edited.connect(self._typed)
+        self.left_out.horizontalHeader().setStretchLastSection(True)
+        self.menu = QMenu(self)
+        self.undo = button("", lambda: self._draft.edit(correct=()), "link")
+        self._left_out_title = label(role="headline")
+        below = row((label(_HELP, "muted", wrap=True), 1), self.undo)
+        column((self.table, 1), below, self._left_out_title, self.left_out, into=self)
 
     def refresh(self) -> bool:
         """Show the plan, and say whether there is one."""
-        preview = self._session.draft.outlook.value.preview
-        if preview and preview.pairing is not self.table.listing:
-            self.table.show_listing(preview.pairing)
-        return preview is not None
+        plan, left_out = self._tables()
+        n_corrected = len(self._draft.source.value.correct)
+        self.undo.setText(f"Undo the corrections ({n_corrected})")
+        self.undo.setVisible(bool(n_corrected))
+        if plan is not None and plan is not self._plan:
+            self._show_plan(plan)
+            self._show_left_out(left_out)
+        self._plan = plan
+        return plan is not None
+
+    def _tables(self) -> tuple[pd.DataFrame | None, pd.DataFrame | None]:
+        outlook = self._draft.outlook.value
+        return outlook.plan, outlook.left_out
+
+    def _show_plan(self, plan: pd.DataFrame) -> None:
+        listing, self.columns = plan_listing(plan)
+        headings = dict(zip(self.columns, listing.table, strict=True))
+        self.table.rows.editable = (headings["subject"], headings["run"])
+        self.table.show_listing(listing)
+
+    def _show_left_out(self, left_out: pd.DataFrame | None) -> None:
+        n_files = 0 if left_out is None else len(left_out)
+        self._left_out_title.setVisible(n_files > 0)
+        self.left_out.setVisible(n_files > 0)
+        if left_out is None:
+            return
+        self._left_out_title.setText(f"Left out ({n_files:,})")
+        self.left_out.show_listing(left_out_listing(left_out))
+        row_height = self.left_out.verticalHeader().defaultSectionSize()
+        self.left_out.setFixedHeight((min(n_files, _MAX_LEFT_OUT_ROWS) + 1) * row_height + 6)
+
+    def _images(self, row: int) -> list[str]:
+        assert self._plan is not None
+        return self._plan["image"].iloc[self.table.rows_with(row)].tolist()
+
+    def _typed(self, row: int, heading: str, text: str) -> None:
+        self._correct(self._images(row), self.columns[self.table.rows.names.index(heading)], text)
+
+    def _offer_files(self, index: QModelIndex) -> None:
+        if self.columns[index.column()] in FILE_COLUMNS:
+            self._offer_at(self.table.visualRect(index).center())
+
+    def _offer_at(self, point: QPoint) -> None:
+        index = self.table.indexAt(point)
+        if not index.isValid() or self.columns[index.column()] not in COLUMNS:
+            return
+        name, images = self.columns[index.column()], self._images(index.row())
+        self.menu.clear()
+        if name in FILE_COLUMNS:
+            self.menu.addAction("Choose another file…", partial(self._choose_file, images, name))
+            self.menu.addAction("Use none", partial(self._correct, images, name, ""))
+        else:
+            self.menu.addAction(f"Type the {name}", partial(self.table.edit, index))
+        corrections, chosen = self._draft.source.value.correct, {(image, name) for image in images}
+        others = [text for text in corrections if parse_correction(text)[:2] not in chosen]
+        if len(others) < len(corrections):
+            self.menu.addAction("Undo the correction", partial(self._draft.edit, correct=others))
+        self.menu.popup(self.table.viewport().mapToGlobal(point))
+
+    def _choose_file(self, images: list[str], name: str) -> None:
+        kinds = files.IMAGES if name == "mask" else files.TABLES
+        path = self._chooser.one(f"The {name} of {images[0]}", kinds)
+        if path:
+            self._correct(images, name, str(path))
+
+    def _correct(self, images: list[str], name: str, value: str) -> None:
+        corrections = self._draft.source.value.correct
+        for image in images:
+            corrections = with_correction(corrections, image, name, value)
+        self._draft.edit(correct=corrections)

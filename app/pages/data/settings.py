@@ -11,25 +11,32 @@ from ...state.cell import on_change
 from ...state.draft import Draft
 from ...widgets.basics import column, refill, scrolling
 from ...widgets.form import Form
+from .file_list import file_roles
 
-_MAX_TICKS = 24  # More subjects than this are typed.
+_MAX_TICKS = 24  # More than this many choices are typed.
+_SPACE_TAB = ["auto_mask", "mask_threshold", "smoothing"]
+_SET_ELSEWHERE = ("atlas", "atlas_labels", "regions", "correct")
 
 
-def _relevant_settings(source: Source, choices: dict[str, list[str]], hidden: set[str]) -> dict[str, list[str]]:
-    """By tab, so that nobody is asked about what their files do not have."""
-    design = [name for name in ("subjects", "task", "bids_space") if len(choices.get(name, ())) > 1]
-    design.append("label_column")
-    if source.repeated_scans:
-        design.append("repeated_scans")
-    if "subjects" in design or source.labels or source.events:
-        design.append("each_subject")
+def _design_settings(source: Source, choices: dict[str, list[str]]) -> list[str]:
+    """Nobody is asked about what their files do not have."""
+    names = [name for name in ("contrasts", "subjects", "task", "bids_space") if len(choices.get(name, ())) > 1]
+    names.append("label_column")
+    if "subjects" in names or source.labels or source.events:
+        names.append("each_subject")
     if source.labels or source.participants:
-        design += ["continuous", "median_split", "subject_column", "run_column"]
-    design.append("onset_units")
-    if source.kind or not (source.bids or source.events or source.onsets):
-        design.append("kind")
-    design += ["space", "rename", "letter_case", "tr", "lag", "samples", "t_baseline"]
-    return {"Design": [name for name in design if name not in hidden], "Space": ["mask_threshold", "smoothing"]}
+        names += ["continuous", "median_split", "subject_column", "run_column"]
+    names.append("onset_units")
+    if not (source.bids or source.events or source.onsets or source.first_levels):
+        names.append("kind")
+    names += ["space", "rename", "letter_case", "tr", "lag", "samples", "t_baseline"]
+
+    # Whatever else an answer or a saved analysis has set is shown too, so that it can be undone.
+    shown = {*names, *_SPACE_TAB, *_SET_ELSEWHERE, *file_roles()}
+    for name, parameter in parameters_of(Source).items():
+        if name not in shown and getattr(source, name) != parameter.default:
+            names.append(name)
+    return names
 
 
 class SourceSettings(QTabWidget):
@@ -41,7 +48,7 @@ class SourceSettings(QTabWidget):
         self.grey_matter = QCheckBox("Grey matter only (MNI space)")
         self.grey_matter.clicked.connect(lambda ticked: draft.edit(mask=GREY_MATTER if ticked else None))
         self.cleaning = Form(parameters_of(Cleaning).values())
-        self.cleaning.changed.connect(lambda: draft.edit(cleaning=self.cleaning.values()))
+        self.cleaning.changed.connect(self._edit_cleaning)
         self.forms: dict[str, Form] = {}
         self._built_for: Any = None
         self._holders = {"Design": column(), "Space": column()}
@@ -51,11 +58,15 @@ class SourceSettings(QTabWidget):
         on_change([draft.source, draft.outlook], self._show)
         self._show()
 
+    def _edit_cleaning(self) -> None:
+        self._draft.edit(cleaning=dict(self._draft.source.value.cleaning) | self.cleaning.changes())
+
     def _show(self) -> None:
         source, choices = self._draft.source.value, self._draft.outlook.value.choices
         hidden = unused_defaults(source, self._draft.kind)
         self.setTabVisible(self._cleaning_tab, "cleaning" not in hidden)
-        by_tab = _relevant_settings(source, choices, hidden)
+        design = [name for name in _design_settings(source, choices) if name not in hidden]
+        by_tab = {"Design": design, "Space": _SPACE_TAB}
         if (by_tab, choices) != self._built_for:
             self._built_for = (by_tab, choices)
             self._build(by_tab, choices)
@@ -65,10 +76,12 @@ class SourceSettings(QTabWidget):
         self.grey_matter.setChecked(source.mask == GREY_MATTER)
 
     def _build(self, by_tab: dict[str, list[str]], choices: dict[str, list[str]]) -> None:
-        if len(choices.get("subjects", ())) > _MAX_TICKS:
-            choices = choices | {"subjects": []}
         parameters = parameters_of(Source)
+        choices = dict(choices)
+        for name, parameter in parameters.items():
+            if parameter.many and len(choices.get(name, ())) > _MAX_TICKS:
+                del choices[name]
         for tab, names in by_tab.items():
             form = self.forms[tab] = Form([parameters[name] for name in names], choices)
-            form.changed.connect(lambda form=form: self._draft.edit(**form.values()))
+            form.changed.connect(lambda form=form: self._draft.edit(**form.changes()))
             refill(self._holders[tab], [form])
