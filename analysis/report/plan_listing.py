@@ -17,7 +17,7 @@ def plan_listing(plan: pd.DataFrame) -> tuple[Listing, list[str]]:
     shown = {"image": ("Image", plan["image"])}
     has_volumes = bool((plan["volumes"] > 1).any())
     if has_volumes:
-        shown["volumes"] = ("Volumes", plan["volumes"])
+        shown["volumes"] = ("Volumes", plan["volumes"].astype(str))
     shown["labels"] = ("Labels", plan["labels"])
     for name in COLUMNS:
         is_empty = not plan[name].any()

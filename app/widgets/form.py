@@ -176,7 +176,7 @@ class Form(QWidget):
         return {name: field.read() for name, field in self.fields.items()}
 
     def changes(self) -> dict[str, Any]:
-        """Only what the analyst has edited. A field may not give back what it was shown, such as a name with a comma."""
+        """Only what the analyst has edited. A field of text would split a name that has a comma in it."""
         return {name: value for name, value in self.values().items() if value != self._as_shown[name]}
 
     def show_values(self, values: Mapping[str, Any]) -> None:

@@ -84,8 +84,9 @@ class TableView(QTableView):
 
     target_chosen = Signal(object)
 
-    def __init__(self) -> None:
+    def __init__(self, padding: int = 13) -> None:
         super().__init__(showGrid=False, wordWrap=False)
+        self._padding = padding
         self.listing: Listing | None = None
         self.rows = ListingModel(self)
         self.setModel(self.rows)
@@ -108,7 +109,7 @@ class TableView(QTableView):
         for column, name in enumerate(self.rows.names):
             texts = {*name.split("\n"), *(self.rows.text(row, column) for row in sample)}
             widest = max(map(measure, texts))
-            self.setColumnWidth(column, min(widest + 13, 340))
+            self.setColumnWidth(column, min(widest + self._padding, 340))
 
     def _row_chosen(self, index: QModelIndex) -> None:
         if index.isValid() and self.listing and self.listing.targets is not None:

@@ -27,7 +27,6 @@ _WHILE_EMPTY = {
     "confounds": "none",
     "mask": "automatic",
 }
-_MAX_UNFOLDED = 3
 
 
 def file_roles() -> list[str]:
@@ -97,7 +96,6 @@ class FileList(QTreeWidget):
 
     def _fill(self, item: QTreeWidgetItem, role: str, paths: tuple[Path, ...]) -> None:
         title = parameters_of(Source)[role].title
-        was_unfolded = item.isExpanded() and item.childCount() > _MAX_UNFOLDED
         item.takeChildren()
         for column in (NAME, REMOVE):
             item.setToolTip(column, "")
@@ -114,9 +112,10 @@ class FileList(QTreeWidget):
             item.setText(NAME, f"{title}: {paths[0].name}")
             item.setToolTip(NAME, tip(str(paths[0])))
             return
-        item.setText(NAME, f"{title} ({len(paths):,})")
+        names = short_names(paths)
+        item.setText(NAME, f"{title} ({len(paths):,}): {names[0]}, …")
         children = []
-        for path, name in zip(paths, short_names(paths), strict=True):
+        for path, name in zip(paths, names, strict=True):
             child = QTreeWidgetItem([name])
             child.setData(NAME, _ROLE, role)
             child.setData(NAME, _PATH, str(path))
@@ -124,7 +123,6 @@ class FileList(QTreeWidget):
             child.setIcon(REMOVE, cross)
             children.append(child)
         item.addChildren(children)
-        item.setExpanded(was_unfolded or len(paths) <= _MAX_UNFOLDED)
 
     def _clicked(self, item: QTreeWidgetItem, column: int) -> None:
         if column == REMOVE:

@@ -75,12 +75,12 @@ class DataPage(QWidget):
         self.problem = Banner("error", closable=False)
         self._invitation = row(None, label(_INVITATION, "muted"), None)
 
-        self.plan, self.samples = PlanView(self._session, self._chooser), TableView()
+        self.plan, self.samples = PlanView(self._session, self._chooser), TableView(padding=24)
         self.samples.setToolTip("Double-click a label to change it, in all the selected rows.")
         self.samples.rows.edited.connect(self._edit_samples)
         self.design, self.mask_view = ChartView(), Still()
         self.design.setFixedHeight(150)
-        self._pictures = column(self.design, (self.mask_view, 1))
+        self._pictures = column(self.design, (self.mask_view, 1), margin=6)
         self.tabs = QTabWidget()
         self.tabs.addTab(self.plan, "Plan")
         self.tabs.addTab(self.samples, "Samples")
@@ -123,7 +123,7 @@ class DataPage(QWidget):
         self.tabs.setVisible(has_plan or preview is not None)
         self._invitation.setVisible(draft.is_empty and self.tabs.isHidden())
         self.pattern.setVisible(draft.is_empty or bool(draft.source.value.pattern))
-        self.settings.setEnabled(not draft.is_empty)
+        self.settings.setVisible(not draft.is_empty)
         self._show_buttons()
 
     def _headline(self) -> str:

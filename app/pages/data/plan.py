@@ -25,7 +25,7 @@ class PlanView(QWidget):
         self._session, self._draft, self._chooser = session, session.draft, chooser
         self._plan: pd.DataFrame | None = None
         self.columns: list[str] = []  # the plan's name for each column on show
-        self.table, self.left_out = TableView(), TableView()
+        self.table, self.left_out = TableView(padding=24), TableView(padding=24)
         self.table.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.table.customContextMenuRequested.connect(self._offer_at)
@@ -35,7 +35,7 @@ class PlanView(QWidget):
         self.menu = QMenu(self)
         self.undo = button("", lambda: self._draft.edit(correct=()), "link")
         self._left_out_title = label(role="headline")
-        below = row((label(_HELP, "muted", wrap=True), 1), self.undo)
+        below = row((label(_HELP, "muted", wrap=True), 1), self.undo, margin=6)
         column((self.table, 1), below, self._left_out_title, self.left_out, into=self)
 
     def refresh(self) -> bool:
