@@ -17,7 +17,7 @@ from .classifiers.features import Features
 from .core.arrays import Array
 from .core.errors import InputError
 from .data.source import REST
-from .files.images import geometry_of
+from .files.headers import geometry_of
 from .files.provenance import Provenance, provenance_in
 from .model import Model
 from .preprocessing.training import Training

@@ -48,6 +48,8 @@ def reading(path: Path, what: str) -> Iterator[None]:
     """Turn whatever a library raises over a bad file into a message that names the file."""
     if path.is_dir():
         raise InputError(f"{path}: this is a folder, not {what}.")
+    if path.is_symlink() and not path.exists():
+        raise InputError(f"{path}: it links to a file that is not there. In a DataLad data set, get its content first.")
     if not path.is_file():
         raise InputError(f"{path}: no such file.")
     if path.stat().st_size == 0:

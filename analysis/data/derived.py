@@ -10,7 +10,7 @@ import numpy as np
 from ..core.errors import reading
 from ..core.parallel import parallel_map
 from ..files.checksums import checksum
-from ..files.images import ImageFile, is_image
+from ..files.images import ImageFile, is_header, is_image
 from ..files.provenance import Provenance, read_provenance
 from ..files.tables import read_text
 from ..space.fingerprints import N_SUMS, file_fingerprints
@@ -31,7 +31,7 @@ class DerivedInput:
 
 def holds_voxels(path: Path) -> bool:
     """Whether a file has image data. The .hdr files of different images are often the same, byte for byte."""
-    return is_image(path) and ".hdr" not in path.name.lower()
+    return is_image(path) and not is_header(path)
 
 
 def provenance_of_files(checksums: dict[Path, str]) -> Provenance:

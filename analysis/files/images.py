@@ -1,26 +1,43 @@
 """Images: the header at once, the voxels as a stream of volumes."""
 
-import contextlib
+import bz2
+import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import nibabel as nib
 import numpy as np
 from isal import igzip
+from nibabel.brikhead import AFNIImage
 
 from ..core import progress
 from ..core.arrays import Array
 from ..core.errors import InputError, reading
+from .headers import (  # noqa: F401
+    ALIGNED_CODE,
+    MNI_CODE,
+    SCANNER_CODE,
+    Geometry,
+    clock_of,
+    geometry_of,
+    is_usable,
+    placed_by_spm,
+    spm_matrices,
+)
 
-IMAGE_SUFFIXES = (".nii", ".nii.gz", ".hdr", ".img", ".hdr.gz", ".img.gz", ".mgz", ".mgh")
+IMAGE_SUFFIXES = (
+    *(".nii", ".nii.gz", ".nii.bz2", ".mgz", ".mgh"),
+    *(".hdr", ".img", ".hdr.gz", ".img.gz"),
+    *(".head", ".brik", ".brik.gz", ".brik.bz2"),
+)
 MAX_GRID_VOXELS = 512**3
-SCANNER_CODE, ALIGNED_CODE, MNI_CODE = 1, 2, 4
 _BLOCK_BYTES = 4_000_000
-_SECONDS = {"msec": 1e-3, "usec": 1e-6}
-_MILLIMETRES = {"meter": 1e3, "micron": 1e-3}
+_OPENERS = {".gz": igzip.open, ".mgz": igzip.open, ".bz2": bz2.open}
+# Neither method can shrink a file by more, so its size bounds what a header may claim.
+_MAX_COMPRESSION = {".gz": 1100, ".mgz": 1100, ".bz2": 2_000_000}
+_OTHER_HALF = {".hdr": ".img", ".img": ".hdr", ".head": ".BRIK", ".brik": ".HEAD"}
 
 
 def is_image(path: Path) -> bool:
@@ -36,66 +53,33 @@ def image_stem(path: Path) -> str:
     return path.stem
 
 
-@dataclass(frozen=True, eq=False)
-class Geometry:
-    """Where a file's voxels are, in its own storage order, with what an export must repeat."""
-
-    shape: tuple[int, int, int]
-    sform: Array
-    qform: Array
-    sform_code: int = ALIGNED_CODE
-    qform_code: int = ALIGNED_CODE
-    unit: str = "mm"
-    sides_certain: bool = True  # whether the header settles which side is left
-
-    @property
-    def affine(self) -> Array:
-        """From stored indices to millimetres."""
-        scale = _MILLIMETRES.get(self.unit, 1.0)
-        return np.diag([scale, scale, scale, 1.0]) @ self.sform
-
-    def image(self, volume: Array) -> nib.Nifti1Image:
-        """`volume` under a fresh header, so that no scaling or intent of the source carries over."""
-        image = nib.Nifti1Image(volume, None, dtype=volume.dtype)
-        image.set_qform(self.qform, self.qform_code)
-        image.set_sform(self.sform, self.sform_code)
-        image.header.set_xyzt_units(self.unit)
-        return image
+def _pair_suffix(path: Path) -> str:
+    """The extension without that of compression."""
+    return path.name[len(image_stem(path)) :].lower().removesuffix(".gz").removesuffix(".bz2")
 
 
-def _settles_sides(path: Path) -> bool:
-    """Analyze records no orientation. SPM's file beside it does in `mat`; its older `M` leaves the flip out."""
-    if not path.exists() or not path.stat().st_size:
-        return False
-    from scipy.io import whosmat  # slow to import, and seldom used
-
-    return any(name == "mat" for name, *_ in whosmat(path))
+def is_header(path: Path) -> bool:
+    """Whether this is the half of a pair of files that holds no voxels."""
+    return _pair_suffix(path) in (".hdr", ".head")
 
 
-def geometry_of(image: Any, shape: tuple[int, int, int]) -> Geometry:
-    """The geometry of a nibabel image."""
-    header, affine = image.header, np.asarray(image.affine, float)
-    if not isinstance(header, nib.Nifti1Header):
-        mat = image.file_map.get("mat")
-        certain = isinstance(image, nib.MGHImage) or bool(mat and mat.filename and _settles_sides(Path(mat.filename)))
-        return Geometry(shape, affine, affine, sides_certain=certain)
-    sform_code, qform_code = int(header["sform_code"]), int(header["qform_code"])
-    qform = affine
-    # Rounding can leave a quaternion that is no rotation. The sform, which placed the image, then serves for both.
-    with contextlib.suppress(ValueError):
-        if qform_code:
-            qform = header.get_qform()
-    certain = bool(sform_code or qform_code) and np.linalg.det(qform) * np.linalg.det(affine) > 0
-    unit = header.get_xyzt_units()[0]
-    return Geometry(shape, affine, qform, sform_code or qform_code, qform_code or sform_code, unit, bool(certain))
+def _refuse_half_a_pair(path: Path) -> None:
+    other = _OTHER_HALF.get(_pair_suffix(path))
+    if other is None or not path.exists():
+        return
+    stem = image_stem(path)
+    spellings = itertools.product((other.lower(), other.upper()), ("", ".gz", ".GZ", ".bz2"))
+    if not any(path.with_name(stem + suffix + compression).exists() for suffix, compression in spellings):
+        raise InputError(f"{path}: this is half of an image. Put {stem}{other} beside it.")
 
 
-def _time_unit(image: Any) -> str:
-    if isinstance(image, nib.MGHImage):
-        return "msec"
-    if isinstance(image.header, nib.Nifti1Header):
-        return image.header.get_xyzt_units()[1]
-    return ""
+def _load(path: Path) -> Any:
+    image = nib.load(path)
+    if isinstance(image, nib.Cifti2Image | nib.GiftiImage):
+        raise InputError(f"{path}: it holds data on a surface. Give the volumes that it was made from.")
+    if not isinstance(image, nib.AnalyzeImage | nib.MGHImage | AFNIImage):
+        raise InputError(f"{path}: only NIfTI, Analyze, AFNI and MGZ volumes can be read.")
+    return image
 
 
 class ImageFile:
@@ -103,46 +87,52 @@ class ImageFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        _refuse_half_a_pair(path)
         with reading(path, "an image"):
-            image: Any = nib.load(path)
-            if not isinstance(image, nib.AnalyzeImage | nib.MGHImage):
-                raise InputError(f"{path}: only NIfTI, Analyze and MGZ volumes can be read.")
+            image = _load(path)
             shape = [int(length) for length in image.shape]
             while len(shape) < 3:
                 shape.append(1)
             x, y, z, *extra_axes = shape
             self._proxy: Any = image.dataobj
+            self._volume_scales = getattr(self._proxy, "scaling", None)  # AFNI scales each volume by itself.
             self.geometry = geometry_of(image, (x, y, z))
             self.n_volumes = math.prod(extra_axes)
             self.data_path = Path(str(image.file_map["image"].filename))
             named = [Path(str(holder.filename)) for holder in image.file_map.values()]
             self.files = [file for file in named if file.exists()]
-            self.time_unit = _time_unit(image)
-            self.tr = 0.0
+            self.tr, self.start_time, self.time_unit = 0.0, 0.0, ""
             if extra_axes:
-                self.tr = float(image.header.get_zooms()[3]) * _SECONDS.get(self.time_unit, 1.0)
+                self.tr, self.start_time, self.time_unit = clock_of(image)
             self._check(extra_axes)
+            self._follow_spm(path.with_name(image_stem(path) + ".mat"))
+
+    def _follow_spm(self, mat_path: Path) -> None:
+        """A header has room for one position, so SPM keeps those of a 4-D file's volumes beside it."""
+        if self.n_volumes == 1:
+            return
+        matrices = spm_matrices(mat_path)
+        if matrices is None:
+            return
+        self.geometry = placed_by_spm(self.geometry, matrices, self.n_volumes, self.path)
+        if not is_usable(self.geometry.affine):
+            raise InputError(f"{mat_path}: it gives no usable voxel positions for {self.path.name}.")
+        if mat_path not in self.files:
+            self.files.append(mat_path)
 
     def _check(self, extra_axes: list[int]) -> None:
-        affine, size = self.geometry.affine, math.prod(self.geometry.shape)
+        size = math.prod(self.geometry.shape)
         if sum(length > 1 for length in extra_axes) > 1:
             raise InputError(f"{self.path}: it has more than four dimensions.")
         if self._proxy.dtype.kind not in "iuf":
             raise InputError(f"{self.path}: its voxels are colours or complex numbers, not intensities.")
-        if not np.isfinite(affine).all() or np.linalg.matrix_rank(affine[:3, :3]) < 3:
+        if not is_usable(self.geometry.affine) or np.linalg.matrix_rank(self.geometry.affine[:3, :3]) < 3:
             raise InputError(f"{self.path}: its header gives no usable voxel positions.")
         if min(*self.geometry.shape, self.n_volumes) < 1 or size > MAX_GRID_VOXELS:
             raise InputError(f"{self.path}: a volume must have from 1 to 512³ voxels, not {self.geometry.shape}.")
-        # Deflate cannot shrink by more than about 1,032 to 1, so this also bounds a compressed file.
-        max_bytes = self.data_path.stat().st_size
-        if self._compressed:
-            max_bytes *= 1100
+        max_bytes = self.data_path.stat().st_size * _MAX_COMPRESSION.get(self.data_path.suffix.lower(), 1)
         if self._proxy.offset + size * self.n_volumes * self._proxy.dtype.itemsize > max_bytes:
             raise InputError(f"{self.path}: the file is truncated: it is shorter than its header says.")
-
-    @property
-    def _compressed(self) -> bool:
-        return self.data_path.suffix.lower() in (".gz", ".mgz")
 
     @property
     def scaling(self) -> tuple[float, float]:
@@ -160,7 +150,7 @@ class ImageFile:
         """A few volumes at a time, unscaled, each flat with x fastest."""
         size, dtype = math.prod(self.geometry.shape), self._proxy.dtype
         step = max(at_least, _BLOCK_BYTES // (size * dtype.itemsize))
-        opener: Any = igzip.open if self._compressed else open
+        opener: Any = _OPENERS.get(self.data_path.suffix.lower(), open)
         with reading(self.data_path, "an image"), opener(self.data_path, "rb") as stream:
             stream.seek(self._proxy.offset)
             for start in range(0, self.n_volumes, step):
@@ -172,7 +162,10 @@ class ImageFile:
                     data = b""
                 if len(data) < n_bytes:
                     raise InputError(f"{self.path}: the file is truncated. Copy or export it again.")
-                yield np.frombuffer(data, dtype).reshape(-1, size)
+                block = np.frombuffer(data, dtype).reshape(-1, size)
+                if self._volume_scales is not None:
+                    block = block * self._volume_scales[start : start + step, None].astype(np.float32)
+                yield block
             stream.read(1)  # Reaching the end makes gzip verify its checksum.
 
     def volumes(self) -> Iterator[Array]:

@@ -46,6 +46,33 @@ def _tidy(cell: str) -> str:
     return unicodedata.normalize("NFC", cell).replace("\xa0", " ").strip()
 
 
+def _split_rows(lines: list[str], delimiter: str) -> Rows:
+    """The cells of each row. A quotation mark that opens no well-formed cell is text, so it swallows no row."""
+    marks_per_row = Counter(line.count(delimiter) for line in lines if line.strip())
+    usual_marks = max(marks_per_row, key=marks_per_row.__getitem__, default=0)
+    rows, start = [], 0
+    while start < len(lines):
+        remaining = (lines[index] for index in range(start, len(lines)))
+        reader = csv.reader(remaining, delimiter=delimiter, skipinitialspace=True, strict=True)
+        try:
+            row = next(reader)
+        except csv.Error:
+            row = None
+        spanned = lines[start : start + reader.line_num]
+        # A spreadsheet's cell may hold line breaks, but its lines do not each look like a row.
+        if row is None or (len(spanned) > 1 and all(line.count(delimiter) >= usual_marks for line in spanned)):
+            row, spanned = _split_loosely(lines[start], delimiter), spanned[:1]
+        rows.append(row)
+        start += len(spanned)
+    return rows
+
+
+def _split_loosely(line: str, delimiter: str) -> list[str]:
+    """One line with a stray quotation mark. Only marks that enclose a whole cell are taken off."""
+    cells = re.findall(rf' *(?:"((?:[^"]|"")*)" *|([^{delimiter}]*)){delimiter}', line.rstrip("\n") + delimiter)
+    return [quoted.replace('""', '"') or plain for quoted, plain in cells]
+
+
 def _parses(path: Path) -> list[Rows]:
     """The file's rows under each delimiter it might have."""
     with reading(path, "a table"):
@@ -60,7 +87,7 @@ def _parses(path: Path) -> list[Rows]:
         for delimiter in _DELIMITERS:
             if delimiter not in text and delimiter != "\t":  # Tabs also serve for a single column.
                 continue
-            rows = csv.reader(spaced if delimiter == " " else lines, delimiter=delimiter, skipinitialspace=True)
+            rows = _split_rows(spaced if delimiter == " " else lines, delimiter)
             parses.append([[_tidy(cell) for cell in row] for row in rows])
         return parses
 

@@ -8,7 +8,8 @@ from ..core import progress
 from ..core.arrays import Array
 from ..core.errors import InputError
 from ..core.parallel import kernel, parallel_map
-from ..files.images import Geometry, ImageFile
+from ..files.headers import Geometry
+from ..files.images import ImageFile
 from ..space.fingerprints import N_SUMS, Fingerprinter
 from ..space.grid import Grid, Resampler, same_geometry
 from .plan import Plan

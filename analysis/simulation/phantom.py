@@ -11,7 +11,7 @@ from ..core.parallel import parallel_map
 from ..data.dataset import Dataset
 from ..data.run_fit import RunFit
 from ..data.source import REST, Simulation, Source
-from ..files.images import MNI_CODE, Geometry
+from ..files.headers import MNI_CODE, Geometry
 from ..importing.events import DEFAULT_LAG, label_volumes
 from ..importing.load import derived_atlas, regions_for
 from ..importing.masks import region_mask

@@ -8,7 +8,7 @@ from propcache import cached_property
 from scipy import ndimage
 
 from ..core.arrays import Array
-from ..files.images import Geometry
+from ..files.headers import Geometry
 from .grid import Grid, Index
 
 # The axes that run across and up the page when looking along each axis.

@@ -12,7 +12,8 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.parallel import kernel
-from ..files.images import Geometry, ImageFile
+from ..files.headers import Geometry
+from ..files.images import ImageFile
 from .grid import Grid, Index
 
 N_SUMS = 16

@@ -15,7 +15,7 @@ from scipy import ndimage
 
 from ..core.arrays import Array, without_nan
 from ..core.parallel import kernel
-from ..files.images import Geometry
+from ..files.headers import Geometry
 
 Index = tuple[int, int, int]
 _SAME_POSITION = 0.01  # in voxels: less than this is a header's rounding

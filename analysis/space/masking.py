@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import InputError, reading
-from ..files.images import Geometry, geometry_of
+from ..files.headers import Geometry, geometry_of
 from ..files.in_memory import check_image, is_path
 from .grid import Grid, Resampler, same_geometry
 

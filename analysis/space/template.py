@@ -8,7 +8,8 @@ from typing import Literal
 import numpy as np
 
 from ..core.arrays import Array
-from ..files.images import Geometry, ImageFile
+from ..files.headers import Geometry
+from ..files.images import ImageFile
 from .grid import Grid, Resampler
 
 

@@ -11,7 +11,7 @@ from nibabel.affines import apply_affine
 from scipy import ndimage
 
 from ..core.arrays import Array
-from ..files.images import MNI_CODE
+from ..files.headers import MNI_CODE
 from .grid import Grid
 from .template import mni_template
 

@@ -14,7 +14,7 @@ from ..data.source import Source
 from ..evaluation.cross_validation import HeldOut
 from ..evaluation.stability import Stability
 from ..evaluation.t_map import TMap
-from ..files.images import Geometry
+from ..files.headers import Geometry
 from ..files.provenance import Provenance
 from ..model import Weights
 from ..results.answer import Answer
