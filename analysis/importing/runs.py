@@ -93,6 +93,10 @@ def set_clock(run: Run, source: Source, inputs: Inputs) -> Array:
         )
     if run.timing and run.timing.in_scans:
         run.timing.events[["onset", "duration"]] *= run.tr
+    # A model that gives its own TR, as SPM's and FEAT's do, also keeps its own clock.
+    if run.image.start_time and run.timing and not (inputs.tr or "StartTime" in metadata):
+        metadata["StartTime"] = run.image.start_time
+        inputs.notices.append(f"A run's first volume is at {run.image.start_time:g} s, as its header says (toffset).")
     return (inputs.start_time or metadata.get("StartTime", 0.0)) + np.arange(len(run)) * (run.tr or np.nan)
 
 
