@@ -35,7 +35,6 @@ from .store.description_file import paths_in, with_paths
 from .store.folder import Files, result_files, save_files, summary_text
 from .store.project import SUMMARY, SavedView, project_files, read_project
 
-NO_CONDITIONS = "The images need conditions: give a label table (--labels) or events files (--events)."
 _log = logging.getLogger(__name__)
 
 
@@ -54,7 +53,9 @@ def open_data(source: Source) -> Dataset:
 def make_study(analysis: Analysis, dataset: Dataset) -> Study:
     """The study that a description makes of a data set. Designs that cannot be answered are refused here."""
     if not dataset.conditions:
-        raise InputError(NO_CONDITIONS)
+        raise InputError(
+            "The images need conditions: give a label table or events files.", hint="Use --labels or --events."
+        )
     if dataset.saved_voxels is not None:
         raise InputError("These are saved results without their images. Find the inputs again to run on them.")
     try:
@@ -65,7 +66,7 @@ def make_study(analysis: Analysis, dataset: Dataset) -> Study:
         study = Study(dataset, design, analysis.protocol)
         refuse_unanswerable(study)
     except InputError as error:
-        raise design_error(dataset, str(error)) from None
+        raise design_error(dataset, error) from None
     return study.with_equal_noise()
 
 

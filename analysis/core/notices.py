@@ -1,5 +1,6 @@
 """What the analyst should know about a result, though it stops nothing."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 # "atlas": true of the present atlas only. "space": a doubt that ends once the analyst names the space.
@@ -33,6 +34,11 @@ def as_notice(notice: str) -> Notice:
     if isinstance(notice, Notice):
         return notice
     return Notice(notice)
+
+
+def texts_of(notices: Iterable[str]) -> list[str]:
+    """The notices as the window shows them, without their hints."""
+    return [as_notice(notice).text for notice in notices]
 
 
 def kind_of(notice: str) -> NoticeKind | None:

@@ -20,7 +20,7 @@ _MAX_TREND = 0.4  # the share of the labels' variance that a slow curve in time 
 _MIN_AGREEMENT = 0.9  # runs share an order if this share of their blocks agree; a few trials may have been dropped
 _ADVICE = (
     f"Each must come at least {_MIN_ALTERNATIONS} times, spread through the run, or the order must differ from run "
-    "to run. Or leave one of the two out (--classes)."
+    "to run. Or leave one of the two out."
 )
 
 
@@ -211,5 +211,6 @@ def refuse_time_order(design: Design, timed: bool) -> None:
             first, second = (design.classes[index] for index in pair)
             raise InputError(
                 f"{where}, '{first}' and '{second}' follow from the time (as in AABB or ABBA), so drift or a "
-                f"scanner that is still settling would pass for a difference. {_ADVICE}"
+                f"scanner that is still settling would pass for a difference. {_ADVICE}",
+                hint="Choose the conditions with --classes.",
             )

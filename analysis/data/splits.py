@@ -139,7 +139,9 @@ def hold_out_within_run(design: Design, name: str, test_mask: Array, extra_gap: 
     else:  # Maps have no times. Estimates of neighbouring trials overlap, so one map on each side goes.
         time, gap = np.arange(len(test_mask)), 0.5
     if np.isnan(time).any():
-        raise InputError("Splitting within a run needs the TR, and the header gives none. Give it in seconds (--tr).")
+        raise InputError(
+            "Splitting within a run needs the TR, and the header gives none. Give it in seconds.", hint="Use --tr."
+        )
     train_mask = ~test_mask
     for run in np.unique(design.run[test_mask]):
         rows = np.flatnonzero(design.run == run)

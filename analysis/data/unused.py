@@ -1,6 +1,7 @@
 """Which settings of a source have no effect on its files. The window hides them, and analysis.toml leaves them out."""
 
-from ..core.notices import Notice
+from ..core.notices import Notice, NoticeKind
+from ..core.parameters import parameters_of
 from .source import Kind, Source
 
 _FOR_SERIES = ("cleaning", "confounds", "lag", "samples", "tr", "t_baseline")
@@ -45,14 +46,13 @@ def unused_defaults(source: Source, kind: Kind | None) -> set[str]:
 
 def unused_notices(source: Source, kind: Kind) -> list[str]:
     """A notice for each setting that was given, and has no effect."""
-    notices = []
+    notices: list[str] = []
     for name, purpose in unused_settings(source, kind).items():
         if not _is_set(source, name):
             continue
-        notice = f"--{name.replace('_', '-')} has no effect here: it is for {purpose}."
-        if name == "atlas_labels":
-            notice = Notice(notice, "atlas")
-        notices.append(notice)
+        text = f"The setting '{parameters_of(Source)[name].title}' has no effect here: it is for {purpose}."
+        notice_kind: NoticeKind | None = "atlas" if name == "atlas_labels" else None
+        notices.append(Notice(text, notice_kind, hint=f"Leave out --{name.replace('_', '-')}."))
     return notices
 
 

@@ -68,7 +68,8 @@ class Candidates:
                 pick = self.pick(study.inside(fold))
             except InputError as error:
                 raise InputError(
-                    f"The nested choice divides the training data again. Without {fold.name}: {error}"
+                    f"The nested choice divides the training data again. Without {fold.name}: {error.text}",
+                    hint=error.hint,
                 ) from None
             choose = top_voxels([self.selectors[pick.selector]], [pick.k or 1])
             (outcome,) = cross_validate(study, choose, [self.classifiers[pick.classifier]], None, [fold]).values()

@@ -86,7 +86,8 @@ def clean_run(
     if len(train) < min_volumes(basis):
         raise InputError(
             f"A run has {len(train)} volumes to fit {basis.shape[1]} cleaning regressors, which is too few. "
-            "If the files hold maps rather than time series, set the kind to maps (--kind maps)."
+            "If the files hold maps rather than time series, set the kind to maps.",
+            hint="Use --kind maps.",
         )
     solver = _solver(basis.astype(float), train, 1 + cleaning.detrend).astype(np.float32, order="C")
     resting = train[labels[rows][train] == cleaning.baseline]

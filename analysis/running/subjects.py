@@ -9,6 +9,7 @@ import psutil
 from ..core import cluster, progress
 from ..core.errors import InputError
 from ..core.journal import until_done
+from ..core.notices import Notice
 from ..core.parallel import CORES, batch_slices, parallel_map
 from ..data.source import Source
 from ..importing.one_by_one import subject_sources
@@ -67,7 +68,7 @@ def each_subject(
             outcomes[name] = with_excerpt(results, SavedView())
             matrix_bytes.append(results.dataset.values.nbytes)
         except InputError as error:
-            outcomes[name] = str(error)
+            outcomes[name] = Notice(error.text, hint=error.hint)
         with lock:
             if matrix_bytes:
                 on_update(_gather(analysis, outcomes, complete=False))

@@ -8,6 +8,7 @@ from propcache import cached_property
 
 from ..classifiers.base import Classifier
 from ..core.errors import InputError
+from ..core.notices import Notice
 from ..data.dataset import Dataset
 from ..evaluation.study import Study
 from ..preprocessing.training import Training
@@ -18,11 +19,11 @@ from ..selectors.base import Selector
 from ..selectors.ranking import Ranking
 
 
-def design_error(dataset: Dataset, problem: str) -> InputError:
+def design_error(dataset: Dataset, problem: InputError) -> InputError:
     """A problem of the design, under the name of the file that the conditions came from."""
     if dataset.source.origin:
-        return InputError(f"{dataset.source.origin}: {problem}")
-    return InputError(problem)
+        return problem.prefixed(dataset.source.origin)
+    return problem
 
 
 class Step(NamedTuple):
@@ -88,7 +89,8 @@ class Work:
         """What the analyst should be told of settings of the evaluation that have no effect."""
         protocol = self.analysis.protocol
         if protocol.test_run is not None and protocol.split != "one-run":
-            return ["--test-run has no effect here: it is for --split one-run."]
+            text = "The test run has no effect here: it is for the split one-run."
+            return [Notice(text, hint="Leave out --test-run, or add --split one-run.")]
         return []
 
     def _refuse_unsuited(self, name: str) -> None:
@@ -115,7 +117,9 @@ class Work:
             try:
                 notices += selector.check(self.study.training)
             except InputError as error:
-                raise design_error(dataset, f"{selector.name} cannot run. {error}") from None
+                raise design_error(
+                    dataset, InputError(f"{selector.name} cannot run. {error.text}", hint=error.hint)
+                ) from None
         return notices
 
     def fit_seconds(self, selector: Selector) -> float:

@@ -53,7 +53,8 @@ class Activity(Selector):
         if not self.against_zero and not training.has_rest:
             raise InputError(
                 "An activity test compares each class with rest, and there are no rest samples. Choose the rest "
-                "condition (--rest) or, for contrast maps, set the selector's against_zero."
+                "condition or, for contrast maps, set the selector to test against zero.",
+                hint=f"Use --rest, or --set {self.name}.against_zero=true.",
             )
         return []
 

@@ -101,7 +101,8 @@ def _inner_folds(training: Training) -> list[Fold]:
             return make_folds(design)
         except InputError as error:
             raise InputError(
-                f"The searchlight cross-validates inside each training fold, and one is too small: {error}"
+                f"The searchlight cross-validates inside each training fold, and one is too small: {error.text}",
+                hint=error.hint,
             ) from None
     n_folds = min(5, np.bincount(training.y).min())
     fold = assign_folds(design, design.block, n_folds, 0)

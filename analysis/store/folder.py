@@ -74,7 +74,7 @@ def _check_target(folder: Path, overwrite: bool, inputs: Collection[str | Path])
         raise InputError(f"{folder}: the folder is not empty, and holds no earlier results. Choose a new one.")
     refuse_input(folder, inputs)
     if not overwrite:
-        raise InputError(f"{folder}: the folder holds earlier results. Choose another, or add --overwrite.")
+        raise InputError(f"{folder}: the folder holds earlier results. Choose another.", hint="Or add --overwrite.")
     if os.path.ismount(folder):
         raise InputError(f"{folder}: a mount point cannot be replaced whole. Choose a folder inside it.")
     _earlier_files(folder)

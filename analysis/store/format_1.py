@@ -94,3 +94,4 @@ def upgrade_results(results: Entries) -> None:
 def upgrade_subject_list(subject_list: Entries) -> None:
     """The same for a subjects.json."""
     _add(subject_list, analysis=None, waiting=[])
+    subject_list["failures"] = {name: _notice(text) for name, text in subject_list["failures"].items()}

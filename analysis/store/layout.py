@@ -257,7 +257,7 @@ SUBJECT_LIST = Record(
     SubjectList,
     Field("analysis", OrNone(SettingsGroup(Analysis))),
     Field("subjects", TupleOf(TEXT)),
-    Field("failures", DictOf(TEXT)),
+    Field("failures", DictOf(NOTICE)),
     Field("waiting", TupleOf(TEXT)),
     Field("complete", BOOLEAN),
 )

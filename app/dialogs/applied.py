@@ -2,6 +2,7 @@
 
 from PySide6.QtWidgets import QWidget
 
+from ...analysis.core.notices import texts_of
 from ...analysis.report.charts import Listing
 from ...analysis.running.applying import Applied
 from ..widgets.basics import button, label
@@ -21,7 +22,7 @@ class AppliedDialog(Dialog):
         self.predictions.show_listing(Listing("Predictions", applied.predictions))
         export = button("Export the scores…", lambda: save("new_scores", TSV, applied.scores.copy, applied.inputs))
         self.lay_out(
-            label(" ".join(applied.notices), "muted", wrap=True),
+            label(" ".join(texts_of(applied.notices)), "muted", wrap=True),
             (self.scores, 1),
             (self.predictions, 3),
             extra=(export,),

@@ -25,9 +25,9 @@ def test_cleaning_is_recorded_only_for_time_series(make, series, tmp_path):
         ("--scaling z", True, "Leave out --scaling"),
         ("--high-pass 128", True, "for time series"),
         ("--set scors.threshold=0.5", True, "scors is not chosen"),
-        ("--tr 2", False, "--tr has no effect"),
-        ("--task faces", False, "--task has no effect"),
-        ("--test-run 1", False, "--test-run has no effect"),
+        ("--tr 2", False, "has no effect here: it is for time series. Leave out --tr."),
+        ("--task faces", False, "'Task' has no effect"),
+        ("--test-run 1", False, "Leave out --test-run"),
     ],
 )
 def test_an_option_without_effect_is_named(options, refused, said, tmp_path, capsys):

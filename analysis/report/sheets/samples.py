@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ...core.arrays import Array
+from ...core.notices import texts_of
 from ...data.dataset import run_starts
 from ..charts import Bands, Chart, Level, Listing, Sheet
 from ..colours import condition_colours
@@ -43,7 +44,7 @@ def samples_sheet(view: View) -> Sheet:
     dataset = view.dataset
     if not dataset.conditions:
         raise Empty("This image has no conditions. To analyse it, choose Open data and add labels or events.")
-    colours, notices = condition_colours(dataset), (view.results or dataset).notices
+    colours, notices = condition_colours(dataset), texts_of((view.results or dataset).notices)
     counts = Listing("Samples of each condition", dataset.counts_by_unit())
     chart = design_chart(dataset.samples, colours, dataset.kind == "series")
     return Sheet(f"{len(dataset.samples):,} samples × {dataset.n_voxels:,} voxels", [counts, chart], " ".join(notices))

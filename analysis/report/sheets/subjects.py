@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...core.notices import as_notice
 from ...results.group import count_text, in_common_space, region_counts, subject_table
 from ...results.methods import title_of
 from ...results.results import Results
@@ -55,7 +56,7 @@ def subjects_sheet(view: View) -> Sheet:
         items.append(_scores(group))
     if group.dataset.regions and group.first_subject.shown:
         items.append(_regions(group, view.k))
-    note = " ".join(f"{name} was left out: {problem}" for name, problem in group.failures.items())
+    note = " ".join(f"{name} was left out: {as_notice(problem).text}" for name, problem in group.failures.items())
     hint = "The other panels show the chosen subject."
     if in_common_space(group) and group.first_subject.shown:
         hint += " Maps of how many subjects select each voxel are among the layers."

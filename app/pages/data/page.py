@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QLineEdit, QSplitter, QTabWidget, QWidget
 
 from ....analysis.core.errors import Question
-from ....analysis.core.notices import as_notice
+from ....analysis.core.notices import texts_of
 from ....analysis.report.preview import Preview
 from ...dialogs import files
 from ...state.cell import on_change
@@ -142,7 +142,7 @@ class DataPage(QWidget):
         return ""
 
     def _show_notices(self, notices: list[str]) -> None:
-        texts = [as_notice(notice).text for notice in notices]
+        texts = texts_of(notices)
         separator = "\n" if len(texts) <= _MAX_NOTICES else " "
         self.notices.setText(separator.join(texts))
         self.notices.setVisible(bool(texts))
