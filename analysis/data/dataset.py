@@ -12,6 +12,7 @@ from ..core.errors import InputError
 from ..space.atlas import UNLABELLED, Regions
 from ..space.grid import Grid
 from .derived import DerivedInput
+from .quality import Quality
 from .run_fit import RunFit
 from .source import Kind, Source
 
@@ -48,6 +49,7 @@ class Dataset:
     fingerprints: Array | None = None  # of each volume that was read, as its file has it
     derived_inputs: tuple[DerivedInput, ...] = ()  # the masks and atlas that came out of earlier analyses
     events: Table | None = None  # run_start (a row), onset, duration and label, if the labels came from events
+    quality: Quality | None = None  # of the volumes or maps as they were read
 
     def __repr__(self) -> str:
         return f"<Dataset: {self.outline}>"

@@ -1,5 +1,7 @@
 """Reading the voxels of a plan into a `Dataset`, masking as they stream in."""
 
+import logging
+import shlex
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -9,20 +11,24 @@ import numpy as np
 
 from ..core import progress
 from ..core.arrays import Array
-from ..core.errors import InputError
+from ..core.errors import InputError, Question
 from ..core.notices import Notice, kind_of
 from ..core.parallel import kernel, parallel_map
 from ..data.dataset import Dataset
 from ..data.derived import DerivedInput, derived_inputs
+from ..data.quality import FAULTS, Quality
 from ..data.run_fit import RunFit
 from ..data.source import Source
 from ..files.checksums import checksums
 from ..files.images import ALIGNED_CODE, MNI_CODE
 from ..preprocessing.cleaning import clean_run, nuisance_basis, smooth_in_time
+from ..quality.assess import assess
 from ..space.atlas import MNI_ATLASES, Regions, atlas_files, load_regions, mni_atlas_name
 from ..space.grid import Grid
 from ..space.template_fit import template_misfit
+from .default_mask import is_demeaned, needs_template
 from .glm import estimates, event_table
+from .leaving_out import censored
 from .masks import choose_mask, first_look
 from .plan import Plan
 from .reader import Reader, refuse_too_large
@@ -30,6 +36,8 @@ from .repeats import settle_by_values
 from .runs import Run
 
 _WHICH_SPACE = "The header does not say whether this is MNI space. For region names, set Space to MNI (--space mni)."
+_MAX_WITHOUT_BASELINE = 0.25  # of the voxels, for percent change
+_log = logging.getLogger(__name__)
 
 
 def regions_for(source: Source, grid: Grid, mni: bool) -> tuple[Regions | None, list[str]]:
@@ -62,6 +70,17 @@ def _in_mni_space(plan: Plan, grid: Grid, notices: list[str]) -> bool:
             "They are taken as native, and get none of its region names."
         )
     return misfit is None
+
+
+def mask_follows_space(dataset: Dataset, source: Source) -> bool:
+    """Whether the space of `source` would change the computed mask, so that the images must be read again."""
+    if source.space == dataset.source.space or source.mask:
+        return False
+    if dataset.kind == "series" and not is_demeaned(dataset.mean_image):
+        return False
+    present = dataset.mean_image != 0
+    before = needs_template(present, dataset.grid, dataset.source, dataset.mni)
+    return before != needs_template(present, dataset.grid, source, source.space == "mni")
 
 
 def with_atlas(dataset: Dataset, source: Source) -> Dataset:
@@ -178,8 +197,42 @@ def _refuse_copies(plan: Plan, values: Array) -> None:
                 raise InputError(f"{first} and {second} are identical, so they would sit on both sides of a split.")
 
 
+def _assess(plan: Plan, values: Array, grid: Grid, mean_image: Array, notices: list[str]) -> Quality:
+    """Measure the samples. Faults are also logged at once, for those who read no notices before they run."""
+    samples = plan.samples.assign(subject=plan.given_names["subject"], run=plan.given_names["run"])
+    runs = [run.rows for run in plan.runs]
+    quality = assess(values, samples, censored(samples, plan.source), runs, grid, mean_image, plan.source)
+    for finding in quality.findings:
+        hint = ""
+        if 0 < len(finding.rules) <= 5:
+            hint = f"To leave out: --leave-out {shlex.join(finding.rules)}"
+        notices.append(Notice(finding.text, kind="quality", hint=hint))
+        if finding.kind in FAULTS:
+            _log.warning("%s", finding.text)
+    return quality
+
+
+def _refuse_percent_of_nothing(plan: Plan, values: Array) -> None:
+    """Percent change divides by each voxel's mean, which in a scan is many times its SD."""
+    for run in plan.runs:
+        glimpse = values[run.rows, :: max(1, values.shape[1] // 1000)]
+        share = (glimpse.mean(axis=0) <= glimpse.std(axis=0)).mean()
+        if share > _MAX_WITHOUT_BASELINE:
+            raise Question(
+                f"{run.image.path}: percent change divides by each voxel's mean, and in {share:.0%} of the voxels the "
+                "mean is about zero or negative, as in runs that were demeaned already.",
+                {
+                    "Use z-scores": {"cleaning": plan.source.cleaning.replace(scaling="z")},
+                    "Do not scale": {"cleaning": plan.source.cleaning.replace(scaling="none")},
+                },
+                hint="Use --scaling z or --scaling none.",
+            )
+
+
 def _clean(plan: Plan, values: Array) -> list[RunFit]:
     cleaning, labels = plan.source.cleaning, plan.samples["label"].to_numpy(object)
+    if cleaning.scaling == "percent":
+        _refuse_percent_of_nothing(plan, values)
 
     def clean(run: Run) -> RunFit:
         if cleaning.temporal_kernel:
@@ -215,6 +268,7 @@ def load(plan: Plan) -> Dataset:
     if reader.resampled:
         notices.append(f"Images resampled onto the grid of {plan.images[0].path.name}: {len(reader.resampled)}.")
     values, samples, kind, fits = reader.values, plan.samples.drop(columns="file"), plan.kind, []
+    quality = None
     if not plan.viewing:
         with progress.part(0.15, "Cleaning"):
             keep = _usable(plan, values, notices)
@@ -222,6 +276,7 @@ def load(plan: Plan) -> Dataset:
             _refuse_copies(plan, values)
             if kind == "maps" and plan.will_split:
                 notices += settle_by_values(samples, values, source)
+            quality = _assess(plan, values, grid, mean_image, notices)
             fits = _clean(plan, values)
             if source.samples not in ("volumes", "blocks"):
                 (values, samples), kind, fits = estimates(plan, values, fits), "maps", []
@@ -240,6 +295,7 @@ def load(plan: Plan) -> Dataset:
         run_trs=tuple(sorted({float(run.tr) for run in plan.runs if run.tr})),
         events=event_table(plan),
         notices=tuple(dict.fromkeys(notices)),
+        quality=quality,
         checksums=inputs,
         fingerprints=reader.fingerprints,
         derived_inputs=derived_inputs("mask", plan.masks) + derived_atlas(plan.source),

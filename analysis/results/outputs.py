@@ -86,6 +86,8 @@ def named_tables(results: Results) -> Outputs[pd.DataFrame]:
     outputs = Outputs[pd.DataFrame]()
     if results.selections:
         _add_selection_tables(outputs, results)
+    if not results.subjects and results.dataset.quality:
+        outputs.add("quality", results.dataset.quality.flagged_table)
     if results.subjects and results.first_subject.evaluations:
         outputs.add("subjects", group.subject_table, results)
         outputs.add("accuracy", group.accuracy_table, results)

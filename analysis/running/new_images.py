@@ -31,6 +31,8 @@ def _with_training_settings(source: Source, trained: Source) -> tuple[Source, li
             notices.append(f"The new images were prepared as the training images were, with {name} = {needed}.")
     if source.gap_label == REST:
         changes["gap_label"] = trained.gap_label
+    if source.auto_mask == "brain":  # The model has its voxels, which another outline of the brain could only cut.
+        changes["auto_mask"] = "all" if trained.auto_mask == "all" else "head"
     return source.replace(**changes), notices
 
 

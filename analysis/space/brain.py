@@ -16,8 +16,8 @@ _MIN_HEAD_WIDTH = 100.0  # mm, along two axes
 _FIELD_WIDTH = 20.0  # mm: the SD over which the coil's sensitivity is averaged
 _TISSUE_SHARE = 0.5  # of the brightness of the brain nearby
 _BRIDGE_RADIUS = 7.0  # mm: what is thinner than twice this is cut
-_MIN_PART = 0.1  # of the largest part: a slab may show the cerebellum or the temporal lobes apart
-_REGROWTH = 9.0  # mm along the tissue, for the gyri and poles that cutting the bridges rounds off
+_EYE_WIDTH = 30.0  # mm, with room for blur. A slab may show the temporal lobes apart, and they are longer.
+_RIM = 4.0  # mm, for the gyri that cutting the bridges rounds off
 _MIN_BRAIN_SHARE = 0.3  # of the bright tissue
 
 
@@ -52,11 +52,14 @@ def _enlarge(volume: Array, steps: Array, shape: tuple[int, ...]) -> Array:
     return volume
 
 
-def _main_parts(mask: Array) -> Array:
+def _longer_than(mask: Array, length: float, voxel_size: Array) -> Array:
+    """The connected parts that are longer than this along some axis."""
     labels, _ = ndimage.label(mask)
-    sizes = np.bincount(labels.ravel())
-    sizes[0] = 0
-    return (sizes > _MIN_PART * sizes.max())[labels]
+    kept = [False]
+    for box in ndimage.find_objects(labels):
+        extents = np.array([side.stop - side.start for side in box]) * voxel_size
+        kept.append(extents.max() > length)
+    return np.array(kept)[labels]
 
 
 def _fill_holes(mask: Array) -> Array:
@@ -85,12 +88,9 @@ def brain_in(volume: Array, head: Array, voxel_size: Array) -> Array | None:
     for _ in range(2):
         cut = _TISSUE_SHARE * _brightness(coarse, core, size)
         tissue = (coarse > cut) & head[working]
-        core = _main_parts(_erode(tissue, ball))
-    n_steps = max(1, round(_REGROWTH / np.median(size)))
-    envelope = ndimage.binary_dilation(_dilate(core, ball), iterations=n_steps, mask=tissue)
+        core = _longer_than(_erode(tissue, ball), _EYE_WIDTH - _BRIDGE_RADIUS, size)
+    envelope = _dilate(_dilate(core, ball), _ball(max(_RIM, np.median(size)), size))
     if (envelope & tissue).sum() < _MIN_BRAIN_SHARE * tissue.sum() or not core.any():
         return None
-    if steps.max() > 1:  # The edge lies between the working voxels.
-        envelope = ndimage.binary_dilation(envelope)
     brain = _enlarge(envelope, steps, volume.shape) & (volume > _enlarge(cut, steps, volume.shape))
-    return _fill_holes(_main_parts(brain))
+    return _fill_holes(_longer_than(brain, _EYE_WIDTH, voxel_size))

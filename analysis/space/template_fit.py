@@ -12,7 +12,7 @@ from scipy import ndimage
 
 from ..core.arrays import Array
 from ..files.headers import MNI_CODE
-from .grid import Grid
+from .grid import Grid, Resampler
 from .template import mni_template
 
 _STEP = 4  # mm between the points that are compared
@@ -24,6 +24,9 @@ _MIN_BRAIN_VOLUME = 0.9  # litres
 _UNMASKED_SHARE = 0.8  # of the voxels hold a value in an image that was never masked
 _AIR_SHARE = 0.2  # of the robust maximum
 _TEMPLATE_BOX = np.array([[-105, -140, -90], [105, 105, 125]])  # mm: holds the grids of SPM, FSL, AFNI and fMRIPrep
+
+_BOX_CENTRE, _CENTRE_SLACK = (0, -18), 8  # mm in x and y: where those grids all have their middle
+_BRAIN_BOX = np.array([[-65, -100, -40], [65, 65, 70]])  # mm: they all reach beyond this
 
 
 @cache
@@ -59,6 +62,21 @@ def _could_be_normalised(grid: Grid) -> bool:
     first, last = grid.to_mm((0, 0, 0)), grid.to_mm(np.subtract(grid.shape, 1))
     within = (first >= _TEMPLATE_BOX[0]).all() and (last <= _TEMPLATE_BOX[1]).all()
     return bool(within and not oblique)
+
+
+def is_template_box(grid: Grid) -> bool:
+    """Whether the grid encloses the template's brain as normalising does. A scanner's is centred elsewhere."""
+    first, last = grid.to_mm((0, 0, 0)), grid.to_mm(np.subtract(grid.shape, 1))
+    encloses = (first <= _BRAIN_BOX[0]).all() and (last >= _BRAIN_BOX[1]).all()
+    centred = np.abs((first + last)[:2] / 2 - _BOX_CENTRE).max() <= _CENTRE_SLACK
+    return bool(encloses and centred and _could_be_normalised(grid))
+
+
+def template_brain(grid: Grid) -> Array:
+    """The template's brain, as an RAS volume on this grid."""
+    anatomy, geometry = mni_template("t1")
+    whole = grid.whole()
+    return whole.volume(Resampler(whole, geometry).nearest(anatomy) > 0)
 
 
 def _in_slab(mm: Array, tissue: Array) -> Array:

@@ -57,6 +57,7 @@ def _upgrade_dataset(dataset: Entries) -> None:
     _upgrade_source(dataset["source"])
     _rename(dataset, held="saved_voxels", fits="run_fits", truth="informative_voxels")
     _add(dataset, run_trs=[], fingerprints=None, derived_inputs=[], events=None)
+    _add(dataset, quality=None)
     dataset["notices"] = [_notice(text) for text in dataset["notices"]]
     dataset["samples"] = _table(dataset["samples"])
 

@@ -5,10 +5,12 @@ add its `Field` here, and say in `format_1.py` what older results get.
 """
 
 from dataclasses import dataclass
+from typing import get_args
 
 from ..data.dataset import Dataset
 from ..data.derived import DerivedInput
 from ..data.design import Design
+from ..data.quality import Finding, FindingKind, MotionSource, Quality
 from ..data.run_fit import RunFit
 from ..data.source import Source
 from ..evaluation.cross_validation import HeldOut
@@ -89,6 +91,23 @@ DERIVED_INPUT = Record(
     Field("recorded", BOOLEAN),
 )
 
+FINDING = Record(
+    Finding,
+    Field("kind", OneOf(*get_args(FindingKind))),
+    Field("text", TEXT),
+    Field("rows", TupleOf(INTEGER)),
+    Field("rules", TupleOf(TEXT)),
+)
+
+QUALITY = Record(
+    Quality,
+    Field("table", TABLE),
+    Field("carpet", ARRAY),
+    Field("series", BOOLEAN),
+    Field("motion_from", OneOf(*get_args(MotionSource))),
+    Field("findings", TupleOf(FINDING)),
+)
+
 DATASET = Record(
     Dataset,
     Field("source", SettingsGroup(Source)),
@@ -110,6 +129,7 @@ DATASET = Record(
     Field("fingerprints", OrNone(ARRAY)),
     Field("derived_inputs", TupleOf(DERIVED_INPUT)),
     Field("events", OrNone(TABLE)),
+    Field("quality", OrNone(QUALITY)),
 )
 
 DESIGN = Record(

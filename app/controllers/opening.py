@@ -9,7 +9,7 @@ from ...analysis.core.errors import InputError
 from ...analysis.data.dataset import Dataset
 from ...analysis.data.source import GREY_MATTER, Source
 from ...analysis.importing.download import download_haxby
-from ...analysis.importing.load import with_atlas
+from ...analysis.importing.load import mask_follows_space, with_atlas
 from ...analysis.report.layers import Layer, data_layers, result_layers, viewing_box
 from ...analysis.results.description import EXAMPLE, Analysis
 from ...analysis.results.methods import default_classifiers
@@ -121,6 +121,9 @@ class Opening:
         if source.regions or (source.mask == GREY_MATTER and "space" in changes):
             self._show_problem("The mask depends on this. Clear the chosen regions, or the grey-matter mask, first.")
             self.session.dataset.changed.emit()
+            return
+        if mask_follows_space(dataset, source):
+            self._saving.guard(lambda: self.open_source(source, self.session.description()))
             return
 
         def work() -> tuple[Dataset, list[Layer]]:
