@@ -1,7 +1,6 @@
 """Which settings of a source have no effect on its files. The window hides them, and analysis.toml leaves them out."""
 
 from ..core.notices import Notice, NoticeKind
-from ..core.parameters import parameters_of
 from .source import Kind, Source
 
 _FOR_SERIES = ("cleaning", "confounds", "lag", "samples", "tr", "t_baseline")
@@ -50,7 +49,8 @@ def unused_notices(source: Source, kind: Kind) -> list[str]:
     for name, purpose in unused_settings(source, kind).items():
         if not _is_set(source, name):
             continue
-        text = f"The setting '{parameters_of(Source)[name].title}' has no effect here: it is for {purpose}."
+        title = Source.model_fields[name].title or name.replace("_", " ").capitalize()
+        text = f"The setting '{title}' has no effect here: it is for {purpose}."
         notice_kind: NoticeKind | None = "atlas" if name == "atlas_labels" else None
         notices.append(Notice(text, notice_kind, hint=f"Leave out --{name.replace('_', '-')}."))
     return notices
