@@ -114,6 +114,7 @@ class Chart:
     bands: list[Bands] = field(default_factory=list)
     levels: list[Level] = field(default_factory=list)
     cells: Cells | None = None
+    picture: Array | None = None  # uint8 shades of grey that fill the axes, with the first row at the top
     x_ticks: dict[float, str] | None = None
     y_ticks: dict[float, str] | None = None
     x_range: Limits | None = None
@@ -185,6 +186,8 @@ class Chart:
             rows, columns = np.indices(self.cells.values.shape).reshape(2, -1)
             places = {"row": _tick_names(rows, self.y_ticks), "column": _tick_names(columns, self.x_ticks)}
             return pd.DataFrame(places | {"value": self.cells.values.ravel()})
+        if self.picture is not None:
+            return pd.DataFrame(self.picture.T).add_prefix("row_")
         parts = []
         for series in self.series:
             x = _tick_names(series.x, self.x_ticks, nearest=series.kind != "line")

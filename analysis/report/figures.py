@@ -214,6 +214,9 @@ def _draw_chart(figure: Figure, chart: Chart, width: int) -> None:
     for band in chart.bands:
         opacity = 0.28 if chart.series else 0.85
         _add_boxes(ax, chart, (band.start, band.stop), chart.limits[1], color=band.colour, alpha=opacity)
+    if chart.picture is not None:
+        extent = (*across_limits, *up_limits)
+        ax.imshow(chart.picture, cmap="gray", vmin=0, vmax=255, aspect="auto", extent=extent, interpolation="none")
     if chart.cells:
         _add_cells(ax, chart, chart.cells)
     for series in chart.drawn:

@@ -35,6 +35,7 @@ from .sheets.answers import answers_sheet
 from .sheets.checks import stability_sheet
 from .sheets.classification import classification_sheet
 from .sheets.methods import method_pages, methods_sheet
+from .sheets.quality import quality_sheet
 from .sheets.regions import regions_sheet
 from .sheets.samples import samples_sheet
 from .sheets.subjects import subjects_sheet
@@ -45,6 +46,7 @@ from .view import Empty, View
 _PAGE_WIDTH = 1040
 _MIN_CHART_WIDTH = 230
 _MAX_ROWS = 40
+_MAX_IN_ROW = 3
 _AXIAL = 2
 _log = logging.getLogger(__name__)
 
@@ -127,6 +129,8 @@ class _Page:
             except Empty:
                 return
             total_width = sum(item.width for item in sheet.items)
+            if len(sheet.items) > _MAX_IN_ROW:  # They wrap, two to a row.
+                total_width = 2 * sheet.items[0].width
             figures = []
             for item in sheet.items:
                 with self.attempt(f"the figure '{item.title}'"):
@@ -135,6 +139,7 @@ class _Page:
                     else:
                         figures.append(_table(item))
             section: dict[str, Any] = {"title": title, "figures": figures}
+            section["wraps"] = len(sheet.items) > _MAX_IN_ROW
             if headline:
                 section["headline"] = sheet.headline
             if note:
@@ -198,6 +203,7 @@ def _one_analysis(page: _Page, results: Results) -> str:
             page.add_sheet(f"{title}: the best voxel", voxel_sheet, best)
     for method in method_pages(results):
         page.add_sheet(method, methods_sheet, view, Method=method)
+    page.add_sheet("Quality", quality_sheet, view)
     page.add_sheet("Samples", samples_sheet, view, note=False)
     caption = "Selected on all the data, so descriptive. Stripes mark voxels that several selectors chose."
     with page.attempt("the slices"):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QBrush, QColor, QPainter, QPen, QTransform
+from PySide6.QtGui import QBrush, QColor, QImage, QPainter, QPen, QTransform
 
 from ...analysis.core.arrays import Array
 from ...analysis.report.charts import Cells, Chart, Level, Series, Target
@@ -65,6 +65,8 @@ class Marks(pg.GraphicsObject):
             shown = (rights > frame.left()) & (lefts < frame.right())
             for left, right in zip(lefts[shown].tolist(), rights[shown].tolist(), strict=True):
                 painter.fillRect(QRectF(left, frame.top(), right - left, frame.height()), shade)
+        if self.chart.picture is not None:
+            self._picture(painter, self.chart.picture)
         if self.chart.cells:
             self._cells(painter, self.chart.cells)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -100,6 +102,16 @@ class Marks(pg.GraphicsObject):
             painter.setPen(_pen(colour, series.size or 1.8, dashed=series.kind == "dashes"))
             painter.setBrush(Qt.BrushStyle.NoBrush)
             painter.drawPath(pg.arrayToQPath(*self._pixels(x, y), "finite"))
+
+    def _picture(self, painter: QPainter, shades: Array) -> None:
+        box = self._rectangle(*self.chart.limits[0], *self.chart.limits[1])
+        height, width = shades.shape
+        pixels = shades.tobytes()
+        image = QImage(pixels, width, height, width, QImage.Format.Format_Grayscale8)
+        # Shrinking by averaging keeps a single odd column in sight.
+        size = min(width, max(1, round(box.width()))), min(height, max(1, round(box.height())))
+        smooth = Qt.TransformationMode.SmoothTransformation
+        painter.drawImage(box, image.scaled(*size, Qt.AspectRatioMode.IgnoreAspectRatio, smooth))
 
     def _cells(self, painter: QPainter, cells: Cells) -> None:
         for (row, column), value in np.ndenumerate(cells.values):
