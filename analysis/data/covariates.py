@@ -1,6 +1,7 @@
 """Confounds such as age or site: columns of the table of samples."""
 
 import re
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -8,14 +9,18 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Array
-from ..core.errors import InputError
-from ..files.tables import column_key, to_numbers
+from ..core.errors import InputError, Question
+from ..files.tables import column_key, is_blank_number, is_failed_number, to_numbers
 from .dataset import RUN_CONFOUND
+from .leave_out import make_rule, rule_text
+from .missing import read_numbers
+from .source import Source
 
 _NOT_COVARIATES = ("label", "target", "image", "volume", "time", "subject", "run")
 _CATEGORY_NAMES = re.compile(r"(site|scanner|centre|center|batch|cohort|hospital)[ _.-]?(id|code|no|number)?")
 _MAX_CODES = 8  # whole numbers with so few values, each of them common, are codes rather than amounts
 _MIN_CODE_COUNT = 5
+_MAX_LISTED = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,15 +68,63 @@ def _are_codes(name: str, numbers: Array, subjects: Array) -> bool:
     return bool(len(counts) <= _MAX_CODES and np.median(counts) >= _MIN_CODE_COUNT)
 
 
-def _cells(samples: pd.DataFrame, name: str, used: Array) -> pd.Series:
+def _column(samples: pd.DataFrame, name: str) -> pd.Series:
     if column_key(name) not in covariate_names(samples):
         known = ", ".join(covariate_names(samples)) or "none"
         raise InputError(f"There is no column '{name}' to use as a covariate. The table has: {known}.")
-    cells = samples[column_key(name)].astype(str).fillna("")
-    missing = np.flatnonzero(used & (cells == "").to_numpy())
-    if len(missing):
-        raise InputError(f"{samples['image'].iloc[missing[0]]} has no value for the covariate '{name}'.")
+    return samples[column_key(name)].astype(str).fillna("")
+
+
+def _owners(samples: pd.DataFrame) -> list[dict[str, object]]:
+    """Whose these samples are, each once: their subjects, or else their images."""
+    if (samples["subject"] != "").all():
+        return [{"subject": subject} for subject in samples["subject"].unique()]
+    return [{"image": image} for image in samples["image"].unique()]
+
+
+def _no_value(samples: pd.DataFrame, name: str) -> str:
+    """The sentence that says that these samples lack a covariate."""
+    owners = [rule_text(make_rule(**owner)) for owner in _owners(samples)]
+    listed = ", ".join(owners[:_MAX_LISTED])
+    if len(owners) > _MAX_LISTED:
+        listed += f" and {len(owners) - _MAX_LISTED} more"
+    return f"There is no value for the covariate '{name}' for {listed}."
+
+
+def _cells(samples: pd.DataFrame, name: str, used: Array) -> pd.Series:
+    cells = _column(samples, name)
+    lacking = used & (cells == "").to_numpy()
+    if lacking.any():
+        raise InputError(_no_value(samples[lacking], name))
     return cells
+
+
+def _is_missing(cells: pd.Series, name: str, source: Source) -> Array:
+    """Which cells of a covariate, of numbers or of categories, hold no value."""
+    is_absent = is_blank_number(cells) | is_failed_number(cells)
+    if (is_absent | np.isfinite(to_numbers(cells))).all():
+        return np.isnan(read_numbers(cells, name, str(source.origin), source))
+    # Among names, None and NA may be categories: no medication, North America.
+    return cells.str.casefold().isin(["", "nan", "n/a"]).to_numpy(bool) | is_failed_number(cells)
+
+
+def check_covariates(samples: pd.DataFrame, names: Sequence[str], used: Array, source: Source) -> None:
+    """Ask about codes for missing in the covariates, and about leaving out whoever has no value."""
+    rows = samples[used]
+    for name in names:
+        if name.startswith(RUN_CONFOUND) or column_key(name) not in covariate_names(samples):
+            continue
+        is_missing = _is_missing(_column(rows, name), name, source)
+        if not is_missing.any():
+            continue
+        if is_missing.all():
+            raise InputError(f"{source.origin}: the covariate '{name}' has no values.")
+        rules = [make_rule(**owner) for owner in _owners(rows[is_missing])]
+        raise Question(
+            f"{source.origin}: {_no_value(rows[is_missing], name)} Fill in the table, or leave them out.",
+            {"Leave them out": {"leave_out": (*source.leave_out, *rules)}},
+            hint=f"To leave them out: --leave-out {shlex.join(rules)}",
+        )
 
 
 def _code_names(numbers: Array) -> Array:

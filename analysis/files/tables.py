@@ -16,6 +16,7 @@ from ..core.arrays import Array
 from ..core.errors import InputError, reading
 
 MAX_TABLE_BYTES = 100_000_000
+SPREADSHEET_SUFFIXES = (".xlsx", ".xlsm")
 _DELIMITERS = "\t;, "
 _MAX_TITLE_ROWS = 20
 _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A)")  # but not a spreadsheet's #DIV/0!
@@ -76,7 +77,7 @@ def _split_loosely(line: str, delimiter: str) -> list[str]:
 def _parses(path: Path) -> list[Rows]:
     """The file's rows under each delimiter it might have."""
     with reading(path, "a table"):
-        if path.suffix.lower() in (".xlsx", ".xlsm"):
+        if path.suffix.lower() in SPREADSHEET_SUFFIXES:
             sheet = pd.read_excel(path, header=None, dtype=str, keep_default_na=False)
             sheet = sheet.fillna("#N/A")  # pandas gives NaN for every error of a formula.
             return [[[_tidy(cell) for cell in row] for row in sheet.to_numpy()]]

@@ -11,15 +11,16 @@ from ..core.arrays import Array
 from ..core.errors import InputError
 from ..core.notices import Notice
 from ..files.images import ImageFile
+from .atlas_values import checked_labels, likeliest_labels, stored_labels
 from .grid import Grid, Resampler
 from .region_names import read_region_names, table_beside
 from .template import package_folder
 
 MNI_ATLASES = ("AAL3", "AAL", "HCPEx")
 UNLABELLED = "unlabelled"
-_LEFT = re.compile(r"(?i)\bleft\b|_L$|\blh\b")
-_RIGHT = re.compile(r"(?i)\bright\b|_R$|\brh\b")
-_MIN_PROBABILITY = 0.25  # as in FSL's usual maximum-probability images
+_LEFT = re.compile(r"(?i)(?<![a-z])(left|lh)(?![a-z])|_L$")
+_RIGHT = re.compile(r"(?i)(?<![a-z])(right|rh)(?![a-z])|_R$")
+_NO_REGION = re.compile(r"(?i)background|unknown|unlabell?ed|unclassified|undefined|clear.label|^none$|^null$|^\?+$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,35 +59,10 @@ def atlas_files(atlas: str, table: Path | None = None) -> tuple[Path, Path | Non
     return image, table or table_beside(image)
 
 
-def _label_values(image: ImageFile, resampler: Resampler) -> Array:
-    if image.n_volumes == 1:
-        (stored,) = image.blocks()
-        if stored.dtype.kind != "f" and image.scaling == (1, 0):
-            return resampler.nearest(stored[0])
-        values = np.nan_to_num(image.scaled(resampler.nearest(stored[0]))) * resampler.inside
-        if np.abs(values - np.rint(values)).max() > 0.1:
-            raise InputError(f"{image.path}: an atlas holds whole numbers, and this image holds fractions.")
-        return np.rint(values).astype(np.int64)
-    # A probabilistic atlas has a volume for each region, in fractions or in percent.
-    best = np.zeros(len(resampler.inside))
-    values = np.zeros(len(resampler.inside), np.int64)
-    for value, volume in enumerate(image.volumes(), 1):
-        probability = resampler.nearest(volume)
-        values[probability > best] = value
-        best = np.fmax(best, probability)
-    threshold = _MIN_PROBABILITY
-    if best.max() > 1.5:
-        threshold *= 100
-    return np.where(best >= threshold, values, 0)
-
-
-def _check_sides(image: ImageFile, names: dict[int, str], table: Path) -> None:
+def _check_sides(labels: Array, image: ImageFile, names: dict[int, str], table: Path) -> None:
     """A table of another version of the atlas would give wrong names. Sides that make no sense give it away."""
-    if image.n_volumes > 1:
-        return
-    volume = np.rint(np.nan_to_num(image.volume("an atlas"))).astype(np.int64)
-    ijk = np.argwhere(volume > 0)
-    values, region = np.unique(volume[volume > 0], return_inverse=True)
+    ijk = np.argwhere(labels)
+    values, region = np.unique(labels[labels != 0], return_inverse=True)
     centre_x = np.bincount(region, ijk @ image.geometry.affine[0, :3]) / np.bincount(region)
     left = [x for x, value in zip(centre_x, values, strict=True) if _LEFT.search(names.get(value, ""))]
     right = [x for x, value in zip(centre_x, values, strict=True) if _RIGHT.search(names.get(value, ""))]
@@ -94,31 +70,58 @@ def _check_sides(image: ImageFile, names: dict[int, str], table: Path) -> None:
         raise InputError(f"{table}: it does not fit {image.path.name}: its left regions are not on the image's left.")
 
 
-def load_regions(atlas: str, grid: Grid, table: Path | None = None) -> tuple[Regions, list[str]]:
-    """The atlas on `grid`, and what the analyst should know about it."""
+def _counts_from_zero(names: dict[int, str], labels: Array, n_volumes: int) -> bool:
+    """Whether a table numbers as 0 to n - 1 the regions that are 1 to n in the image."""
+    if sorted(names) != list(range(len(names))):
+        return False
+    if n_volumes > 1:
+        return len(names) == n_volumes
+    return labels.max() == len(names) and not _NO_REGION.search(names[0])
+
+
+def _read_atlas(image: ImageFile, table: Path | None, scale: str | None) -> tuple[Array, dict[int, str], list[str]]:
+    """The analyst's own atlas: its labels in its own axis order, their names, and how both were read."""
+    if image.n_volumes > 1:
+        labels, readings = likeliest_labels(image, scale)
+    else:
+        labels, readings = checked_labels(image, has_names=table is not None)
+    if table is None:
+        return labels, {}, readings
+    names = read_region_names(table)
+    if _counts_from_zero(names, labels, image.n_volumes):
+        names = {value + 1: name for value, name in names.items()}
+        readings.append(f"{table.name} counts from 0, so the atlas's first region is {names[1]}.")
+    _check_sides(labels, image, names, table)
+    return labels, names, readings
+
+
+def load_regions(
+    atlas: str, grid: Grid, table: Path | None = None, scale: str | None = None
+) -> tuple[Regions, list[str]]:
+    """The atlas on `grid`, and what the analyst should know about it. `scale` is `Source.atlas_values`."""
     path, table = atlas_files(atlas, table)
-    image = ImageFile(path)
-    whole = grid.whole()
-    known = {}
-    if table:
-        known = read_region_names(table)
-    if table and not mni_atlas_name(atlas):
-        _check_sides(image, known, table)
+    image, whole = ImageFile(path), grid.whole()
     resampler = Resampler(whole, image.geometry)
-    volume = whole.volume(_label_values(image, resampler))
+    notices: list[str] = []
+    if mni_atlas_name(atlas) and table:  # These are known to be sound, and are too large to check at each load.
+        labels, known = stored_labels(image), read_region_names(table)
+    else:
+        labels, known, notices = _read_atlas(image, table, scale)
+        if not resampler.same_grid:
+            notices.append(f"The atlas {path.name} was resampled onto the images' grid (nearest voxel).")
+    volume = whole.volume(np.rint(resampler.nearest(labels)).astype(np.int64))
     relevant = grid if grid.n_voxels else whole
     if not relevant.values(volume).any() or relevant.values(whole.volume(resampler.inside)).mean() < 0.05:
         raise InputError(f"{path.name}: the atlas barely overlaps the images. Are they in the same space?")
-    # The 0 in front keeps index 0 for UNLABELLED, even if every voxel has a label.
-    index, values = pd.factorize(np.r_[0, np.maximum(volume, 0).ravel()], sort=True)
-    names = (UNLABELLED, *(known.get(int(value)) or f"Region {value}" for value in values[1:]))
-    notices: list[str] = []
-    if not resampler.same_grid and not mni_atlas_name(atlas):
-        notices.append(Notice(f"The atlas {path.name} was resampled onto the images' grid (nearest voxel).", "atlas"))
-    nameless = sum(int(value) not in known for value in values[1:])
-    if table and nameless:
-        if nameless > len(values) / 2:
-            raise InputError(f"{table}: it names only {len(values) - 1 - nameless} of the labels in {path.name}.")
-        notices.append(Notice(f"{nameless} labels of the atlas {path.name} have no name in {table.name}.", "atlas"))
-    indices = index[1:].astype(np.int32).reshape(grid.shape)
-    return Regions(mni_atlas_name(atlas) or path.name, indices, names), notices
+    labelled = volume != 0
+    index, values = pd.factorize(volume[labelled], sort=True)
+    indices = np.zeros(grid.shape, np.int32)
+    indices[labelled] = index + 1
+    names = (UNLABELLED, *(known.get(int(value), f"Region {value}") for value in values))
+    n_nameless = sum(int(value) not in known for value in values)
+    if table and n_nameless:
+        if n_nameless > (len(values) + 1) / 2:
+            raise InputError(f"{table}: it names only {len(values) - n_nameless} of the labels in {path.name}.")
+        notices.append(f"{n_nameless} labels of the atlas {path.name} have no name in {table.name}.")
+    regions = Regions(mni_atlas_name(atlas) or path.name, indices, names)
+    return regions, [Notice(notice, "atlas") for notice in notices]
