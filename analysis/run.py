@@ -7,8 +7,9 @@ from functools import partial
 from pathlib import Path
 
 from .core import journal, progress
-from .core.errors import InputError
+from .core.errors import InputError, Question
 from .core.parallel import CORES, serial_blas
+from .data.covariates import check_covariates
 from .data.dataset import Dataset
 from .data.design import make_design
 from .data.source import REST, Source
@@ -63,8 +64,11 @@ def make_study(analysis: Analysis, dataset: Dataset) -> Study:
         design = make_design(dataset.samples, analysis.classes, analysis.rest, dataset.kind == "series", target)
         if analysis.rest not in ("", REST, design.rest):
             raise InputError(f"There is no rest condition '{analysis.rest}' among: {', '.join(dataset.conditions)}.")
+        check_covariates(dataset.samples, analysis.protocol.covariates, design.codes >= 0, dataset.source)
         study = Study(dataset, design, analysis.protocol)
         refuse_unanswerable(study)
+    except Question:
+        raise
     except InputError as error:
         raise design_error(dataset, error) from None
     return study.with_equal_noise()

@@ -13,7 +13,7 @@ from ..core.errors import InputError, Question
 from ..files.tables import column_key, is_blank_number, is_failed_number, to_numbers
 from .dataset import RUN_CONFOUND
 from .leave_out import make_rule, rule_text
-from .missing import read_numbers
+from .missing import read_class_labels, read_numbers
 from .source import Source
 
 _NOT_COVARIATES = ("label", "target", "image", "volume", "time", "subject", "run")
@@ -104,8 +104,8 @@ def _is_missing(cells: pd.Series, name: str, source: Source) -> Array:
     is_absent = is_blank_number(cells) | is_failed_number(cells)
     if (is_absent | np.isfinite(to_numbers(cells))).all():
         return np.isnan(read_numbers(cells, name, str(source.origin), source))
-    # Among names, None and NA may be categories: no medication, North America.
-    return cells.str.casefold().isin(["", "nan", "n/a"]).to_numpy(bool) | is_failed_number(cells)
+    # R writes NA for no value, but a site may be in North America.
+    return (read_class_labels(cells, name, str(source.origin), source, doubtful=("nan", "na")) == "").to_numpy()
 
 
 def check_covariates(samples: pd.DataFrame, names: Sequence[str], used: Array, source: Source) -> None:
@@ -118,7 +118,7 @@ def check_covariates(samples: pd.DataFrame, names: Sequence[str], used: Array, s
         if not is_missing.any():
             continue
         if is_missing.all():
-            raise InputError(f"{source.origin}: the covariate '{name}' has no values.")
+            raise InputError(f"The covariate '{name}' has no values.")
         rules = [make_rule(**owner) for owner in _owners(rows[is_missing])]
         raise Question(
             f"{source.origin}: {_no_value(rows[is_missing], name)} Fill in the table, or leave them out.",

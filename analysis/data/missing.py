@@ -51,11 +51,13 @@ def blank_missing(samples: pd.DataFrame, source: Source) -> None:
         samples[name] = without_codes(samples[name], name, source)
 
 
-def read_class_labels(cells: pd.Series, column: str, path: Path | str, source: Source) -> pd.Series:
-    """Names of conditions, with "" for what is missing. `NA` and `None` are names; NaN and -9999 are questions."""
+def read_class_labels(
+    cells: pd.Series, column: str, path: Path | str, source: Source, doubtful: Sequence[str] = ("nan",)
+) -> pd.Series:
+    """Names of conditions, with "" for what is missing. -9999, #REF! and the `doubtful` words are questions."""
     cells = without_codes(cells, column, source)
     names = pd.Series(cells[cells != ""].unique(), dtype=object)
-    for name in names[is_failed_number(names) | (names.str.casefold() == "nan")]:
+    for name in names[is_failed_number(names) | names.str.casefold().isin(doubtful)]:
         if name not in _declared(source.real_values, column):
             raise _question(name, int((cells == name).sum()), "", column, path, source)
     if np.isfinite(to_numbers(names)).all():

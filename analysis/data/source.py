@@ -186,11 +186,19 @@ class Source(Settings):
         Literal["brain", "head", "all"],
         about("What a computed mask keeps: the brain, the head with eyes and scalp, or all voxels.", "Computed mask"),
     ] = "brain"
+    mask_values: Annotated[
+        Literal["nonzero", "positive", "probability", "percent", "0-255", "peak"] | None,
+        about("How to read a mask of several values: all that are not 0, or above 0, or cut on one of these scales."),
+    ] = None
     mask_threshold: Annotated[float, about("Where a mask of probabilities is cut.", gt=0, lt=1)] = 0.5
     space: Annotated[
         Literal["mni", "native"] | None, about("Whether the images are in MNI space, where the header does not say.")
     ] = None
     atlas: Annotated[str | None, about("AAL3 (the default in MNI space), AAL, HCPEx, or a label image.")] = None
+    atlas_values: Annotated[
+        Literal["probability", "percent", "0-255", "peak"] | None,
+        about("The scale of an atlas that has a volume for each region, where its values do not tell."),
+    ] = None
     atlas_labels: Annotated[Path | None, about("The table that names the label image's regions.")] = None
     regions: Annotated[tuple[str, ...], about("Use only these atlas regions; * matches any text.")] = ()
 

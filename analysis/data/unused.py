@@ -27,7 +27,7 @@ def unused_settings(source: Source, kind: Kind | None) -> dict[str, str]:
     if source.samples != "t-maps":
         unused["t_baseline"] = "samples that are t-maps"
     if not source.atlas:
-        unused["atlas_labels"] = "an atlas of your own"
+        unused |= dict.fromkeys(("atlas_labels", "atlas_values"), "an atlas of your own")
     if kind == "maps":
         unused |= dict.fromkeys(_FOR_SERIES, "time series")
     return unused
@@ -51,7 +51,7 @@ def unused_notices(source: Source, kind: Kind) -> list[str]:
             continue
         title = Source.model_fields[name].title or name.replace("_", " ").capitalize()
         text = f"The setting '{title}' has no effect here: it is for {purpose}."
-        notice_kind: NoticeKind | None = "atlas" if name == "atlas_labels" else None
+        notice_kind: NoticeKind | None = "atlas" if name in ("atlas_labels", "atlas_values") else None
         notices.append(Notice(text, notice_kind, hint=f"Leave out --{name.replace('_', '-')}."))
     return notices
 

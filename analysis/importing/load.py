@@ -47,7 +47,7 @@ def regions_for(source: Source, grid: Grid, mni: bool) -> tuple[Regions | None, 
             f"{atlas} names places in MNI space. If the images are normalised to it, say so (--space mni); "
             "otherwise give a label image in their own space."
         )
-    return load_regions(atlas, grid, source.atlas_labels) if atlas else (None, [])
+    return load_regions(atlas, grid, source.atlas_labels, source.atlas_values) if atlas else (None, [])
 
 
 def _misfit_error(misfit: str) -> InputError:

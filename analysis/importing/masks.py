@@ -43,9 +43,7 @@ def choose_mask(plan: Plan, regions: Regions | None, mni: bool, notices: list[st
     if plan.viewing:
         return np.ones(grid.shape, bool)
     if plan.masks:
-        mask = np.logical_and.reduce(
-            [mask_from_file(path, grid, source.mask_threshold, notices) for path in plan.masks]
-        )
+        mask = np.logical_and.reduce([mask_from_file(path, grid, source, notices) for path in plan.masks])
         if len(plan.masks) > 1:
             notices.append(f"The mask is what the {len(plan.masks)} brain masks share.")
     else:

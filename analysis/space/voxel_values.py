@@ -88,9 +88,9 @@ def mask_readings(volume: Array) -> list[str]:
         return ["nonzero"]
     reaches_zero = lowest <= 0.05 * highest
     tops_out = np.mean(values == highest) > 0.2 and highest in FULL_SCALES.values()
-    if arrangement.is_gradient and reaches_zero and (arrangement.fades or tops_out):
-        if scales == ["percent"] or highest == FULL_SCALES["0-255"]:
-            return scales
+    is_probability = arrangement.is_gradient and reaches_zero and (arrangement.fades or tops_out)
+    if is_probability and scales and (scales == ["percent"] or highest == FULL_SCALES["0-255"]):
+        return scales
     if not scales and 1 < highest < 50:
         scales = ["percent"]  # which a low threshold can still cut
     return ["nonzero", *scales, "peak"]

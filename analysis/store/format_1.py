@@ -38,7 +38,7 @@ def _notice(text: str) -> Entries:
 
 def _upgrade_source(source: Entries) -> None:
     _add(source, leave_out=[], auto_mask="head")
-    _add(source, missing_values=[], real_values=[])
+    _add(source, missing_values=[], real_values=[], mask_values=None, atlas_values=None)
     _add(source, first_levels=[], contrasts=[], pattern=None, masks=[], same_names=None, set_aside=[])
     _add(source, skip_unlisted=False, skip_incomplete=False, keep_rare_labels=False)
     source["labels"] = [source["labels"]] if source["labels"] else []

@@ -150,7 +150,7 @@ class Choosing:
             return
         image, *others = sorted(paths, key=is_image, reverse=True)
         table = next((path for path in others if not is_image(path)), None)
-        self._opening.edit_source({"atlas": str(image), "atlas_labels": table})
+        self._opening.edit_source({"atlas": str(image), "atlas_labels": table, "atlas_values": None})
 
     def choose_regions(self) -> None:
         """Ask which regions to analyse, and load the data again with only those."""

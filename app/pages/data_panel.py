@@ -132,4 +132,4 @@ class DataPanel(QWidget):
         if name == CUSTOM_ATLAS:
             self.atlas_wanted.emit()
         elif name in MNI_ATLASES:
-            self.source_edited.emit({"atlas": name, "atlas_labels": None})
+            self.source_edited.emit({"atlas": name, "atlas_labels": None, "atlas_values": None})

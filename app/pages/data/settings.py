@@ -14,7 +14,7 @@ from ...widgets.form import Form
 from .file_list import file_roles
 
 _MAX_TICKS = 24  # More than this many choices are typed.
-_SPACE_TAB = ["auto_mask", "mask_threshold", "smoothing"]
+_SPACE_TAB = ["auto_mask", "mask_values", "mask_threshold", "smoothing"]
 _SET_ELSEWHERE = ("atlas", "atlas_labels", "regions", "correct")
 
 
