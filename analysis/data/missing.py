@@ -92,8 +92,10 @@ def _looks_like_code(value: float) -> bool:
 def _stands_apart(code: float, count: int, others: Array, scores: bool) -> bool:
     """Whether a value that could be a code, and occurs `count` times, is unlike the column's other values."""
     is_short = abs(code) < _MIN_LONG_CODE
-    if not len(others) or (is_short and (not scores or len(others) < _MIN_OTHER_VALUES)):
+    if is_short and (not scores or len(others) < _MIN_OTHER_VALUES):
         return False
+    if not len(others):
+        return scores
     levels, counts = np.unique(others, return_counts=True)
     if code < 0 and levels[0] >= 0:
         if levels[-1] == -code and len(levels) <= 2:
@@ -128,7 +130,9 @@ def _ask_about_codes(values: Array, column: str, path: Path | str, source: Sourc
         count = int((values == code).sum())
         on_the_scale = -9 <= code < 0 and _is_signed_scale(values)
         if code not in real and not on_the_scale and _stands_apart(code, count, others, scores):
-            others_range = f", and its other values run from {others.min():.6g} to {others.max():.6g}"
+            others_range = ""
+            if len(others):
+                others_range = f", and its other values run from {others.min():.6g} to {others.max():.6g}"
             raise _question(repr(float(code)).removesuffix(".0"), count, others_range, column, path, source)
         others = np.append(others, np.full(count, code))
 

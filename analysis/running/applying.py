@@ -11,7 +11,7 @@ from ..classifiers.features import NO_ROWS, Features
 from ..core.arrays import Array
 from ..core.errors import InputError
 from ..core.parallel import parallel_map
-from ..data.covariates import read_covariates
+from ..data.covariates import check_covariates, read_covariates
 from ..data.dataset import Dataset
 from ..data.design import block_numbers
 from ..data.order import rank_within
@@ -190,6 +190,7 @@ def apply(results: Results, source: Source) -> Applied:
     trained = results.dataset
     new, notices = open_alike(trained, source)
     refuse_training_samples(results, new)
+    check_covariates(new.samples, results.analysis.protocol.covariates, np.ones(len(new.samples), bool), new.source)
     if results.precautions and not results.preprocessing:
         notices.append("These results do not record their precautions' fit, so none was taken. Run the analysis again.")
 

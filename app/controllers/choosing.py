@@ -44,6 +44,7 @@ class Choosing:
         self._session, self._jobs, self._preferences, self._chooser = session, jobs, preferences, chooser
         self._opening, self._guard, self._overlays, self._save = opening, saving.guard, overlays, save
         self._planning, self._parent = planning, chooser.parent
+        session.messages.question.connect(self._show_refusal)
         self.recent_menu = QMenu("Recent results", self._parent)
         self.recent_menu.aboutToShow.connect(self._fill_recent_menu)
 

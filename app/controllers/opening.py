@@ -1,6 +1,7 @@
 """Opening data or saved results: starts the jobs, and puts what they give into the session."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -131,7 +132,8 @@ class Opening:
             return changed, data_layers(changed)
 
         self._show_problem("")
-        self.jobs.start("data", work, lambda loaded: self._swap(*loaded), title="Reading the atlas")
+        refused = partial(self.session.messages.refuse, source)
+        self.jobs.start("data", work, lambda loaded: self._swap(*loaded), title="Reading the atlas", refused=refused)
 
     def _swap(self, dataset: Dataset, layers: list[Layer]) -> None:
         """Take a data set that has the same voxels as the open one, and keep the results."""

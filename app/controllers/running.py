@@ -65,7 +65,10 @@ class Running:
             return with_layers(engine.run(description, dataset, show_partial, memory))
 
         self._show_problem("")
-        self.jobs.start("run", on_cluster(self.session.scheduler.value)(work), self.show, title="Running")
+        refused = partial(self.session.messages.refuse, description.data)
+        self.jobs.start(
+            "run", on_cluster(self.session.scheduler.value)(work), self.show, title="Running", refused=refused
+        )
 
     def show(self, outcome: tuple[Results, list[Layer]]) -> None:
         """Put results and their layers into the session. The first selection moves the cursor to its best voxel."""

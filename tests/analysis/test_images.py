@@ -10,9 +10,11 @@ import pytest
 from making import AFFINE, MARKER, SHAPE, analyse, event_runs, labelled_runs, save_image, save_table, subject_maps
 from nibabel.eulerangles import euler2mat
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.io import savemat
 
 from voxelsieve.analysis.core.errors import InputError
 from voxelsieve.analysis.data.source import Source
+from voxelsieve.analysis.files.images import ImageFile
 from voxelsieve.analysis.importing.plan import make_plan
 from voxelsieve.analysis.run import open_data, save
 
@@ -272,3 +274,90 @@ def test_what_cannot_fit_is_refused_from_the_header(shape, cause, tmp_path, monk
     labels = save_table(tmp_path / "t.tsv", label=list("ab") * (shape[3] // 2))
     with pytest.raises(InputError, match=cause):
         open_data(Source(images=[tmp_path / "huge.nii"], labels=labels, kind="series"))
+
+
+def test_bzip2(tmp_path):
+    assert_array_equal(np.stack(list(ImageFile(save_image(tmp_path / "a.nii.bz2", STACK)).volumes()), axis=3), STACK)
+
+
+def save_afni(stem, stored, scales):
+    """A BRIK and its HEAD, with a TR of 1,500 ms. AFNI's x and y run to the left and the back."""
+    attributes = {
+        "DATASET_RANK": [3, stored.shape[3]],
+        "DATASET_DIMENSIONS": stored.shape[:3],
+        "BRICK_TYPES": [1] * stored.shape[3],
+        "BRICK_FLOAT_FACS": scales,
+        "DELTA": [-12.0, -12.0, 12.0],
+        "IJK_TO_DICOM_REAL": (AFFINE[:3] * [[-1], [-1], [1]]).ravel(),
+        "TAXIS_NUMS": [stored.shape[3], 0, 77001],
+        "TAXIS_FLOATS": [0.0, 1500.0],
+    }
+    parts = []
+    for name, values in attributes.items():
+        kind = "float" if isinstance(values[0], float) else "integer"
+        parts.append(f"type = {kind}-attribute\nname = {name}\ncount = {len(values)}\n{' '.join(map(str, values))}\n")
+    for name, text in (("BYTEORDER_STRING", "LSB_FIRST"), ("TEMPLATE_SPACE", "ORIG")):
+        parts.append(f"type = string-attribute\nname = {name}\ncount = {len(text) + 1}\n'{text}~\n")
+    stem.with_suffix(".HEAD").write_text("\n" + "\n".join(parts))
+    stem.with_suffix(".BRIK.gz").write_bytes(gzip.compress(stored.astype("<i2").tobytes(order="F")))
+    return stem.with_suffix(".HEAD"), stem.with_suffix(".BRIK.gz")
+
+
+def test_afni_scales_each_volume_by_itself(tmp_path):
+    stored, scales = STACK.astype(np.int16), np.linspace(0.5, 4, 8)
+    head, brik = save_afni(tmp_path / "a+orig", stored, scales)
+    dataset = open_data(stack_source(head).replace(images=[brik, head]))
+    assert_allclose(dataset.values.T, (stored * scales)[tuple(dataset.grid.ijk.T)])
+    assert_allclose(dataset.grid.affine, AFFINE)
+    assert ImageFile(head).tr == 1.5 and dataset.grid.geometry.sides_certain
+    brik.unlink()
+    with pytest.raises(InputError, match=r"Put a\+orig\.BRIK beside it"):
+        ImageFile(head)
+
+
+def patch_header(path, **fields):
+    """Change fields of a saved header, past nibabel's checks."""
+    content = bytearray(path.read_bytes())
+    header = np.frombuffer(content, nib.nifti1.header_dtype, count=1)
+    for name, value in fields.items():
+        header[name] = value
+    path.write_bytes(content)
+    return path
+
+
+@pytest.mark.parametrize(
+    "fields", [{"quatern_b": 0.7072, "quatern_c": 0.7072}, {"qoffset_x": np.nan}, {"srow_x": 0}, {"xyzt_units": 63}]
+)
+def test_one_sound_form_places_the_image(fields, tmp_path):
+    geometry = ImageFile(patch_header(save_image(tmp_path / "a.nii", STACK), **fields)).geometry
+    exported = geometry.image(BOX)
+    assert_allclose([geometry.affine, exported.get_sform(), exported.get_qform()], [AFFINE] * 3)
+    assert geometry.sides_certain
+
+
+def test_toffset_starts_the_clock_unless_a_sidecar_does(tmp_path):
+    events = save_table(tmp_path / "events.tsv", onset=[0, 6], duration=2, trial_type=["a", "b"])
+    image = patch_header(save_image(tmp_path / "a.nii", STACK, tr=2000), toffset=1500, xyzt_units=18)
+    assert make_plan(Source(images=image, events=events)).samples["time"].tolist()[:2] == [1.5, 3.5]
+    (tmp_path / "a.json").write_text('{"StartTime": 0}')
+    assert make_plan(Source(images=image, events=events)).samples["time"].tolist()[:2] == [0, 2]
+
+
+def test_spms_matrices_beside_a_4d_file(tmp_path):
+    path, moved = save_image(tmp_path / "a.nii", STACK), nib.affines.from_matvec(np.eye(3), [5, 0, 0]) @ AFFINE
+    matrices = np.dstack([moved @ nib.affines.from_matvec(np.eye(3), [-1, -1, -1])] * 8)
+    savemat(tmp_path / "a.mat", {"mat": matrices})
+    assert_allclose(ImageFile(path).geometry.affine, moved)
+    assert tmp_path / "a.mat" in ImageFile(path).files
+    matrices[..., 0] = 0  # Realigning leaves the first volume where the header has it.
+    savemat(tmp_path / "a.mat", {"mat": matrices})
+    with pytest.raises(InputError, match=r"a\.nii: it was realigned but not resliced.* 5 mm"):
+        ImageFile(path)
+    savemat(tmp_path / "a.mat", {"onsets": [1, 2]})
+    assert_allclose(ImageFile(path).geometry.affine, AFFINE)
+
+
+def test_a_link_without_its_content_is_named(tmp_path):
+    (tmp_path / "a.nii").symlink_to(tmp_path / "annex" / "a.nii")
+    with pytest.raises(InputError, match="DataLad"):
+        ImageFile(tmp_path / "a.nii")

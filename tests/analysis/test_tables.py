@@ -11,6 +11,7 @@ from making import SHAPE, event_runs, labelled_runs, save_image, save_table
 
 from voxelsieve.analysis.core.errors import InputError
 from voxelsieve.analysis.data.source import Source
+from voxelsieve.analysis.files.tables import read_table
 from voxelsieve.analysis.importing.events import label_volumes
 from voxelsieve.analysis.importing.plan import make_plan
 from voxelsieve.analysis.importing.sources.confounds import read_confounds
@@ -200,3 +201,29 @@ def test_any_file_gives_a_table_or_a_named_error(tmp_path, content):
             assert read(path) is not None
         except InputError as error:
             assert "table.txt" in str(error)
+
+
+@pytest.mark.parametrize("mark", "\t,;")
+@pytest.mark.parametrize(
+    ("written", "notes"),
+    [
+        (['"moved', "fine", "fine"], None),
+        (['"moved', "fine", 'a 5" screen'], None),
+        (['"moved', "fine", 'slept"'], None),
+        (["moved", '"', '"'], None),
+        (['"big" head', "fine", "fine"], None),
+        (['"two\nlines"', '"said ""no"""', "fine"], ["two\nlines", 'said "no"', "fine"]),
+    ],
+)
+def test_a_quotation_mark_loses_no_row(written, notes, mark, tmp_path):
+    rows = [("label", "notes"), *zip(["a", '"b"', "c"], written, strict=True)]
+    (tmp_path / "a.txt").write_text("\n".join(map(mark.join, rows)))
+    assert read_table(tmp_path / "a.txt", ["label"]).to_dict("list") == {
+        "label": list("abc"),
+        "notes": notes or written,
+    }
+
+
+def test_a_formulas_error_in_a_workbook_is_read(tmp_path):
+    pd.DataFrame({"label": ["1", "#DIV/0!", "3"]}).to_excel(tmp_path / "a.xlsx", index=False)
+    assert read_table(tmp_path / "a.xlsx", ["label"])["label"].tolist() == ["1", "#N/A", "3"]

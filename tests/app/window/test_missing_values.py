@@ -1,0 +1,22 @@
+"""Doubts that arise only when an analysis starts are also answered with buttons."""
+
+from making import save_table, subject_maps
+
+from voxelsieve.analysis.data.source import Source
+from voxelsieve.analysis.results.description import Analysis
+
+
+def test_a_subject_without_a_covariate_is_left_out_with_a_button(analyst, tmp_path):
+    subject_maps(tmp_path, n=12)
+    images = [f"map_{number + 1}.nii" for number in range(12)]
+    ages = ["n/a", 23, 31, 45, 28, 52, 37, 61, 19, 44, 29, 50]
+    table = save_table(
+        tmp_path / "maps.tsv", image=images, subject=list("ABCDEFGHIJKL"), label=list("ab") * 6, age=ages
+    )
+    analyst.bench.opening.open_and_run(Analysis(data=Source(labels=table), protocol={"covariates": "age"}, k=5))
+    analyst.wait()
+    assert analyst.page.question.isVisible()
+    analyst.press_button(analyst.page.question, "Leave them out")
+    analyst.click(analyst.page.ok)
+    assert analyst.session.dataset.value.source.leave_out == ("subject=A",)
+    assert analyst.session.settings.value.protocol.covariates == ("age",)
