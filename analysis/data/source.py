@@ -147,6 +147,10 @@ class Source(Settings):
     ] = None
     task: Annotated[str | None, about("The BIDS task, if there are several.")] = None
     bids_space: Annotated[str | None, about("The space of fMRIPrep's images, such as T1w.", "BIDS space")] = None
+    bids_filter: Annotated[
+        tuple[str, ...],
+        about("KEY=VALUE chooses among BIDS runs, such as res=2, ses=1 or pipeline=raw.", "BIDS filter"),
+    ] = ()
     kind: Annotated[Kind | None, about("Whether 4-D files are time series or stacks of maps, such as betas.")] = None
     tr: Annotated[float | None, about("The repetition time, in seconds.", "TR (s)", gt=0, le=30)] = None
     lag: Annotated[

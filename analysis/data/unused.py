@@ -19,7 +19,7 @@ def unused_settings(source: Source, kind: Kind | None) -> dict[str, str]:
     elif source.continuous:
         unused["median_split"] = "labels that are not continuous"
     if not source.bids:
-        unused |= dict.fromkeys(("task", "bids_space"), "a BIDS folder")
+        unused |= dict.fromkeys(("task", "bids_space", "bids_filter"), "a BIDS folder")
     if source.bids or source.groups:
         unused["images"] = "images that are not in a BIDS folder or in groups' folders"
     if not any(".mat" in path.name.lower() for path in source.events):

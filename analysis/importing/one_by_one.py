@@ -1,5 +1,6 @@
 """The subjects of a source, each as a source of its own."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -8,30 +9,52 @@ from natsort import natsorted
 from ..core.errors import InputError
 from ..data.leave_out import remaining_subjects
 from ..data.source import Source
+from .assigning import subjects_of_runs
 from .sources import bids
+from .sources.name_parts import name_parts
 from .sources.naming import subject_in
 from .sources.tables import read_labels
 
 Outcome = TypeVar("Outcome")
 
 
+def _split_lists(source: Source) -> dict[str, Source]:
+    """Each subject gets the files that state them, and those that state nobody."""
+    images = defaultdict(list)
+    for path, name in zip(source.images, subjects_of_runs(list(source.images), source), strict=True):
+        images[name].append(path)
+    if None in images:
+        if len(images) > 1:
+            raise InputError(f"{images[None][0]}: its name does not say whose it is, as the other images' names do.")
+        return {}
+    files = {field: defaultdict(list) for field in ("events", "onsets", "confounds")}
+    for field, by_subject in files.items():
+        for path in getattr(source, field):
+            by_subject[name_parts(path).get("sub")].append(path)
+    sources = {}
+    for name, paths in images.items():
+        label = name_parts(paths[0]).get("sub")
+        lists = {field: [*by_subject[label], *by_subject[None]] for field, by_subject in files.items()}
+        for field, its_files in lists.items():
+            # With none at all, the subject would pass for one who needs none.
+            if not its_files:
+                lists[field] = list(getattr(source, field)[:1])
+        sources[str(name)] = source.replace(images=paths, **lists)
+    return sources
+
+
 def subject_sources(source: Source) -> dict[str, Source]:
     """No image is opened here, so one that is broken cannot hide the other subjects."""
     single = source.replace(each_subject=False)
     if source.bids:
-        found = {f"sub-{name}": single for name in bids.options(bids.find_runs(source.bids))["subjects"]}
+        names, single = bids.subjects_alike(single)
+        found = dict.fromkeys(names, single)
     elif source.labels and "subject" in (table := read_labels(source.labels[0], source)):
         found = dict.fromkeys(table["subject"], single)
     elif source.labels:
         found = {name: single for path in source.images if (name := subject_in(path))}
     else:
-        lists = {field: getattr(source, field) for field in ("images", "events", "onsets", "confounds")}
-        found = {
-            name: single.replace(
-                **{field: [p for p in paths if subject_in(p) == name] for field, paths in lists.items()}
-            )
-            for name in filter(None, map(subject_in, source.images))
-        }
+        found = _split_lists(single)
     wanted = {name.removeprefix("sub-") for name in source.subjects}
     remaining = remaining_subjects(list(found), source.leave_out)
     names = natsorted(name for name in remaining if not wanted or name.removeprefix("sub-") in wanted)

@@ -14,6 +14,7 @@ from ..data.source import GREY_MATTER, SCORED, Cleaning, Kind, Source
 from ..data.unused import unused_notices
 from ..files.images import MNI_CODE, SCANNER_CODE, ImageFile
 from ..files.tables import numbers
+from . import assigning
 from . import runs as timeline
 from .events import DEFAULT_LAG
 from .leaving_out import censor_volumes, samples_to_drop
@@ -23,12 +24,15 @@ from .repeats import settle_by_names
 from .runs import Run
 from .sources import gather
 from .sources.inputs import Inputs
+from .sources.name_parts import name_parts
 from .sources.naming import entities, subject_in
+from .sources.spaces import ask_about_versions, refuse_own_spaces
 from .sources.subjects import ask_what_numbers_count
 
 SERIES_LENGTH = 50  # a run with this many volumes is taken for a time series
 MAX_SAMPLES = 20_000
 _ADULT_MNI = re.compile("MNI(?!Infant|Pediatric|305)|IXI549Space")
+_EACH_MAP = "one for each map"
 _OWN_COLUMNS = ("image", "volume", "file", "time")
 
 
@@ -90,7 +94,12 @@ def make_plan(source: Source, will_split: bool = True) -> Plan:
     plan = Plan(
         source, inputs, samples, _kind(source, inputs, samples), viewing=not source.labelled, will_split=will_split
     )
+    for column in ("subject", "run"):
+        if column in samples:
+            inputs.how.setdefault(column, "its name" if inputs.subjects_guessed else "the table")
     _name_subjects(plan)
+    assigning.refuse_stray_corrections(source, [image.path for image in plan.images], plan.kind == "series")
+    assigning.correct_masks(source, inputs)
     subjects_stated = "subject" in samples and not inputs.subjects_guessed
     inputs.notices += unused_notices(source, plan.kind)
     if not inputs.timings:
@@ -169,13 +178,15 @@ def _kind(source: Source, inputs: Inputs, samples: pd.DataFrame) -> Kind:
 
 
 def _name_subjects(plan: Plan) -> None:
-    names = [subject_in(image.path) for image in plan.images]
+    if "subject" in plan.samples:
+        return
+    paths = [image.path for image in plan.images]
+    names = [subject_in(path) for path in paths]
+    if plan.kind == "series" and all(image.n_volumes > 1 for image in plan.images):
+        names = assigning.subjects_of_runs(paths, plan.source)
     # One subject's folder around a stack of maps says nothing of who is in it.
-    if (
-        "subject" not in plan.samples
-        and all(names)
-        and (len(set(names)) > 1 or "run" in plan.samples or plan.kind == "series")
-    ):
+    if all(names) and (len(set(names)) > 1 or "run" in plan.samples or plan.kind == "series"):
+        plan.inputs.how["subject"] = assigning.FROM_NAMES
         plan.samples["subject"] = np.array(names)[plan.samples["file"]]
         if len(set(names)) > 1 and plan.source.labels:
             plan.inputs.notices.append("The table has no subject column, so subjects were taken from the file names.")
@@ -192,6 +203,7 @@ def _plan_maps(plan: Plan) -> None:
         )
     if "run" not in samples and "subject" not in samples:
         samples["subject"] = [f"map {number + 1}" for number in range(len(samples))]
+        plan.inputs.how["subject"] = _EACH_MAP
         if source.labelled and source.repeated_scans != "same-person":
             plan.inputs.notices.append(
                 "The table has neither runs nor subjects, so each map counts as one subject. "
@@ -199,7 +211,30 @@ def _plan_maps(plan: Plan) -> None:
             )
     for missing in sorted({"run", "subject"} - set(samples)):
         samples[missing] = ""
+    if source.correct:
+        starts = np.cumsum([0, *(image.n_volumes for image in plan.images)])
+        rows_of = [(image.path, slice(starts[n], starts[n + 1])) for n, image in enumerate(plan.images)]
+        assigning.correct_column(samples, "subject", rows_of, source)
+        assigning.correct_column(samples, "run", rows_of, source)
     samples["time"] = np.nan
+
+
+def _find_runs(plan: Plan) -> list[Run]:
+    """Runs are numbered within subjects, so a subject that was set by hand comes first."""
+    samples, source = plan.samples, plan.source
+    one_run = len(source.events) == 1 and name_parts(plan.images[0].path) == name_parts(plan.images[-1].path)
+    if source.correct:
+        runs = timeline.find_runs(samples.copy(), plan.images, one_run)
+        assigning.correct_column(samples, "subject", [(run.image.path, run.rows) for run in runs], source)
+    runs_stated = "run" in samples
+    runs = timeline.find_runs(samples, plan.images, one_run)
+    files = samples["file"].to_numpy()
+    for run in runs:
+        plan.inputs.run_files[run.image.path] = [plan.images[file].path for file in np.unique(files[run.rows])]
+    if not runs_stated:
+        assigning.name_runs(samples, runs, plan.inputs)
+    assigning.correct_column(samples, "run", [(run.image.path, run.rows) for run in runs], source)
+    return runs
 
 
 def _plan_series(plan: Plan) -> None:
@@ -208,8 +243,9 @@ def _plan_series(plan: Plan) -> None:
         raise InputError("Numbers can be predicted from maps, one for each subject or trial, but not from time series.")
     if "subject" not in samples:
         samples["subject"] = ""
-    runs = plan.runs = timeline.find_runs(samples, plan.images, one_run=len(source.events) == 1)
+    runs = plan.runs = _find_runs(plan)
     if inputs.timings:
+        ask_about_versions([run.image.path for run in runs], source)
         timings = inputs.timings([run.image.path for run in runs])
         if len(timings) != len(runs):
             raise InputError(f"{source.origin}: it describes {len(timings)} runs, and the images make {len(runs)}.")
@@ -217,6 +253,7 @@ def _plan_series(plan: Plan) -> None:
             run.timing = timing
     elif source.samples not in ("volumes", "blocks"):
         raise InputError("A GLM needs the times of the stimuli: give events rather than a label for each volume.")
+    assigning.correct_events(runs, source, inputs)
     samples["time"] = np.concatenate([timeline.set_clock(run, source, inputs) for run in runs])
     if inputs.timings:
         samples["label"], notices = timeline.labels_from_events(runs, samples["time"].to_numpy(), plan.lag, source)
@@ -257,11 +294,18 @@ def _drop_unwanted(plan: Plan) -> None:
 
 def _refuse_unaligned(plan: Plan) -> None:
     """Resampling from one scanner position to another would pool different places of different heads."""
+    if not plan.viewing:
+        subjects = []
+        if plan.inputs.how.get("subject") != _EACH_MAP:
+            subjects = plan.given_names["subject"].unique().tolist()
+        refuse_own_spaces([image.path for image in plan.images], subjects)
     if plan.kind == "series" and not plan.viewing and not plan.mni:
         firsts = [plan.images[file] for file in plan.samples.drop_duplicates("subject")["file"]]
         apart = [i for i in firsts if not np.allclose(i.geometry.affine, firsts[0].geometry.affine, atol=0.01)]
         if apart and apart[0].geometry.sform_code == SCANNER_CODE:
-            raise InputError(
+            raise Question(
                 f"{apart[0].path}: the subjects are each in their scanner's space, so their voxels cannot be pooled. "
-                "Analyse each subject in turn (--each-subject) or, if they are normalised, say so (--space mni)."
+                "Analyse each subject in turn or, if they are normalised, say so.",
+                {"Each subject in turn": {"each_subject": True}, "They are in MNI space": {"space": "mni"}},
+                hint="Use --each-subject, or --space mni.",
             )

@@ -16,8 +16,9 @@ from ..files.images import ImageFile
 from .events import check_fit, label_volumes
 from .relabel import new_names
 from .sources.confounds import NONE, read_confounds
+from .sources.inheritance import sidecar
 from .sources.inputs import Inputs, Timing
-from .sources.naming import pair_by_name, sidecar
+from .sources.pairing import corrected_values, pair
 
 _MAX_TR = 30
 
@@ -77,7 +78,7 @@ def _even_clock(listed: object, n_volumes: int, path: Path) -> dict[str, float]:
 
 def set_clock(run: Run, source: Source, inputs: Inputs) -> Array:
     """Settle the run's TR, and give the time of each volume."""
-    metadata, files = sidecar(run.image.path)
+    metadata, files = sidecar(run.image.path, inputs.folders)
     inputs.read += files
     if "VolumeTiming" in metadata and not (source.tr or inputs.tr):
         metadata |= _even_clock(metadata["VolumeTiming"], len(run), files[-1])
@@ -125,22 +126,47 @@ def lagged(labels: Array, runs: list[Run], lag: float) -> Array:
     return moved
 
 
+def _confounds_tables(runs: list[Run], source: Source, inputs: Inputs) -> tuple[list[Path | None], bool]:
+    """Each run's table, and whether it is one table for all the runs of a single file."""
+    if inputs.confounds and not source.confounds:
+        return inputs.confounds, False
+    images = [run.image.path for run in runs]
+    if not source.confounds and not corrected_values(source, "confounds", images):
+        return [None] * len(runs), False
+    if len(source.confounds) <= 1 and len(set(images)) == 1:
+        return pair(images[:1], source.confounds, "confounds", source, inputs) * len(runs), True
+    return pair(images, source.confounds, "confounds", source, inputs), False
+
+
 def attach_confounds(runs: list[Run], samples: pd.DataFrame, source: Source, inputs: Inputs) -> None:
     """Read a table for each run, or one table for all the runs of a single file."""
-    files, patterns = list(source.confounds) or inputs.confounds, source.cleaning.confound_columns
-    if patterns and patterns != NONE and not files:
-        raise InputError("Confound columns were chosen, but there are no confounds tables (--confounds).")
-    if not files or patterns == NONE:
+    patterns = source.cleaning.confound_columns
+    if patterns == NONE:
         return
-    whole = len(files) == 1 and len({run.image.path for run in runs}) == 1
-    paired = files * len(runs) if whole else pair_by_name([run.image.path for run in runs], files, "confounds tables")
+    paired, whole = _confounds_tables(runs, source, inputs)
+    if not any(paired):
+        if patterns:
+            raise InputError(
+                "Confound columns were chosen, but there are no confounds tables.", hint="Use --confounds."
+            )
+        return
+    columns: dict[str, Array] = {}
     for run, path in zip(runs, paired, strict=True):
+        if path is None:
+            inputs.notices.append(f"No confounds are removed from {run.image.path.name}, as the analyst chose.")
+            continue
         values, names = read_confounds(path, patterns)
-        if len(values) != (expected := runs[-1].rows.stop if whole else len(run)):
+        expected = runs[-1].rows.stop if whole else len(run)
+        if len(values) != expected:
             raise InputError(f"{path}: it has {len(values)} rows for the {expected} volumes of {run.image.path.name}.")
         run.confounds = values[run.rows] if whole else values
-        samples.loc[run.rows.start : run.rows.stop - 1, [RUN_CONFOUND + name for name in names]] = run.confounds
-    inputs.read += files
-    inputs.notices.append(
-        f"{len(names)} confounds are removed from each run: {', '.join(names[:8])}{', …' * (len(names) > 8)}."
-    )
+        for name, column in zip(names, run.confounds.T, strict=True):
+            if name not in columns:
+                columns[name] = np.full(len(samples), np.nan)
+            columns[name][run.rows] = column
+        inputs.read.append(path)
+    samples[[RUN_CONFOUND + name for name in columns]] = np.column_stack(list(columns.values()))
+    listed = ", ".join(names[:8])
+    if len(names) > 8:
+        listed += ", …"
+    inputs.notices.append(f"{len(names)} confounds are removed from each run: {listed}.")

@@ -58,7 +58,9 @@ class QualityPanel(LivePanel):
     def recipe(self) -> Callable[[View], tuple[Sheet, Names]]:
         def make(view: View) -> tuple[Sheet, Names]:
             quality, source = need_quality(view.dataset), view.dataset.source
-            return quality_sheet(view), Names(quality.table, quality.series, source.each_subject or bool(source.subjects))
+            return quality_sheet(view), Names(
+                quality.table, quality.series, source.each_subject or bool(source.subjects)
+            )
 
         return make
 

@@ -15,7 +15,7 @@ from voxelsieve.analysis.files.tables import read_table
 from voxelsieve.analysis.importing.events import merge_blocks
 from voxelsieve.analysis.importing.plan import make_plan
 from voxelsieve.analysis.importing.sources.confounds import read_confounds
-from voxelsieve.analysis.importing.sources.naming import sidecar
+from voxelsieve.analysis.importing.sources.inheritance import sidecar
 from voxelsieve.analysis.importing.sources.onsets import read_events, read_three_columns
 from voxelsieve.analysis.importing.sources.recognise import recognise
 from voxelsieve.analysis.importing.sources.spm import read_conditions

@@ -60,14 +60,14 @@ def test_an_fmriprep_folder(tmp_path):
     assert (one.mni, len(one.fits), one.fits[0].basis.shape[1]) == (False, 2, 2)
 
 
-def test_raw_bids_asks_for_the_task_and_refuses_echoes(tmp_path):
+def test_raw_bids_asks_for_the_task_and_the_echo(tmp_path):
     for task in "xy":
         event_runs(tmp_path / "sub-01/ses-1/func", 2, f"sub-01_ses-1_task-{task}_run-{{}}")
-    with pytest.raises(InputError, match=r"--task.*x, y"):
+    with pytest.raises(InputError, match=r"x, y.*--task"):
         open_data(Source(bids=tmp_path))
     assert len(open_data(Source(bids=tmp_path, task="y")).fits) == 2
     event_runs(tmp_path / "sub-01/ses-1/func", 2, "sub-01_ses-1_task-z_echo-{}")
-    with pytest.raises(InputError, match="versions of one run"):
+    with pytest.raises(InputError, match="several echoes"):
         open_data(Source(bids=tmp_path, task="z"))
 
 
@@ -95,7 +95,7 @@ def test_fsl_spm_and_one_file_a_volume_give_the_same_as_bids_events(tmp_path):
         )
     volumes = [
         save_image(tmp_path / f"r{run}" / f"f_{number:03}.nii", volume.get_fdata())
-        for run, path in enumerate(source.images)
+        for run, path in enumerate(source.images, 1)
         for number, volume in enumerate(nib.four_to_three(nib.load(path)))
     ]
     with pytest.raises(InputError, match="seconds or scans"):

@@ -1,5 +1,7 @@
 """The forms in which analysts have their data. Each becomes the same `Inputs`."""
 
+import numpy as np
+
 from ...core.errors import InputError
 from ...data.source import Source
 from ...files.in_memory import CANNOT_REPEAT, is_in_memory
@@ -7,6 +9,7 @@ from .bids import from_bids
 from .inputs import Inputs
 from .naming import natural_order
 from .onsets import from_event_files
+from .pairing import without_skipped
 from .spm import from_spm
 from .subjects import from_groups, from_participants
 from .tables import from_labels
@@ -28,10 +31,37 @@ def gather(source: Source) -> Inputs:
         raise InputError(f"The conditions come from one place: give either {given[0]} or {given[1]}, not both.")
     if source.in_memory:
         _refuse_unclear_pairing(source)
+    source = _without_skipped_images(source)
     inputs = _WAYS[given[0]](source) if given else Inputs.of(source.images)
+    _drop_skipped(inputs, source)
     if source.in_memory:
         inputs.notices.append(CANNOT_REPEAT)
     return inputs
+
+
+def _without_skipped_images(source: Source) -> Source:
+    """Such an image is left unopened, unless a table or a model counts its volumes."""
+    for path in source.skip_files:
+        if not path.exists():
+            raise InputError(f"{path}: this was to be left out, but there is no such file.")
+    if not source.skip_files or source.labels or source.spm:
+        return source
+    return source.replace(images=without_skipped(source.images, source))
+
+
+def _drop_skipped(inputs: Inputs, source: Source) -> None:
+    """Leave out the images that the analyst named, with their rows of the table."""
+    inputs.left_out += [(path, "the analyst left it out") for path in source.skip_files]
+    kept = set(without_skipped([image.path for image in inputs.images], source))
+    keep = np.array([image.path in kept for image in inputs.images], bool)
+    if keep.all():
+        return
+    rows = np.repeat(keep, [image.n_volumes for image in inputs.images])
+    if inputs.table is not None:
+        if len(inputs.table) != len(rows):
+            raise InputError(f"{source.origin}: it has {len(inputs.table)} rows for the images' {len(rows)} volumes.")
+        inputs.table = inputs.table[rows]
+    inputs.images = [image for image in inputs.images if image.path in kept]
 
 
 def _refuse_unclear_pairing(source: Source) -> None:

@@ -1,126 +1,146 @@
-"""BIDS data sets, and fMRIPrep's output."""
+"""BIDS data sets and their derivatives: each run with its events, confounds and mask."""
 
-from collections import Counter
 from pathlib import Path
 
 from natsort import natsorted
 
-from ...core.errors import InputError
+from ...core.errors import InputError, Question
 from ...data.source import Source
-from ...files.images import ImageFile, is_image
+from ...files.images import ImageFile
+from .bids_runs import (
+    NATIVE,
+    RAW,
+    ChosenRuns,
+    acquisition,
+    ask_about_gaps,
+    choose_runs,
+    choosing,
+    find_pipelines,
+    is_wanted,
+    value_of,
+)
+from .confounds import NONE
+from .inheritance import CONFOUNDS, EVENTS, MASKS, FileKind, Folders, files_near, inherited_match
 from .inputs import Inputs, Timing
-from .naming import applies_to, entities, inherited, visible
+from .naming import entities
 from .onsets import timing_of
+from .pairing import listing, pair, skipping, without_skipped
+from .spaces import OWN_SPACES, ask_not_to_pool
 
-_PLACES = ("sub-*/func/", "sub-*/ses-*/func/", "func/", "ses-*/func/", "")
-_USUAL_SPACE, _NATIVE = "MNI152NLin2009cAsym", "native"
-_VERSIONS = ("echo", "part", "res", "cohort", "desc", "rec")  # entities that tell copies of one acquisition apart
-
-
-def _bold_files(root: Path) -> list[Path]:
-    return natsorted(
-        {path for place in _PLACES for path in root.glob(f"{place}sub-*_bold.*") if is_image(path)}, key=str
-    )
+_SUBJECTS_COMPARED = 10  # for one subject's runs, how many others show whether the pipeline writes confounds
 
 
 def find_runs(root: Path) -> list[Path]:
-    """fMRIPrep's runs if the folder holds them, or else the raw ones."""
-    for folder in (*natsorted(root.glob("derivatives/fmriprep*")), root / "derivatives", root / "fmriprep", root):
-        if prepared := [path for path in _bold_files(folder) if entities(path).get("desc") == "preproc"]:
-            return prepared
-    return _bold_files(root)
+    """Every preprocessed run if the folder holds any, or else the raw ones."""
+    pipelines = find_pipelines(root, Folders(), set())
+    derived = [path for name, runs in pipelines.items() if name != RAW for path in runs]
+    return derived or pipelines.get(RAW, [])
 
 
 def options(runs: list[Path]) -> dict[str, list[str]]:
     """The subjects, tasks and spaces that there are to choose from."""
-    keys = {"subjects": ("sub", ""), "task": ("task", ""), "bids_space": ("space", _NATIVE)}
-    return {name: natsorted({entities(path).get(*key) for path in runs}) for name, key in keys.items()}
-
-
-def _narrow(runs: list[Path], key: str, wanted: str | None, flag: str, root: Path) -> list[Path]:
-    found = natsorted({entities(path).get(key, _NATIVE) for path in runs})
-    wanted = wanted or (found[0] if len(found) == 1 else _USUAL_SPACE if _USUAL_SPACE in found else None)
-    if wanted not in found:
-        problem = f"there is no {key} '{wanted}'" if wanted else f"there are several {key}s"
-        raise InputError(f"{root}: {problem}. Choose one ({flag}) from: {', '.join(found)}.")
-    return [path for path in runs if entities(path).get(key, _NATIVE) == wanted]
-
-
-def chosen_runs(source: Source) -> list[Path]:
-    root = source.bids
-    assert root
-    if not (runs := find_runs(root)):
-        raise InputError(f"{root}: no BIDS runs (sub-*/func/*_bold.nii.gz) were found in this folder.")
-    if source.subjects:
-        wanted, known = {name.removeprefix("sub-") for name in source.subjects}, options(runs)["subjects"]
-        if missing := wanted - set(known):
-            raise InputError(f"{root}: there is no subject '{missing.pop()}'. It has: {', '.join(known)}.")
-        runs = [path for path in runs if entities(path)["sub"] in wanted]
-    runs = _narrow(_narrow(runs, "task", source.task, "--task", root), "space", source.bids_space, "--bids-space", root)
-    acquisitions = [
-        tuple((key, value) for key, value in entities(path).items() if key not in _VERSIONS) for path in runs
-    ]
-    if repeated := [path.name for path, key in zip(runs, acquisitions, strict=True) if Counter(acquisitions)[key] > 1]:
-        raise InputError(
-            f"{root}: {repeated[0]} and {repeated[1]} are versions of one run, which would sit on both sides of a "
-            "split. Give one of each as images, with their events."
-        )
-    return runs
-
-
-def events_file(image: Path) -> Path:
-    """Beside the image or above it; for a derivative, in the raw data around it."""
-    found = inherited(image, "*events.tsv")
-    subject = next((folder for folder in image.absolute().parents if folder.name.startswith("sub-")), None)
-    if not found and subject:
-        derived, within = subject.parent, image.absolute().relative_to(subject.parent)
-        around = [
-            *list(derived.parents)[:2],
-            derived / "sourcedata",
-            derived / "sourcedata" / "raw",
-            *(above / raw for above in list(derived.parents)[:2] for raw in ("rawdata", "sourcedata/raw")),
-        ]
-        found = next((files for raw in around if (files := inherited(raw / within, "*events.tsv"))), [])
-    if not found:
-        raise InputError(f"{image}: no events file was found for this run, beside it or in the raw data around it.")
-    return found[-1]
-
-
-def _companions(runs: list[Path], pattern: str, same_space: bool = False) -> list[Path]:
-    """For each run, the file beside it with its entities. Nothing unless every run has one."""
-
-    def fits(path: Path, run: Path) -> bool:
-        general = path.with_name("_".join(part for part in path.name.split("_") if not part.startswith("desc-")))
-        return applies_to(general, run) and (
-            not same_space or entities(path).get("space") == entities(run).get("space")
-        )
-
-    found = [next((path for path in sorted(visible(run.parent, pattern)) if fits(path, run)), None) for run in runs]
-    return [path for path in found if path] if all(found) else []
+    keys = {"subjects": "sub", "task": "task", "bids_space": "space"}
+    return {name: natsorted({value_of(path, key) for path in runs}) for name, key in keys.items()}
 
 
 def apart(runs: list[Path]) -> bool:
     """Whether there are several subjects, with no space that they share."""
-    found = options(runs)
-    return len(found["subjects"]) > 1 and set(found["bids_space"]) <= {_NATIVE, "T1w", "anat", "func", "boldref"}
+    choices = options(runs)
+    spaces = {space.casefold() for space in choices["bids_space"]}
+    return len(choices["subjects"]) > 1 and spaces <= {NATIVE, *OWN_SPACES}
+
+
+def events_file(image: Path) -> Path:
+    """One run's events: beside it or above it, or for a derivative in the raw data."""
+    match = inherited_match(image, EVENTS, Folders())
+    if not match.files:
+        raise InputError(f"{image}: no events file was found for this run, beside it or in the raw data around it.")
+    return match.files[0]
+
+
+def subjects_alike(source: Source) -> tuple[list[str], Source]:
+    """The subjects, and the source with its choices fixed: one who lacks a version must not get another."""
+    chosen = choose_runs(source, Folders())
+    task = value_of(chosen.runs[0], "task")
+    others = without_skipped([path for path, _ in chosen.left_out if is_wanted(path, source, task)], source)
+    if chosen.pipeline != RAW:
+        source = source.replace(**choosing(source, "pipeline", chosen.pipeline))
+        source = source.replace(**choosing(source, "space", value_of(chosen.runs[0], "space")))
+    if any(value_of(path, "task") != task for path, _ in chosen.left_out):
+        source = source.replace(task=task)
+    return natsorted({f"sub-{entities(path)['sub']}" for path in (*chosen.runs, *others)}), source
+
+
+def _ask_about_events_without_run(source: Source, chosen: ChosenRuns, events: list[Path]) -> None:
+    """They may be the only sign that an image is missing, or be misnamed so that their run inherits other events."""
+    task = value_of(chosen.runs[0], "task")
+    images = [*chosen.runs, *source.skip_files, *(path for path, _ in chosen.left_out)]
+    acquisitions: dict[str | None, list[frozenset[tuple[str, str]]]] = {}
+    for image in images:
+        acquisitions.setdefault(entities(image).get("sub"), []).append(acquisition(image))
+    strays = []
+    for path in without_skipped(events, source):
+        subject = entities(path).get("sub")
+        if subject not in acquisitions or subject is None or not is_wanted(path, source, task):
+            continue
+        if not any(acquisition(path) <= run for run in acquisitions[subject]):
+            strays.append(path)
+    if strays:
+        raise Question(
+            f"{listing([path.name for path in strays])}: there is no run for these events. Is an image missing?",
+            {"Go on without it": skipping(source, strays)},
+            hint="Add the image, or leave the file out (--skip-files).",
+        )
+
+
+def _companions(runs: list[Path], kind: FileKind, column: str, source: Source, inputs: Inputs) -> list[Path | None]:
+    files = files_near(runs, kind, inputs.folders)
+    matches = [inherited_match(run, kind, inputs.folders) for run in runs]
+    optional = kind is MASKS
+    return pair(runs, files, column, source, inputs, optional=optional, ask_unused=False, matches=matches)
+
+
+def _expects_confounds(source: Source, chosen: ChosenRuns, folders: Folders) -> bool:
+    """Whether the pipeline wrote confounds for any run, also of subjects who are analysed apart from these."""
+    if source.confounds or source.cleaning.confound_columns == NONE:
+        return False
+    if files_near(chosen.runs, CONFOUNDS, folders):
+        return True
+    if not source.subjects or chosen.pipeline == RAW:
+        return False
+    root = folders.own_levels(chosen.runs[0])[-1]
+    subjects = [name for name in folders.names(root) if name.startswith("sub-") and "." not in name]
+    return any(any((root / name).rglob("*confounds*.tsv")) for name in subjects[:_SUBJECTS_COMPARED])
 
 
 def from_bids(source: Source) -> Inputs:
-    runs = chosen_runs(source)
-    subjects, space = options(runs)["subjects"], entities(runs[0]).get("space", _NATIVE)
-    if apart(runs) and source.space != "mni":
-        raise InputError(
-            f"{source.bids}: the subjects are each in their own space, so their voxels cannot be pooled. "
-            f"Analyse each subject in turn (--each-subject), or choose one (--subjects) from: {', '.join(subjects)}."
-        )
-    events = [events_file(run) for run in runs]
+    """The chosen runs. Whatever one of them lacks is asked about, and whatever is not used is listed."""
+    folders = Folders()
+    chosen = choose_runs(source, folders)
+    runs = chosen.runs
+    ask_about_gaps(source, chosen)
+    space = value_of(runs[0], "space")
+    if apart(runs) and (space != NATIVE or source.space != "mni"):
+        raise ask_not_to_pool(source.bids, [f"sub-{name}" for name in options(runs)["subjects"]])
+
+    inputs = Inputs([], folders=folders, left_out=list(chosen.left_out))
+    events = [path for path in _companions(runs, EVENTS, "events", source, inputs) if path]
+    _ask_about_events_without_run(source, chosen, files_near(runs, EVENTS, folders))
+    if _expects_confounds(source, chosen, folders):
+        inputs.confounds = _companions(runs, CONFOUNDS, "confounds", source, inputs)
+    if not source.mask and not source.masks:
+        masks = _companions(runs, MASKS, "mask", source, inputs)
+        inputs.masks = [path for path in dict.fromkeys(masks) if path]
+        if inputs.masks and None in masks:
+            lacking = [run.name for run, mask in zip(runs, masks, strict=True) if not mask]
+            inputs.notices.append(f"The other runs' brain masks serve for those that have none: {listing(lacking)}.")
 
     def timings(_: list[Path]) -> list[Timing]:
         return [timing_of(path, source) for path in events]
 
-    inputs = Inputs([ImageFile(run) for run in runs], timings=timings, read=events)
-    inputs.masks = list(dict.fromkeys(_companions(runs, "*desc-brain_mask.nii*", same_space=True)))
-    inputs.confounds = _companions(runs, "*desc-confounds_*.tsv")
-    if entities(runs[0]).get("desc") == "preproc":
-        inputs.notices.append(f"fMRIPrep's runs in the space {space} are used.")
+    inputs.images = [ImageFile(run) for run in runs]
+    inputs.timings = timings
+    inputs.read += events
+    if chosen.pipeline != RAW:
+        inputs.notices.append(f"The preprocessed runs of {chosen.pipeline} in the space {space} are used.")
     return inputs

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from ...files.images import ImageFile
+from .inheritance import Folders
 from .naming import natural_order
 
 
@@ -39,12 +40,14 @@ class Inputs:
     start_time: float = 0.0  # of each run's first volume, on the events' clock
     skipped: int = 0  # warm-up volumes that the model itself leaves out of each run
     masks: list[Path] = field(default_factory=list)  # used if the analyst gives none
-    confounds: list[Path] = field(default_factory=list)
+    confounds: list[Path | None] = field(default_factory=list)  # for each run, if the route itself has paired them
     read: list[Path] = field(default_factory=list)  # the tables that went into this
     notices: list[str] = field(default_factory=list)
     left_out: list[tuple[Path, str]] = field(default_factory=list)  # what was found and not used, with the reason
     cells: dict[tuple[str, Path], list[Cell]] = field(default_factory=dict)  # by column and image; one for each run
     how: dict[str, str] = field(default_factory=dict)  # where a whole column comes from, such as "subject"
+    run_files: dict[Path, list[Path]] = field(default_factory=dict)  # all of a run's images, by its first
+    folders: Folders = field(default_factory=Folders)
 
     def record(self, column: str, image: Path, cell: Cell) -> None:
         """Note an image's events, confounds or mask for the plan's table."""
@@ -58,4 +61,7 @@ class Inputs:
         # A glob over Analyze pairs names each image by both of its files.
         named = set(ordered)
         images = [image for image in opened if image.path == image.data_path or image.data_path not in named]
-        return cls(images, notices=["The images were put in natural order (2 before 10)."] * (ordered != list(paths)))
+        inputs = cls(images)
+        if ordered != list(paths):
+            inputs.notices.append("The images were put in natural order (2 before 10).")
+        return inputs

@@ -7,18 +7,19 @@ Files are looked up by their parts and never compared two by two, so the time is
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...files.in_memory import is_in_memory
-from .name_parts import Parts, components, is_bids_name, shared_depth, stated_parts, tokens
+from .name_parts import Parts, components, home_made_tokens, is_bids_name, shared_depth, stated_parts, tokens
 from .naming import natural_order
+
+Tokens = set[tuple[str, str]]
 
 BY_ORDER = "list order"
 _WORDS = "name"  # the key for words that tell images apart, as in faces.nii and houses.nii
 _KEY_WORDS = {"sub": "subject", "ses": "session"}
-_STATED_WORDS = ("sub", "subj", "subject", "participant", "ses", "sess", "session", "run")
 
 
 @dataclass(frozen=True)
@@ -37,20 +38,16 @@ class _Named:
     parts: Parts
 
 
-def _loose_tokens(side: list[_Named]) -> list[set[tuple[str, str]]]:
-    """Also the word that follows the stems' common start, since swrfaces.nii goes with rp_faces.txt."""
+def _distinctive_words(side: list[_Named]) -> list[Tokens]:
+    """What follows the stems' common start, since swrfaces.nii goes with rp_faces.txt."""
     start = len(os.path.commonprefix([item.names[-1] for item in side]))  # noqa: RUF071
-    loose = []
-    for item in side:
-        words = [(word, "") for word, number in tokens([item.names[-1][start:]])[:1] if not number]
-        every = [*tokens(item.names), *words]
-        loose.append({(word, number) for word, number in every if word and not word.endswith(_STATED_WORDS)})
-    return loose
+    return [{token for token in tokens([item.names[-1][start:]])[:1] if not token[1]} for item in side]
 
 
-def _add_home_made_parts(images: list[_Named], files: list[_Named]) -> None:
+def _add_shared_parts(
+    images: list[_Named], files: list[_Named], image_tokens: list[Tokens], file_tokens: list[Tokens]
+) -> bool:
     """Whatever tells the images apart and is also in the files' names: day1 and day2, or faces and houses."""
-    image_tokens, file_tokens = _loose_tokens(images), _loose_tokens(files)
     counts = Counter(token for group in image_tokens for token in group)
     varying = {token for token, count in counts.items() if count < len(images)}
     in_files = set().union(*file_tokens)
@@ -67,6 +64,14 @@ def _add_home_made_parts(images: list[_Named], files: list[_Named]) -> None:
         stated_words = sorted({word for word, _ in group} & (words - counters))
         if stated_words:
             item.parts[_WORDS] = " ".join(stated_words)
+    return bool(words)
+
+
+def _add_home_made_parts(images: list[_Named], files: list[_Named]) -> None:
+    image_tokens = [home_made_tokens(item.names) for item in images]
+    file_tokens = [home_made_tokens(item.names) for item in files]
+    if not _add_shared_parts(images, files, image_tokens, file_tokens):
+        _add_shared_parts(images, files, _distinctive_words(images), _distinctive_words(files))
 
 
 def _describe(images: Sequence[Path], files: Sequence[Path]) -> tuple[list[_Named], list[_Named]]:
@@ -167,13 +172,14 @@ def match_files(images: Sequence[Path], files: Sequence[Path]) -> list[Match]:
     matches: dict[int, Match] = {}
     for chosen, positions in groups.items():
         candidates = [named_files[position] for entry in chosen for position in index.by_values[entry]]
-        how = ", ".join(f"{_KEY_WORDS.get(key, key)} {value}" for entry in chosen for key, value in _in_order(entry))
+        how = describe_parts(part for entry in chosen for part in entry)
         fits_others = any(n_agreeing[entry] > len(positions) for entry in chosen)
         group = [named_images[position] for position in positions]
         matches |= dict(zip(positions, _match_group(group, candidates, how, fits_others), strict=True))
     return [matches[position] for position in range(len(images))]
 
 
-def _in_order(entry: tuple[tuple[str, str], ...]) -> list[tuple[str, str]]:
-    """Subject and session first, as in a name."""
-    return sorted(entry, key=lambda part: (part[0] != "sub", part[0] != "ses", part[0] == "run"))
+def describe_parts(parts: Iterable[tuple[str, str]]) -> str:
+    """Such as "subject 3, task faces, run 1", in the order of a name."""
+    ordered = sorted(parts, key=lambda part: (part[0] != "sub", part[0] != "ses", part[0] == "run"))
+    return ", ".join(f"{_KEY_WORDS.get(key, key)} {value}" for key, value in ordered)

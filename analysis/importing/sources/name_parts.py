@@ -14,7 +14,7 @@ _ENTITY = re.compile(r"(?:^|(?<=[_ .]))([a-z]+)-([a-z0-9+]+)")
 _BIDS_NAME = re.compile(r"(?:[a-z]+-[a-z0-9+]+_)+[a-z0-9]+")
 _USUAL_ENTITIES = {"sub", "ses", "task", "acq", "ce", "rec", "dir", "run", "echo", "part", "space", "res", "cohort"}
 # SPM puts its prefixes straight before a name, as in swarun1 and smwc1sub001.
-_NUMBERED = re.compile(r"(sub(?:j|ject)?|participant|ses(?:s|sion)?|run|(?<![a-z])[sr])[-_ ]?(\d+)")
+_NUMBERED = re.compile(r"(sub(?:j|ject)?|participant|sess(?:ion)?|run|(?<![a-z])(?:ses|s|r))[-_ ]?(\d+)")
 _PREFIXED_SUBJECT = re.compile(r"sub-([a-z0-9+]+)")
 _SMOOTHING_PREFIX = re.compile(r"^s\d\d?(?=[a-qt-z]|r[a-z]*[a-z])(?!run)")
 _KEYS = {"subj": "sub", "subject": "sub", "participant": "sub", "sess": "ses", "session": "ses", "r": "run"}
@@ -82,6 +82,12 @@ def stated_parts(names: Sequence[str]) -> Parts:
 def name_parts(path: Path) -> Parts:
     """What a path states, such as {"sub": "3", "ses": "2", "run": "1"} for s03/sess2/rp_run01.txt."""
     return stated_parts(components(path))
+
+
+def home_made_tokens(names: Sequence[str]) -> set[tuple[str, str]]:
+    """The `tokens` that have a word, without those that `stated_parts` has read."""
+    rest = [_NUMBERED.sub("_", name) for name in names]
+    return {(word, number) for word, number in tokens(rest) if word and word not in _USUAL_ENTITIES}
 
 
 def tokens(names: Sequence[str]) -> list[tuple[str, str]]:

@@ -13,7 +13,8 @@ from ...core.errors import InputError
 from ...data.source import Source
 from ...files.tables import has_header, numbers, read_table
 from .inputs import Inputs, Timing
-from .naming import entities, natural_order, pair_by_name, subject_in
+from .naming import entities, natural_order, subject_in
+from .pairing import pair
 from .spm import read_conditions
 from .tables import ask_for_column, chosen_column
 
@@ -94,7 +95,9 @@ def from_event_files(source: Source) -> Inputs:
     def timings(runs: list[Path]) -> list[Timing]:
         if source.onsets:
             return _onsets_by_run(source.onsets, runs)
-        return [timing_of(path, source) for path in pair_by_name(runs, source.events, "events files")]
+        paired = [path for path in pair(runs, source.events, "events", source, inputs) if path]
+        inputs.read += paired
+        return [timing_of(path, source) for path in paired]
 
     inputs = Inputs.of(source.images)
     inputs.timings = timings

@@ -36,7 +36,8 @@ def corrected_values(source: Source, column: str, images: Sequence[Path]) -> dic
     return values
 
 
-def _corrected_file(value: str, image: Path, files: Sequence[Path]) -> Path:
+def corrected_file(value: str, image: Path, files: Sequence[Path]) -> Path:
+    """The file that a correction names: from the image's folder, among `files`, or as it stands."""
     if (image.parent / value).is_file():
         return (image.parent / value).resolve()
     given = [path for path in files if ends_with(path, value)]
@@ -56,14 +57,15 @@ def skipping(source: Source, paths: Sequence[Path]) -> dict[str, Any]:
 
 
 def without_skipped(paths: Sequence[Path], source: Source) -> list[Path]:
-    """The paths that the analyst has not left out."""
+    """The paths that the analyst has not left out, alone or with their folder."""
     if not source.skip_files:
         return list(paths)
     skipped = {path.resolve() for path in source.skip_files}
-    return [path for path in paths if path.resolve() not in skipped]
+    return [path for path in paths if skipped.isdisjoint([path.resolve(), *path.resolve().parents])]
 
 
-def _listing(names: Sequence[str]) -> str:
+def listing(names: Sequence[str]) -> str:
+    """A few names for a message, and how many more there are."""
     if len(names) > 4:
         return f"{', '.join(names[:3])} and {len(names) - 3} more"
     return ", ".join(names)
@@ -72,24 +74,41 @@ def _listing(names: Sequence[str]) -> str:
 class _Pairing:
     """One column of the plan while it is checked."""
 
-    def __init__(self, images: Sequence[Path], files: Sequence[Path], column: str, source: Source) -> None:
+    def __init__(
+        self,
+        images: Sequence[Path],
+        files: Sequence[Path],
+        column: str,
+        source: Source,
+        inputs: Inputs,
+        matches: list[Match] | None,
+    ) -> None:
         self.images, self.column, self.source = list(images), column, source
-        self.files = list(dict.fromkeys(without_skipped(files, source)))
+        self.inputs = inputs
         self.noun = _NOUNS.get(column, column)
         self.listed = without_skipped(files, source)
-        self.matches = self._match()
+        self.files = list(dict.fromkeys(self.listed))
+        self.in_listed_order = matches is None and len(self.listed) == len(self.images)
+        if matches is None:
+            matches = self._match()
+        else:
+            kept = set(self.files)
+            matches = [Match(tuple(path for path in match.files if path in kept), match.how) for match in matches]
+        self.by_names = {path for match in set(matches) for path in match.files}
+        self.matches = self._corrected(matches)
 
     def _match(self) -> list[Match]:
-        if self.source.pair_by_order and len(self.listed) == len(self.images):
-            matches = [Match((path,), BY_ORDER) for path in natural_order(self.listed)]
-        elif len(self.files) == 1 and len(self.listed) == len(self.images) > 1:
-            matches = [Match((self.files[0],), "given for every run")] * len(self.images)
-        else:
-            matches = match_files(self.images, self.listed)
+        if self.source.pair_by_order and self.in_listed_order:
+            return [Match((path,), BY_ORDER) for path in natural_order(self.listed)]
+        if len(self.files) == 1 and self.in_listed_order and len(self.images) > 1:
+            return [Match((self.files[0],), "given for every run")] * len(self.images)
+        return match_files(self.images, self.listed)
+
+    def _corrected(self, matches: list[Match]) -> list[Match]:
         by_hand = corrected_values(self.source, self.column, self.images)
         for position, image in enumerate(self.images):
             if by_hand.get(image):
-                matches[position] = Match((_corrected_file(by_hand[image], image, self.files),), BY_HAND)
+                matches[position] = Match((corrected_file(by_hand[image], image, self.files),), BY_HAND)
             elif image in by_hand:
                 matches[position] = Match((), BY_HAND)
             elif len(matches[position].files) > 1 and len(set(matches[position].files)) == 1:
@@ -107,14 +126,18 @@ class _Pairing:
             corrections = with_correction(corrections, names[image], self.column, value)
         return {"correct": corrections}
 
+    def _skipping_runs(self, images: list[Path]) -> dict[str, Any]:
+        return skipping(self.source, [path for image in images for path in self.inputs.run_files.get(image, [image])])
+
     def _choices(self, image: Path, files: Sequence[Path]) -> dict[str, dict[str, Any]]:
         names = dict(zip(self.files, short_names(self.files), strict=True))
         return {f"Use {names[path]}": self._setting([image], path.absolute()) for path in files[:_MAX_ANSWERS]}
 
     def _names(self, paths: Sequence[Path]) -> str:
-        every = [*self.images, *self.files]
-        names = dict(zip(every, short_names(every), strict=True))
-        return _listing([names[path] for path in paths])
+        names = {}
+        for side in (self.images, self.files):
+            names |= dict(zip(side, short_names(side), strict=True))
+        return listing([names.get(path, path.name) for path in paths])
 
     def _hint(self) -> str:
         return f"Set it (--correct IMAGE:{self.column}=FILE), or leave files out (--skip-files)."
@@ -125,11 +148,11 @@ class _Pairing:
         unused = self.unused()
         hint = self._hint()
         if len(lacking) < len(self.images):
-            answers["Leave out what has none"] = skipping(self.source, lacking)
+            answers["Leave out what has none"] = self._skipping_runs(lacking)
         if unused:
             text += f" Left over: {self._names(unused)}."
             answers |= self._choices(lacking[0], unused)
-        if unused and len(self.listed) == len(self.images):
+        if unused and self.in_listed_order:
             answers["Pair them in the order listed"] = {"pair_by_order": True}
             hint += " To ignore the names, use --pair-by-order."
         if self.column != "events":
@@ -139,7 +162,7 @@ class _Pairing:
             cleaning = self.source.cleaning.replace(confound_columns=["none"])
             answers["Remove confounds from no run"] = {"cleaning": cleaning}
         if not answers:
-            answers["Leave out what has none"] = skipping(self.source, lacking)
+            answers["Leave out what has none"] = self._skipping_runs(lacking)
         return Question(text, answers, hint=hint)
 
     def ask_about_double(self, image: Path, match: Match) -> Question:
@@ -159,7 +182,7 @@ class _Pairing:
         )
         answers = {"Yes, use it": self._setting(images, path.absolute())}
         if len(images) < len(self.images):
-            answers["Leave those out"] = skipping(self.source, images)
+            answers["Leave those out"] = self._skipping_runs(images)
         return Question(text, answers, hint=self._hint())
 
     def check(self, shared: bool, optional: bool) -> None:
@@ -182,22 +205,23 @@ class _Pairing:
             if self.column == "confounds" and len(images) > 1:
                 raise self.ask_about_shared(path, images)
 
-    def account_for_unused(self, inputs: Inputs, ask: bool) -> None:
+    def account_for_unused(self, ask: bool) -> None:
         """A file that fits no image may be the only sign that an image is missing."""
         unused = self.unused()
         if not unused:
             return
         skipped = [path for path in self.source.skip_files if is_image(path)]
-        every_image = [*self.images, *skipped]
-        overruled = {path for match in match_files(every_image, self.files) for path in match.files}
+        overruled = set(self.by_names)
+        if skipped:
+            overruled |= {path for match in match_files([*self.images, *skipped], self.files) for path in match.files}
         strays = []
         for path in unused:
             if path in overruled:
-                inputs.left_out.append((path, f"its run is left out, or has another {self.noun} by hand"))
+                self.inputs.left_out.append((path, "its run is left out, or was given another by hand"))
             elif ask:
                 strays.append(path)
             else:
-                inputs.left_out.append((path, "it is no image's own"))
+                self.inputs.left_out.append((path, "it is for none of the images that are used"))
         if strays:
             raise Question(
                 f"{self._names(strays)}: no image has a name that fits this {self.noun}. Is an image missing?",
@@ -216,6 +240,7 @@ def pair(
     shared: bool = False,
     optional: bool = False,
     ask_unused: bool = True,
+    matches: list[Match] | None = None,
 ) -> list[Path | None]:
     """Each image's one file, or a `Question` that names the file. The matches are recorded for the plan's table.
 
@@ -225,10 +250,11 @@ def pair(
     shared : whether one file may serve several images without saying so, as a subject's mask does.
     optional : whether an image may have none. Otherwise only the analyst can choose none.
     ask_unused : whether a file that fits no image is a question. Otherwise it goes to `inputs.left_out`.
+    matches : those of BIDS inheritance, in which a file's level counts too. By default the names alone decide.
     """
-    pairing = _Pairing(images, files, column, source)
+    pairing = _Pairing(images, files, column, source, inputs, matches)
     pairing.check(shared, optional)
-    pairing.account_for_unused(inputs, ask_unused)
+    pairing.account_for_unused(ask_unused)
     paired = [match.files[0] if match.files else None for match in pairing.matches]
     if column == "events" and not optional and None in paired:
         raise InputError(f"{images[paired.index(None)]}: a run cannot do without events. Leave it out instead.")

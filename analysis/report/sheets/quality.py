@@ -74,7 +74,11 @@ def quality_sheet(view: View) -> Sheet:
         colours = label_colours(labels, view.dataset.source.gap_label)
         if len(labels) > 1:  # Rest stays unshaded, which keeps the lines clear.
             colours.pop(view.dataset.source.gap_label)
-    measures = [("Mean of the voxels", "Mean", "mean"), ("Spread", "SD", "sd"), ("Likeness to the rest", "r", "likeness")]
+    measures = [
+        ("Mean of the voxels", "Mean", "mean"),
+        ("Spread", "SD", "sd"),
+        ("Likeness to the rest", "r", "likeness"),
+    ]
     if quality.series:
         measures.append(("Change from the volume before", "DVARS", "dvars"))
     if quality.motion_from:

@@ -1,0 +1,102 @@
+"""Whose each image is and which run, where no table says: from the names, and from the analyst's corrections."""
+
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ..core.errors import InputError
+from ..data.corrections import ends_with, parse_correction
+from ..data.source import Source
+from .runs import Run
+from .sources.inputs import Cell, Inputs
+from .sources.name_parts import components, name_parts, plain_value, shared_depth, stated_parts
+from .sources.naming import subject_in
+from .sources.onsets import timing_of
+from .sources.pairing import BY_HAND, corrected_file, corrected_values
+
+FROM_NAMES = "its name"
+
+
+def subjects_of_runs(paths: list[Path], source: Source) -> list[str | None]:
+    """sub-03 as it stands. A home-made subj03 or s03 counts where it tells the runs apart."""
+    names = [subject_in(path) for path in paths]
+    if all(names):
+        return names
+    if len(source.subjects) == 1:
+        label = plain_value(source.subjects[0].removeprefix("sub-").casefold())
+        if all(name_parts(path).get("sub") == label for path in paths):
+            return [source.subjects[0]] * len(paths)
+    depth = shared_depth(paths)
+    labels = [stated_parts(components(path, depth)).get("sub") for path in paths]
+    if None in labels or len(set(labels)) == 1:
+        return names
+    # With one run each, s1 and s2 may as well be sessions.
+    spelt_out = all("sub" in "/".join(components(path, depth)) for path in paths)
+    if not spelt_out and len(set(labels)) == len(labels):
+        return names
+    return [f"sub-{str(label).zfill(2)}" for label in labels]
+
+
+def name_runs(samples: pd.DataFrame, runs: list[Run], inputs: Inputs) -> None:
+    """Call each run by the number in its name, so that run 4 stays run 4 in any order and without run 3."""
+    numbers = [name_parts(run.image.path).get("run") for run in runs]
+    subjects = samples["subject"].to_numpy()[[run.rows.start for run in runs]]
+    if None in numbers or max(Counter(zip(subjects, numbers, strict=True)).values()) > 1:
+        inputs.how.setdefault("run", "counted in order")
+        return
+    samples["run"] = np.repeat(np.array(numbers, str), [len(run) for run in runs])
+    inputs.how.setdefault("run", FROM_NAMES)
+
+
+def correct_column(samples: pd.DataFrame, column: str, rows_of: list[tuple[Path, slice]], source: Source) -> None:
+    """Put in the subjects or runs that were set by hand. `rows_of` gives each image's rows."""
+    values = corrected_values(source, column, [path for path, _ in rows_of])
+    for path, rows in rows_of:
+        if path in values:
+            samples.loc[rows.start : rows.stop - 1, column] = values[path]
+
+
+def correct_events(runs: list[Run], source: Source, inputs: Inputs) -> None:
+    """An events file that was set by hand also replaces the onsets of an SPM model or of FSL's files."""
+    values = corrected_values(source, "events", [run.image.path for run in runs])
+    for run in runs:
+        image = run.image.path
+        if image not in values or inputs.cells.get(("events", image), [Cell((), "")])[0].how == BY_HAND:
+            continue
+        if not run.timing or not values[image]:
+            raise InputError(f"{image}: either every run has events, or a table gives every label.")
+        path = corrected_file(values[image], image, [])
+        by_hand = timing_of(path, source)
+        run.timing.events, run.timing.name, run.timing.in_scans = by_hand.events, by_hand.name, by_hand.in_scans
+        inputs.cells["events", image] = [Cell((path,), BY_HAND)]
+        inputs.read.append(path)
+
+
+def correct_masks(source: Source, inputs: Inputs) -> None:
+    """Put in the masks that were set by hand. The voxels in all the images' masks are used."""
+    images = [image.path for image in inputs.images]
+    values = corrected_values(source, "mask", images)
+    if not values:
+        return
+    if source.mask:
+        raise InputError(f"{next(iter(values))}: a mask was set for it by hand, and another is given for all images.")
+    for image, value in values.items():
+        files = (corrected_file(value, image, inputs.masks),) if value else ()
+        inputs.cells["mask", image] = [Cell(files, BY_HAND)]
+    cells = [cell for image in images for cell in inputs.cells.get(("mask", image), [Cell(tuple(inputs.masks), "")])]
+    inputs.masks = list(dict.fromkeys(path for cell in cells for path in cell.files))
+
+
+def refuse_stray_corrections(source: Source, images: list[Path], series: bool) -> None:
+    """A correction that has no effect would leave the analyst believing in it."""
+    by_name: dict[str, list[Path]] = {}
+    for path in (*images, *source.skip_files):
+        by_name.setdefault(path.name, []).append(path)
+    for tail, column, _ in map(parse_correction, source.correct):
+        if column in ("events", "confounds") and not series:
+            raise InputError(f"{tail}: these images are maps, which have no {column}.")
+        named = any(ends_with(path, tail) for path in by_name.get(Path(tail.replace("\\", "/")).name, []))
+        if not named and not source.subjects:
+            raise InputError(f"{tail}: its {column} was set by hand, but there is no such image.")

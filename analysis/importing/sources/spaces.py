@@ -1,0 +1,66 @@
+"""Images whose names say that their voxels are not the same places, or that they are copies of one run."""
+
+from pathlib import Path
+
+from natsort import natsorted
+
+from ...core.errors import InputError, Question
+from ...data.source import Source
+from .inheritance import VERSIONS
+from .name_parts import name_parts
+from .naming import entities
+from .pairing import listing, skipping
+
+OWN_SPACES = ("t1w", "t2w", "individual", "fsnative", "anat", "func", "boldref", "sbref", "run", "session", "scanner")
+
+
+def ask_not_to_pool(origin: Path | None, subjects: list[str]) -> Question:
+    """The question for subjects who share no space."""
+    answers: dict[str, dict[str, object]] = {"Each subject in turn": {"each_subject": True}}
+    answers |= {f"Only {name}": {"subjects": [name]} for name in subjects[:3]}
+    return Question(
+        f"{origin}: the subjects are each in their own space, so their voxels cannot be pooled. "
+        f"Analyse each subject in turn, or choose one from: {listing(subjects)}.",
+        answers,
+        hint="Use --each-subject or --subjects.",
+    )
+
+
+def refuse_own_spaces(images: list[Path], subjects: list[str]) -> None:
+    """`subjects` are those that a table states. Without one, the names tell."""
+    parts = [name_parts(path) for path in images]
+    spaces = {stated["space"]: path for path, stated in zip(images, parts, strict=True) if "space" in stated}
+    own = [path for space, path in spaces.items() if space in OWN_SPACES]
+    if not own:
+        return
+    in_names = natsorted({stated["sub"] for stated in parts if "sub" in stated})
+    if len(subjects) > 1 or len(in_names) > 1:
+        raise ask_not_to_pool(own[0], max(subjects, in_names, key=len))
+    if len(spaces) > 1:
+        first, second = list(spaces.values())[:2]
+        raise InputError(f"{first.name} and {second.name} are in different spaces. Give the images of one space.")
+
+
+def ask_about_versions(runs: list[Path], source: Source) -> None:
+    """A pattern such as *_bold.nii.gz also takes every echo and resolution of a run."""
+    by_acquisition: dict[object, Path] = {}
+    for path in runs:
+        stated = entities(path)
+        if "sub" not in stated:
+            continue
+        key = (path.parent.absolute(), frozenset(item for item in stated.items() if item[0] not in VERSIONS))
+        first = by_acquisition.setdefault(key, path)
+        differing = [name for name in VERSIONS if entities(first).get(name) != stated.get(name)]
+        if not differing:
+            continue
+        name = differing[0]
+        values = natsorted({entities(run).get(name, "none") for run in runs})
+        answers = {
+            f"Only {name} {value}": skipping(source, [run for run in runs if entities(run).get(name, "none") != value])
+            for value in values
+        }
+        raise Question(
+            f"{first.name} and {path.name} are versions of one run, which would sit on both sides of a split.",
+            answers,
+            hint="Give one version of each run (--images).",
+        )
