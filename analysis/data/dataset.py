@@ -48,8 +48,9 @@ class Dataset:
     checksums: dict[str, str] = field(default_factory=dict)  # SHA-256 of every input, by absolute path
     fingerprints: Array | None = None  # of each volume that was read, as its file has it
     derived_inputs: tuple[DerivedInput, ...] = ()  # the masks and atlas that came out of earlier analyses
-    events: Table | None = None  # run_start (a row), onset, duration and label, if the labels came from events
     quality: Quality | None = None  # of the volumes or maps as they were read
+    events: Table | None = None  # those behind the labels: the columns of a `Timing`, and run_start (a row)
+    model_high_pass: float | None = None  # the cut-off in seconds of the SPM or FEAT model that was read
 
     def __repr__(self) -> str:
         return f"<Dataset: {self.outline}>"
@@ -58,6 +59,11 @@ class Dataset:
     def n_voxels(self) -> int:
         """The number of voxels in the mask."""
         return self.grid.n_voxels
+
+    @property
+    def high_pass(self) -> float | None:
+        """The cut-off in seconds with which the runs were cleaned, if any."""
+        return self.source.cleaning.high_pass or self.model_high_pass
 
     @cached_property
     def labels(self) -> Array:

@@ -104,7 +104,10 @@ class Source(Settings):
         about("A table, or one for each image, with a row a volume or map: label, and optionally run, subject, image."),
     ] = ()
     events: Annotated[tuple[Path, ...], about("For each run, a BIDS events file or an SPM conditions file.")] = ()
-    onsets: Annotated[tuple[Path, ...], about("FSL three-column files: one for each condition and run.")] = ()
+    onsets: Annotated[
+        tuple[Path, ...], about("FSL three-column files, one for each condition and run; or AFNI stim_times files.")
+    ] = ()
+    feat: Annotated[tuple[Path, ...], about("First-level FEAT folders, one for each run, as time series.", "FEAT")] = ()
     bids: Annotated[Path | None, about("A BIDS or fMRIPrep folder, instead of images and events.", "BIDS")] = None
     spm: Annotated[Path | None, about("An SPM.mat: its betas or, with kind series, its scans.", "SPM.mat")] = None
     groups: Annotated[tuple[Path, ...], about("One folder of maps for each group.")] = ()
@@ -157,6 +160,16 @@ class Source(Settings):
         float | None, about("The haemodynamic lag in seconds: 4 with events, 0 with labels.", "Lag (s)", ge=0, le=30)
     ] = None
     onset_units: Annotated[Literal["seconds", "scans"] | None, about("The units of SPM conditions files.")] = None
+    onsets_from: Annotated[
+        Literal["kept", "file"] | None,
+        about("Whether onset files count from the first volume that is kept, as in FSL, or from the file's first."),
+    ] = None
+    event_duration: Annotated[
+        float | None, about("The seconds that events last, where AFNI's timing files do not say.", "Duration (s)", ge=0)
+    ] = None
+    spm_basis: Annotated[
+        int | None, about("The FIR bin or other basis function whose betas are the samples.", "SPM basis", ge=1)
+    ] = None
     label_column: Annotated[str | None, about("The column of conditions, if not label or trial_type.")] = None
     run_column: Annotated[str | None, about("The column of runs, if not run.")] = None
     subject_column: Annotated[str | None, about("The column of subjects, if not subject.")] = None
@@ -176,8 +189,11 @@ class Source(Settings):
         tuple[str, ...], about("OLD=NEW renames or merges conditions, and OLD= drops one; * in OLD matches any text.")
     ] = ()
     samples: Annotated[
-        Literal["volumes", "blocks", "trial-betas", "run-betas", "t-maps"],
-        about("What a sample of a time series is: a volume, a block's mean, or an estimate from a GLM."),
+        Literal["volumes", "blocks", "trial-betas", "trial-betas-lss", "run-betas", "t-maps"],
+        about(
+            "What a sample of a time series is: a volume, a block's mean, or an estimate from a GLM. "
+            "For close trials, trial-betas-lss fits a separate model for each."
+        ),
     ] = "volumes"
     t_baseline: Annotated[
         str | None, about("The condition that t-maps compare with; by default rest.", "t baseline")
@@ -235,7 +251,16 @@ class Source(Settings):
     @property
     def origin(self) -> Path | None:
         """The file or folder that the conditions come from."""
-        given = (*self.labels, self.participants, self.bids, self.spm, *self.events, *self.onsets, *self.groups)
+        given = (
+            *self.labels,
+            self.participants,
+            self.bids,
+            self.spm,
+            *self.events,
+            *self.onsets,
+            *self.feat,
+            *self.groups,
+        )
         return next((path for path in (*given, *self.first_levels, self._labelled_pattern) if path), None)
 
     @property
@@ -243,6 +268,11 @@ class Source(Settings):
         if "{label}" in str(self.pattern):
             return self.pattern
         return None
+
+    @property
+    def fits_glm(self) -> bool:
+        """Whether the samples are estimates from a general linear model."""
+        return self.samples not in ("volumes", "blocks")
 
     @property
     def labelled(self) -> bool:

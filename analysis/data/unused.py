@@ -14,7 +14,7 @@ def unused_settings(source: Source, kind: Kind | None) -> dict[str, str]:
         unused |= dict.fromkeys(("run_column", "subject_column"), "a table of labels or participants")
     if not (table or source.events or source.bids):
         unused["label_column"] = "a table of labels, participants or events"
-    if source.events or source.onsets or source.bids:
+    if source.events or source.onsets or source.feat or source.bids:
         unused["median_split"] = "a table of labels or participants"
     elif source.continuous:
         unused["median_split"] = "labels that are not continuous"
@@ -24,6 +24,10 @@ def unused_settings(source: Source, kind: Kind | None) -> dict[str, str]:
         unused["images"] = "images that are not in a BIDS folder or in groups' folders"
     if not any(".mat" in path.name.lower() for path in source.events):
         unused["onset_units"] = "SPM conditions files"
+    if not source.onsets:
+        unused |= dict.fromkeys(("onsets_from", "event_duration"), "FSL's or AFNI's onset files")
+    if not source.spm or kind == "series":
+        unused["spm_basis"] = "the betas of an SPM model"
     if source.samples != "t-maps":
         unused["t_baseline"] = "samples that are t-maps"
     if not source.atlas:

@@ -6,6 +6,7 @@ from ..core.errors import InputError
 from ..data.circularity import refuse_circular
 from ..data.order import design_of_events, fixed_classes, refuse_time_order
 from ..data.splits import refuse_erased_effect
+from ..importing.events import stimuli
 from .study import Study
 
 
@@ -24,7 +25,7 @@ def refuse_unanswerable(study: Study) -> None:
     if design.series or dataset.events is None:
         refuse_time_order(design, timed=design.series)
     else:
-        refuse_time_order(design_of_events(dataset.events, design.classes), timed=True)
+        refuse_time_order(design_of_events(stimuli(dataset.events), design.classes), timed=True)
 
 
 def precautions(study: Study) -> list[str]:

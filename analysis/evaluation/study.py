@@ -67,7 +67,7 @@ class Study:
     def shuffler(self, with_rest: bool = False) -> Shuffler:
         """The shuffles of the permutation test."""
         shuffler = Shuffler.of(self.design, with_rest, self.covariates)
-        if shuffler.within_runs and self.dataset.fits and self.dataset.source.cleaning.high_pass:
+        if shuffler.within_runs and self.dataset.fits and self.dataset.high_pass:
             return passing_the_filter(shuffler, self.dataset.fits)
         return shuffler
 

@@ -1,4 +1,4 @@
-"""Events, and the volumes that belong to them."""
+"""Events: their regressors, and the volumes that belong to them."""
 
 from collections import Counter
 
@@ -7,28 +7,80 @@ import pandas as pd
 
 from ..core.arrays import Array
 from ..core.errors import InputError
+from ..preprocessing.hrf import event_regressors
 
 DEFAULT_LAG = 4.0
 MERGE_GAP = 2.0  # seconds between events of one type that still make one block
+_EARLY = 32.0  # seconds before the first volume, by when a response is over
 _SLACK = 1e-6  # so that 3 x 0.7 counts as 2.1
+
+
+def stimuli(events: pd.DataFrame) -> pd.DataFrame:
+    """The events that have an onset, without the rows of parametric regressors."""
+    return events[events["onset"].notna() & (events["modulator"] == "")]
+
+
+def weighted_regressors(events: pd.DataFrame, times: Array) -> Array:
+    """Volumes x events: each event's response, scaled by its weight."""
+    onsets, durations, weights = (events[column].to_numpy(float) for column in ("onset", "duration", "weight"))
+    return event_regressors(onsets, durations, times) * weights
+
+
+def modulator_regressors(events: pd.DataFrame, times: Array) -> Array:
+    """Volumes x parametric regressors."""
+    rows = events[events["onset"].notna() & (events["modulator"] != "")]
+    names = rows["modulator"].to_numpy(object)
+    return weighted_regressors(rows, times) @ (names[:, None] == np.unique(names))
+
+
+def without_impossible_times(events: pd.DataFrame, run_seconds: float, name: str) -> tuple[pd.DataFrame, list[str]]:
+    """The events with the onsets and durations that cannot be meant made missing, and notices of those."""
+    notices = []
+    is_impossible = (events["duration"] < 0) | (events["duration"] > 2 * run_seconds)
+    if is_impossible.any():
+        notices.append(
+            f"{name}: durations that cannot be meant, such as {events['duration'][is_impossible].iloc[0]:g} s, count "
+            f"as missing, so those events are impulses ({is_impossible.sum():,})."
+        )
+    # A condition cannot begin twice at one moment. Such an onset, often -1, marks trials without a response.
+    is_code = (events["onset"] < 0) & events.duplicated(["onset", "label", "modulator"], keep=False)
+    if is_code.any():
+        notices.append(f"{name}: the repeated onset {events['onset'][is_code].iloc[0]:g} counts as missing.")
+    durations = events["duration"].mask(is_impossible, 0.0)
+    return events.assign(onset=events["onset"].mask(is_code), duration=durations), notices
 
 
 def check_fit(events: pd.DataFrame, times: Array, tr: float, name: str) -> None:
     """Refuse events that cannot belong to a run with these acquisition times."""
     end, onsets = times[-1] + tr, events["onset"].dropna().to_numpy()
-    late = int((onsets >= end).sum())
-    if late > 0.1 * len(onsets) and (late > 1 or len(onsets) == 1):
-        cause = (
-            "The onsets look like milliseconds; they must be seconds."
-            if onsets.max() > 50 * end
-            else "Check the TR (--tr), and that the events belong to this run."
+    n_late = int((onsets >= end).sum())
+    if n_late > 0.1 * len(onsets) and (n_late > 1 or len(onsets) == 1):
+        problem = (
+            f"{name}: {n_late} of {len(onsets)} events start after the run ends at {end:g} s "
+            f"({len(times)} volumes, TR {tr:g} s)."
         )
+        if n_late == len(onsets) and 0 < np.ptp(onsets) < end < 50 * np.ptp(onsets):
+            raise InputError(f"{problem} The onsets seem to be on another clock; they must count from the run's start.")
+        if onsets.max() > 50 * end:
+            raise InputError(f"{problem} The onsets look like milliseconds; they must be seconds.")
+        raise InputError(f"{problem} Check the TR, and that the events belong to this run.", hint="Set it with --tr.")
+    n_early = int((events["onset"] + events["duration"].clip(lower=0) < times[0] - _EARLY).sum())
+    if n_early > max(1, 0.25 * len(onsets)):
         raise InputError(
-            f"{name}: {late} of {len(onsets)} events start after the run ends at {end:g} s "
-            f"({len(times)} volumes, TR {tr:g} s). {cause}"
+            f"{name}: {n_early} of {len(onsets)} events end long before the run starts. "
+            "The onsets must count from the run's start."
         )
-    if len(onsets) > 1 and events["duration"].median() > end:
+    if len(onsets) < 2:
+        return
+    typical = events["duration"].median()
+    if typical > end:
         raise InputError(f"{name}: the durations are longer than the run ({end:g} s). They may be milliseconds.")
+    steps = np.diff(np.unique(onsets))
+    if len(steps) > 3 and typical >= 100 and typical > 10 * np.median(steps):
+        raise InputError(
+            f"{name}: the events last {typical:g} s and start {np.median(steps):g} s apart. "
+            "The durations may be milliseconds."
+        )
 
 
 def merge_blocks(events: pd.DataFrame) -> list[tuple[float, float, str]]:

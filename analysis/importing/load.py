@@ -230,7 +230,7 @@ def _refuse_percent_of_nothing(plan: Plan, values: Array) -> None:
 
 
 def _clean(plan: Plan, values: Array) -> list[RunFit]:
-    cleaning, labels = plan.source.cleaning, plan.samples["label"].to_numpy(object)
+    cleaning, labels = plan.cleaning, plan.samples["label"].to_numpy(object)
     if cleaning.scaling == "percent":
         _refuse_percent_of_nothing(plan, values)
 
@@ -278,8 +278,8 @@ def load(plan: Plan) -> Dataset:
                 notices += settle_by_values(samples, values, source)
             quality = _assess(plan, values, grid, mean_image, notices)
             fits = _clean(plan, values)
-            if source.samples not in ("volumes", "blocks"):
-                (values, samples), kind, fits = estimates(plan, values, fits), "maps", []
+            if source.fits_glm:
+                (values, samples), kind, fits = estimates(plan, values), "maps", []
     return Dataset(
         source=source,
         values=values,
@@ -294,6 +294,7 @@ def load(plan: Plan) -> Dataset:
         lag=plan.lag,
         run_trs=tuple(sorted({float(run.tr) for run in plan.runs if run.tr})),
         events=event_table(plan),
+        model_high_pass=plan.inputs.high_pass,
         notices=tuple(dict.fromkeys(notices)),
         quality=quality,
         checksums=inputs,

@@ -17,10 +17,12 @@ from ..files.tables import numbers
 from . import assigning
 from . import runs as timeline
 from .events import DEFAULT_LAG
+from .glm_design import RunDesign, run_designs
 from .leaving_out import censor_volumes, samples_to_drop
 from .plan_table import left_out_table, plan_table
 from .relabel import apply_edits, new_names, split_at_median
 from .repeats import settle_by_names
+from .run_confounds import attach_confounds
 from .runs import Run
 from .sources import gather
 from .sources.inputs import Inputs
@@ -46,6 +48,7 @@ class Plan:
     runs: list[Run] = field(default_factory=list)  # for series only
     will_split: bool = True  # whether the samples will be divided into folds
     given_names: pd.DataFrame = field(default_factory=pd.DataFrame)  # before repeated scans become one subject
+    designs: list[RunDesign] = field(default_factory=list)  # for each run, if the samples come from a GLM
 
     @property
     def images(self) -> list[ImageFile]:
@@ -80,6 +83,13 @@ class Plan:
         if space := entities(first.path).get("space"):
             return bool(_ADULT_MNI.match(space))
         return first.geometry.sform_code == MNI_CODE
+
+    @property
+    def cleaning(self) -> Cleaning:
+        """The analyst's cleaning, with the model's high-pass where the analyst gave none."""
+        if self.source.cleaning.high_pass or not self.inputs.high_pass:
+            return self.source.cleaning
+        return self.source.cleaning.replace(high_pass=self.inputs.high_pass)
 
     @property
     def lag(self) -> float:
@@ -123,8 +133,14 @@ def make_plan(source: Source, will_split: bool = True) -> Plan:
         paths = [image.path for image in plan.images]
         inputs.notices += settle_by_names(plan.samples, paths, source, subjects_stated)
     _refuse_unaligned(plan)
+    if plan.cleaning != source.cleaning:
+        inputs.notices.append(f"The model's high-pass filter of {inputs.high_pass:g} s is applied.")
+    if source.fits_glm:
+        times = plan.samples["time"].to_numpy()
+        plan.designs, notices = run_designs(plan.runs, times, source.replace(cleaning=plan.cleaning))
+        inputs.notices += notices
     missing = int((plan.samples["label"] == "").sum())
-    if source.labelled and missing == len(plan.samples):
+    if source.labelled and missing == len(plan.samples) and not plan.designs:
         raise InputError(f"{source.origin or plan.images[0].path}: no sample has a label.")
     missing -= int(censored.sum())
     if source.labelled and missing and not inputs.timings:
@@ -251,7 +267,7 @@ def _plan_series(plan: Plan) -> None:
             raise InputError(f"{source.origin}: it describes {len(timings)} runs, and the images make {len(runs)}.")
         for run, timing in zip(runs, timings, strict=True):
             run.timing = timing
-    elif source.samples not in ("volumes", "blocks"):
+    elif source.fits_glm:
         raise InputError("A GLM needs the times of the stimuli: give events rather than a label for each volume.")
     assigning.correct_events(runs, source, inputs)
     samples["time"] = np.concatenate([timeline.set_clock(run, source, inputs) for run in runs])
@@ -260,12 +276,12 @@ def _plan_series(plan: Plan) -> None:
         inputs.notices += notices
     else:
         samples["label"] = timeline.lagged(samples["label"].to_numpy(object), runs, plan.lag)
-    timeline.attach_confounds(runs, samples, source, inputs)
+    attach_confounds(runs, samples, source, inputs)
 
 
 def _drop_unwanted(plan: Plan) -> None:
     """Drop other subjects and warm-up volumes. The rest keep their labels, and their times on the original clock."""
-    samples, warm_up = plan.samples, plan.source.cleaning.drop_volumes + plan.inputs.skipped
+    samples = plan.samples
     keep = np.ones(len(samples), bool)
     if plan.source.subjects:
         known = samples["subject"].str.removeprefix("sub-")
@@ -275,18 +291,7 @@ def _drop_unwanted(plan: Plan) -> None:
         keep = known.isin(wanted).to_numpy(copy=True)
     keep &= ~samples_to_drop(samples, plan.runs, plan.source, plan.inputs.notices)
     plan.runs = [run for run in plan.runs if keep[run.rows.start]]
-    start = 0
-    for run in plan.runs:
-        if warm_up >= len(run):
-            raise InputError(
-                f"{run.image.path}: dropping {warm_up} warm-up volumes leaves none of the run's {len(run)}."
-            )
-        keep[run.rows][:warm_up] = False
-        run.confounds = None if run.confounds is None else run.confounds[warm_up:]
-        run.rows = slice(start, start + len(run) - warm_up)
-        start = run.rows.stop
-    if warm_up:
-        plan.inputs.notices.append(f"The first {warm_up} volumes of each run were dropped.")
+    plan.inputs.notices += timeline.drop_volumes(plan.runs, keep, plan.source.cleaning.drop_volumes)
     used = np.unique(samples["file"][keep])
     plan.inputs.images = [plan.images[index] for index in used]
     plan.samples = samples[keep].assign(file=np.searchsorted(used, samples["file"][keep]))

@@ -10,15 +10,13 @@ import pandas as pd
 
 from ..core.arrays import Array
 from ..core.errors import InputError, reading
-from ..data.dataset import RUN_CONFOUND
+from ..core.notices import Notice
 from ..data.source import Source
 from ..files.images import ImageFile
-from .events import check_fit, label_volumes
+from .events import check_fit, label_volumes, without_impossible_times
 from .relabel import new_names
-from .sources.confounds import NONE, read_confounds
-from .sources.inheritance import sidecar
 from .sources.inputs import Inputs, Timing
-from .sources.pairing import corrected_values, pair
+from .sources.inheritance import sidecar
 
 _MAX_TR = 30
 
@@ -32,9 +30,25 @@ class Run:
     tr: float | None = None
     timing: Timing | None = None
     confounds: Array | None = None  # volumes x regressors
+    n_non_steady: int = 0  # the first volumes that its confounds table flags
 
     def __len__(self) -> int:
         return self.rows.stop - self.rows.start
+
+    @property
+    def used(self) -> Array:
+        """Whether the run's model, if it has one, uses each volume."""
+        if self.timing is None or self.timing.used is None:
+            return np.ones(len(self), bool)
+        return self.timing.used
+
+    def keep_only(self, kept: Array, start: int) -> None:
+        """Drop the volumes that are not flagged in `kept`. The rest then begin at row `start`."""
+        if self.confounds is not None:
+            self.confounds = self.confounds[kept]
+        if self.timing is not None and self.timing.used is not None:
+            self.timing.used = self.timing.used[kept]
+        self.rows = slice(start, start + int(kept.sum()))
 
 
 def find_runs(samples: pd.DataFrame, images: list[ImageFile], one_run: bool) -> list[Run]:
@@ -80,9 +94,10 @@ def set_clock(run: Run, source: Source, inputs: Inputs) -> Array:
     """Settle the run's TR, and give the time of each volume."""
     metadata, files = sidecar(run.image.path, inputs.folders)
     inputs.read += files
-    if "VolumeTiming" in metadata and not (source.tr or inputs.tr):
+    model_tr = run.timing.tr if run.timing else None
+    if "VolumeTiming" in metadata and not (source.tr or model_tr):
         metadata |= _even_clock(metadata["VolumeTiming"], len(run), files[-1])
-    run.tr = source.tr or metadata.get("RepetitionTime") or inputs.tr or _header_tr(run)
+    run.tr = source.tr or metadata.get("RepetitionTime") or model_tr or _header_tr(run)
     if run.tr and not 0 < run.tr <= _MAX_TR:
         raise InputError(
             f"{files[-1] if files else source.origin}: a TR of {run.tr:g} is not in seconds. Give the TR (--tr)."
@@ -94,11 +109,14 @@ def set_clock(run: Run, source: Source, inputs: Inputs) -> Array:
         )
     if run.timing and run.timing.in_scans:
         run.timing.events[["onset", "duration"]] *= run.tr
-    # A model that gives its own TR, as SPM's and FEAT's do, also keeps its own clock.
-    if run.image.start_time and run.timing and not (inputs.tr or "StartTime" in metadata):
+    if run.timing and run.timing.has_own_clock:
+        # The model counts only the volumes that it uses. Those before them have negative times.
+        positions = np.minimum(np.cumsum(run.used) - 1, np.arange(len(run)) - np.argmax(run.used))
+        return (positions + (run.timing.reference or 0.0)) * (run.tr or np.nan)
+    if run.image.start_time and run.timing and "StartTime" not in metadata:
         metadata["StartTime"] = run.image.start_time
         inputs.notices.append(f"A run's first volume is at {run.image.start_time:g} s, as its header says (toffset).")
-    return (inputs.start_time or metadata.get("StartTime", 0.0)) + np.arange(len(run)) * (run.tr or np.nan)
+    return metadata.get("StartTime", 0.0) + np.arange(len(run)) * (run.tr or np.nan)
 
 
 def labels_from_events(runs: list[Run], times: Array, lag: float, source: Source) -> tuple[Array, list[str]]:
@@ -107,15 +125,20 @@ def labels_from_events(runs: list[Run], times: Array, lag: float, source: Source
     names = new_names(
         pd.concat([*(timing.events["label"] for timing in timings), pd.Series([source.gap_label])]), source
     )
-    labels, dropped = [], Counter[str]()
+    labels, notices, dropped = [], [], Counter[str]()
     for run, timing in zip(runs, timings, strict=True):
         assert run.tr
         check_fit(timing.events, times[run.rows], run.tr, timing.name)
-        timing.events = timing.events.assign(label=timing.events["label"].map(names))
-        own, lost = label_volumes(timing.events, times[run.rows], run.tr, lag, names[source.gap_label])
-        labels.append(own)
+        events, impossible = without_impossible_times(timing.events, len(run) * run.tr, timing.name)
+        timing.events = events.assign(label=events["label"].map(names))
+        labelling = timing.events[timing.events["modulator"] == ""]
+        run_labels, lost = label_volumes(labelling, times[run.rows], run.tr, lag, names[source.gap_label])
+        labels.append(run_labels)
+        notices += impossible
         dropped += lost
-    return np.concatenate(labels), [f"Left out: {what} ({count:,})." for what, count in dropped.items()]
+    if not source.fits_glm:  # A GLM loses none of these, and counts what it does lose.
+        notices += [f"Left out: {what} ({count:,})." for what, count in dropped.items()]
+    return np.concatenate(labels), notices
 
 
 def lagged(labels: Array, runs: list[Run], lag: float) -> Array:
@@ -126,47 +149,31 @@ def lagged(labels: Array, runs: list[Run], lag: float) -> Array:
     return moved
 
 
-def _confounds_tables(runs: list[Run], source: Source, inputs: Inputs) -> tuple[list[Path | None], bool]:
-    """Each run's table, and whether it is one table for all the runs of a single file."""
-    if inputs.confounds and not source.confounds:
-        return inputs.confounds, False
-    images = [run.image.path for run in runs]
-    if not source.confounds and not corrected_values(source, "confounds", images):
-        return [None] * len(runs), False
-    if len(source.confounds) <= 1 and len(set(images)) == 1:
-        return pair(images[:1], source.confounds, "confounds", source, inputs) * len(runs), True
-    return pair(images, source.confounds, "confounds", source, inputs), False
-
-
-def attach_confounds(runs: list[Run], samples: pd.DataFrame, source: Source, inputs: Inputs) -> None:
-    """Read a table for each run, or one table for all the runs of a single file."""
-    patterns = source.cleaning.confound_columns
-    if patterns == NONE:
-        return
-    paired, whole = _confounds_tables(runs, source, inputs)
-    if not any(paired):
-        if patterns:
+def drop_volumes(runs: list[Run], keep: Array, n_warm_up: int) -> list[str]:
+    """Take warm-up volumes, and those that a model does not use, out of the runs and `keep`. Gives notices of them."""
+    start, n_leading, n_others = 0, [], 0
+    for run in runs:
+        warm_up = max(n_warm_up, run.n_non_steady)
+        kept = run.used & (np.arange(len(run)) >= warm_up)
+        if not kept.any():
             raise InputError(
-                "Confound columns were chosen, but there are no confounds tables.", hint="Use --confounds."
+                f"{run.image.path}: dropping {warm_up} warm-up volumes leaves none of the run's {len(run)}."
             )
-        return
-    columns: dict[str, Array] = {}
-    for run, path in zip(runs, paired, strict=True):
-        if path is None:
-            inputs.notices.append(f"No confounds are removed from {run.image.path.name}, as the analyst chose.")
-            continue
-        values, names = read_confounds(path, patterns)
-        expected = runs[-1].rows.stop if whole else len(run)
-        if len(values) != expected:
-            raise InputError(f"{path}: it has {len(values)} rows for the {expected} volumes of {run.image.path.name}.")
-        run.confounds = values[run.rows] if whole else values
-        for name, column in zip(names, run.confounds.T, strict=True):
-            if name not in columns:
-                columns[name] = np.full(len(samples), np.nan)
-            columns[name][run.rows] = column
-        inputs.read.append(path)
-    samples[[RUN_CONFOUND + name for name in columns]] = np.column_stack(list(columns.values()))
-    listed = ", ".join(names[:8])
-    if len(names) > 8:
-        listed += ", …"
-    inputs.notices.append(f"{len(names)} confounds are removed from each run: {listed}.")
+        n_leading.append(int(np.argmax(kept)))
+        n_others += int(np.sum(~kept)) - n_leading[-1]
+        keep[run.rows] = kept
+        run.keep_only(kept, start)
+        start = run.rows.stop
+    notices = []
+    if any(n_leading):
+        count = str(n_leading[0])
+        if min(n_leading) < max(n_leading):
+            count = f"{min(n_leading)} to {max(n_leading)}"
+        text = f"The first {count} volumes of each run were dropped"
+        if any(run.n_non_steady > n_warm_up for run in runs):
+            text += ", as the confounds tables mark them as not yet steady"
+        # The methods text says already what the analyst dropped.
+        notices.append(Notice(f"{text}.", kind="method" if max(n_leading) > n_warm_up else None))
+    if n_others:
+        notices.append(Notice(f"{n_others:,} later volumes that the model does not use were dropped.", kind="method"))
+    return notices

@@ -20,3 +20,9 @@ def event_regressors(onsets: Array, durations: Array, times: Array) -> Array:
     durations = np.fmax(durations, _IMPULSE * (times[-1] - times[0]) / max(len(times) - 1, 1))
     delay = times[:, None] - onsets
     return (_step_response(delay) - _step_response(delay - durations)) / _step_response(np.array(_LENGTH))
+
+
+def is_measurable(onsets: Array, durations: Array, times: Array) -> Array:
+    """Whether the volumes catch a tenth of the height of each event's own response, however short the event is."""
+    whole = event_regressors(np.full(len(onsets), times[0]), durations, times)
+    return event_regressors(onsets, durations, times).max(axis=0) > 0.1 * whole.max(axis=0)

@@ -37,6 +37,10 @@ _SAMPLES = {
     "trial-betas": (
         "Each trial's response was estimated within its run by least squares, with SPM's canonical response."
     ),
+    "trial-betas-lss": (
+        "Each trial's response was estimated by least squares separate: in a model of its run with one regressor "
+        "for that trial and one for the other trials of each condition, with SPM's canonical response."
+    ),
     "run-betas": (
         "Each condition's response was estimated for each run by least squares, with SPM's canonical response."
     ),
@@ -97,8 +101,9 @@ def _cleaning(dataset: Dataset, source: Source) -> str:
         steps.append("time courses were smoothed with the kernel [.1 .2 .4 .2 .1]")
     if cleaning.detrend:
         steps.append("a linear trend was removed")
-    if cleaning.high_pass:
-        steps.append(f"drifts slower than {cleaning.high_pass} s were removed")
+    high_pass = cleaning.high_pass or dataset.model_high_pass
+    if high_pass:
+        steps.append(f"drifts slower than {high_pass} s were removed")
     n_confounds = sum(name.startswith(RUN_CONFOUND) for name in dataset.samples)
     if n_confounds or source.confounds:
         steps.append(f"{n_confounds or 'the'} confounds were removed")

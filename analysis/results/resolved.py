@@ -18,7 +18,7 @@ def _data(results: Results) -> dict[str, Any]:
         values["space"] = "native"
     if dataset.regions:
         values["atlas"] = dataset.regions.atlas
-    if source.samples not in ("volumes", "blocks"):
+    if source.fits_glm:
         values["kind"] = "series"  # The data set holds the GLM's maps, but the files are series.
     if len(dataset.run_trs) > 1:
         values["tr"] = list(dataset.run_trs)

@@ -38,11 +38,13 @@ def _with_training_settings(source: Source, trained: Source) -> tuple[Source, li
 
 def open_alike(trained: Dataset, source: Source) -> tuple[Dataset, list[str]]:
     """The new images, prepared as the training images were, and what the analyst should be told."""
-    source, notices = _with_training_settings(source, trained.source)
+    cleaning = trained.source.cleaning.replace(high_pass=trained.high_pass)
+    source, notices = _with_training_settings(source, trained.source.replace(cleaning=cleaning))
     if not source.labelled:
         source = source.replace(kind=source.kind or trained.kind, continuous=False)
     plan = make_plan(source, will_split=False)
     plan.viewing = False
+    plan.inputs.high_pass = None  # The training's filter counts, and not that of the new images' model.
     new = load(plan)
     if new.kind != trained.kind:
         raise InputError(f"The analysis was trained on {trained.kind}, and the new images are {new.kind}.")

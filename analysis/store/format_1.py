@@ -43,6 +43,7 @@ def _upgrade_source(source: Entries) -> None:
     _add(source, skip_unlisted=False, skip_incomplete=False, keep_rare_labels=False)
     source["labels"] = [source["labels"]] if source["labels"] else []
     _add(source, repeated_scans=None)
+    _add(source, feat=[], onsets_from=None, event_duration=None, spm_basis=None)
     _add(source, correct=[], skip_files=[], pair_by_order=False, bids_filter=[])
 
 
@@ -58,6 +59,7 @@ def _upgrade_dataset(dataset: Entries) -> None:
     _rename(dataset, held="saved_voxels", fits="run_fits", truth="informative_voxels")
     _add(dataset, run_trs=[], fingerprints=None, derived_inputs=[], events=None)
     _add(dataset, quality=None)
+    _add(dataset, model_high_pass=None)
     dataset["notices"] = [_notice(text) for text in dataset["notices"]]
     dataset["samples"] = _table(dataset["samples"])
 

@@ -130,6 +130,7 @@ DATASET = Record(
     Field("derived_inputs", TupleOf(DERIVED_INPUT)),
     Field("events", OrNone(TABLE)),
     Field("quality", OrNone(QUALITY)),
+    Field("model_high_pass", OrNone(NUMBER)),
 )
 
 DESIGN = Record(

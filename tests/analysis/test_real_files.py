@@ -15,10 +15,11 @@ from voxelsieve.analysis.files.tables import read_table
 from voxelsieve.analysis.importing.events import merge_blocks
 from voxelsieve.analysis.importing.plan import make_plan
 from voxelsieve.analysis.importing.sources.confounds import read_confounds
+from voxelsieve.analysis.importing.sources.fsl import read_three_columns
 from voxelsieve.analysis.importing.sources.inheritance import sidecar
-from voxelsieve.analysis.importing.sources.onsets import read_events, read_three_columns
+from voxelsieve.analysis.importing.sources.onsets import read_events
 from voxelsieve.analysis.importing.sources.recognise import recognise
-from voxelsieve.analysis.importing.sources.spm import read_conditions
+from voxelsieve.analysis.importing.sources.spm_files import read_conditions
 from voxelsieve.analysis.run import open_data
 from voxelsieve.analysis.space.atlas import load_regions
 from voxelsieve.analysis.space.grid import Grid
@@ -44,26 +45,30 @@ def test_bids_tables(real):
     refused = []
     for path in (real / "formats-bids").rglob("*events.tsv"):
         try:
-            assert len(read_events(path)) == len(path.read_text().strip().splitlines()) - 1
+            assert len(read_events(path, Source())) == len(path.read_text().strip().splitlines()) - 1
         except InputError as error:
             refused.append(str(error))
     assert all("no 'trial_type' column" in message for message in refused) and len(refused) == 2
     for path in (real / "formats-bids").rglob("participants.tsv"):
         assert read_table(path, ["participant_id"])["participant_id"].str.startswith("sub-").all()
     run = real / "formats-bids/ds105/sub-1/func/sub-1_task-objectviewing_run-01_events.tsv"
-    assert [end - start for start, end, _ in merge_blocks(read_events(run))] == [22.5] * 8
+    assert [end - start for start, end, _ in merge_blocks(read_events(run, Source()))] == [22.5] * 8
     assert sidecar(run.with_name(run.name.replace("events.tsv", "bold.nii.gz")))[0]["RepetitionTime"] == 2.5
 
 
 def test_confounds_and_onset_files(real):
     for path in (real / "formats-confounds").glob("*.tsv"):
-        assert read_confounds(path, ())[0].shape == (30, 6)
-        assert np.isfinite(read_confounds(path, ("*derivative1",))[0]).all()
-    assert [len(read_three_columns(path)) > 2 for path in (real / "formats-fsl-ev").glob("*.txt")] == [True] * 3
+        assert read_confounds(path, Source()).table.shape == (30, 6)
+        assert np.isfinite(
+            read_confounds(path, Source(cleaning={"confound_columns": ["*derivative1"]})).table.to_numpy()
+        ).all()
+    assert [len(read_three_columns(path, "a", Source())) > 2 for path in (real / "formats-fsl-ev").glob("*.txt")] == [
+        True
+    ] * 3
 
 
 def test_spm_files(real, tmp_path):
-    assert read_conditions(real / "formats-spm/bidspm/onsets.mat")["label"].tolist() == ["VisMot", "VisStat"]
+    assert read_conditions(real / "formats-spm/bidspm/onsets.mat", Source())["label"].tolist() == ["VisMot", "VisStat"]
     runs = [save_image(tmp_path / f"run{n}.nii", np.ones((2, 2, 2, 125))) for n in (1, 2)]
     for path in (real / "formats-spm/pyhrf").iterdir():
         with pytest.raises(InputError, match="not on this computer"):

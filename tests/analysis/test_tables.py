@@ -15,7 +15,8 @@ from voxelsieve.analysis.files.tables import read_table
 from voxelsieve.analysis.importing.events import label_volumes
 from voxelsieve.analysis.importing.plan import make_plan
 from voxelsieve.analysis.importing.sources.confounds import read_confounds
-from voxelsieve.analysis.importing.sources.onsets import read_events, read_three_columns
+from voxelsieve.analysis.importing.sources.fsl import read_three_columns
+from voxelsieve.analysis.importing.sources.onsets import read_events
 from voxelsieve.analysis.importing.sources.tables import read_labels
 from voxelsieve.analysis.run import open_data
 from voxelsieve.analysis.space.region_names import read_region_names
@@ -46,12 +47,12 @@ def test_every_form_gives_the_clean_table(content, tmp_path):
     path.write_bytes(content) if content else expected.rename(columns={"label": "trial_type"}).to_excel(
         path, index=False
     )
-    assert read_events(path).to_dict("list") == expected.to_dict("list")
+    assert read_events(path, Source()).to_dict("list") == expected.to_dict("list")
 
 
 def test_short_utf8_is_not_taken_for_windows_1252(tmp_path):
     (tmp_path / "c.tsv").write_text("trans_x\ttrans_y\nNaN\t−0.25\n0.0002\t1.5\n0.3\t0.4\n", encoding="utf-8")
-    assert read_confounds(tmp_path / "c.tsv", ())[0][0].tolist() == [0.0002, -0.25]
+    assert read_confounds(tmp_path / "c.tsv", Source()).table.iloc[0].tolist() == [0.0002, -0.25]
 
 
 def labels_of(tmp_path, text, n, **more):
@@ -92,8 +93,8 @@ def test_other_column_names_are_picked_by_the_analyst(tmp_path):
     assert samples[["label", "subject"]].to_numpy().tolist() == [["ill", "p1"], ["well", "p1"]]
     events = save_table(tmp_path / "events.tsv", onset=[1], duration=[1], stimulus=["cat"])
     with pytest.raises(InputError, match="no 'trial_type'"):
-        read_events(events)
-    assert read_events(events, "stimulus")["label"][0] == "cat"
+        read_events(events, Source())
+    assert read_events(events, Source(label_column="stimulus"))["label"][0] == "cat"
 
 
 @pytest.mark.parametrize(
@@ -190,11 +191,11 @@ def test_any_file_gives_a_table_or_a_named_error(tmp_path, content):
     path = tmp_path / "table.txt"
     path.write_bytes(content)
     readers = (
-        read_events,
-        read_three_columns,
+        lambda p: read_events(p, Source()),
+        lambda p: read_three_columns(p, "a", Source()),
         read_region_names,
         lambda p: read_labels(p, Source()),
-        lambda p: read_confounds(p, ()),
+        lambda p: read_confounds(p, Source()),
     )
     for read in readers:
         try:

@@ -115,7 +115,7 @@ def _first_level_text(dataset: Dataset) -> str:
         timed = "each event"
         if dataset.events is None:
             timed = f"an event {first_level.label_delay(dataset):g} s before each stretch of labelled volumes,"
-        high_pass = dataset.source.cleaning.high_pass or first_level.HIGH_PASS
+        high_pass = dataset.high_pass or first_level.HIGH_PASS
         regressors = f"{timed} convolved with SPM's canonical response, a {high_pass:g} s high-pass"
     return (
         f"a first-level model of each run, with {regressors}, the regressors of cleaning "

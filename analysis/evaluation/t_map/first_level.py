@@ -13,9 +13,8 @@ from ...data.dataset import Dataset
 from ...data.design import Design
 from ...data.run_fit import RunFit
 from ...data.source import Cleaning
-from ...importing.events import DEFAULT_LAG
+from ...importing.events import DEFAULT_LAG, modulator_regressors, stimuli, weighted_regressors
 from ...preprocessing.cleaning import TEMPORAL_KERNEL, nuisance_basis
-from ...preprocessing.hrf import event_regressors
 from .autoregression import ARModel, Estimates
 from .second_level import NotEstimable, Statistic
 
@@ -40,7 +39,7 @@ def _label_events(dataset: Dataset, rows: slice, baseline: str) -> pd.DataFrame:
     onsets = times[starts] - label_delay(dataset)
     # The lag leaves the first volumes without a label, and they stand for no event.
     is_event = (labels[starts] != baseline) & (onsets + durations > times[0] + 1e-6)
-    return pd.DataFrame({"onset": onsets, "duration": durations, "label": labels[starts]})[is_event]
+    return pd.DataFrame({"onset": onsets, "duration": durations, "label": labels[starts], "weight": 1.0})[is_event]
 
 
 def _condition_regressors(dataset: Dataset, rows: slice, baseline: str) -> dict[str, Array]:
@@ -51,10 +50,10 @@ def _condition_regressors(dataset: Dataset, rows: slice, baseline: str) -> dict[
     if dataset.events is None:
         events = _label_events(dataset, rows, baseline)
     else:
-        events = dataset.events[dataset.events["run_start"] == rows.start]
+        events = stimuli(dataset.events[dataset.events["run_start"] == rows.start])
     times = dataset.samples["time"].to_numpy()[rows]
     onsets, durations, labels = (events[column].to_numpy() for column in ("onset", "duration", "label"))
-    responses = event_regressors(onsets.astype(float), durations.astype(float), times)
+    responses = weighted_regressors(events, times)
     measurable = (onsets + _RISE <= times[-1]) & (onsets + np.nan_to_num(durations) + _RISE >= times[0])
     return {label: responses[:, labels == label].sum(axis=1) for label in sorted(set(labels[measurable]))}
 
@@ -86,7 +85,10 @@ class RunModel:
             removed = unsmooth @ removed
         run_covariates = covariates[fit.rows]
         regressors = [*conditions.values(), removed, run_covariates - run_covariates.mean(axis=0)]
-        if dataset.tr and not source.cleaning.high_pass:
+        if dataset.events is not None:
+            events = dataset.events[dataset.events["run_start"] == fit.start]
+            regressors.append(modulator_regressors(events, dataset.samples["time"].to_numpy()[fit.rows]))
+        if dataset.tr and not dataset.high_pass:
             regressors.append(nuisance_basis(n_volumes, dataset.tr, Cleaning(detrend=False, high_pass=HIGH_PASS)))
         matrix = np.column_stack(regressors).astype(float)
         weights = dict(zip(conditions, np.eye(matrix.shape[1]), strict=False))

@@ -6,6 +6,7 @@ from ...core.errors import InputError
 from ...data.source import Source
 from ...files.in_memory import CANNOT_REPEAT, is_in_memory
 from .bids import from_bids
+from .feat import from_feat
 from .inputs import Inputs
 from .naming import natural_order
 from .onsets import from_event_files
@@ -20,6 +21,7 @@ _WAYS = {
     "onsets": from_event_files,
     "bids": from_bids,
     "spm": from_spm,
+    "feat": from_feat,
     "groups": from_groups,
     "participants": from_participants,
 }

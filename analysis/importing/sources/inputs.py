@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from ...core.arrays import Array
 from ...files.images import ImageFile
 from .inheritance import Folders
 from .naming import natural_order
@@ -13,11 +14,31 @@ from .naming import natural_order
 
 @dataclass
 class Timing:
-    """One run's events: onset, duration and label."""
+    """One run's events, and what else a model such as SPM's or FEAT's says of that run.
+
+    The events have the columns onset, duration, label and weight. Rows that name a `modulator` make up a parametric
+    regressor: it goes into a GLM and is no condition.
+    """
 
     events: pd.DataFrame
     name: str
     in_scans: bool = False
+    tr: float | None = None
+    used: Array | None = None  # whether the model uses each volume; the onsets count from the first that it does
+    reference: float | None = None  # the time of that first volume on the events' clock, in TRs
+    confounds: pd.DataFrame | None = None  # a row for each volume that is used
+
+    def __post_init__(self) -> None:
+        self.events = self.events.assign(
+            duration=self.events["duration"].fillna(0.0),
+            weight=self.events.get("weight", 1.0),
+            modulator=self.events.get("modulator", ""),
+        ).astype({"onset": float, "duration": float, "weight": float})
+
+    @property
+    def has_own_clock(self) -> bool:
+        """Whether the volumes' times follow from the model, whatever a header or sidecar says."""
+        return self.used is not None or self.reference is not None
 
 
 @dataclass(frozen=True)
@@ -36,11 +57,10 @@ class Inputs:
     table: pd.DataFrame | None = None  # a row for each volume: label, and perhaps run, subject and more
     timings: Callable[[list[Path]], list[Timing]] | None = None  # from each run's first image to its events
     subjects_guessed: bool = False  # whether the table's subjects come from file names
-    tr: float | None = None
-    start_time: float = 0.0  # of each run's first volume, on the events' clock
-    skipped: int = 0  # warm-up volumes that the model itself leaves out of each run
+    high_pass: float | None = None  # the model's cut-off in seconds, used if the analyst gives none
     masks: list[Path] = field(default_factory=list)  # used if the analyst gives none
     confounds: list[Path | None] = field(default_factory=list)  # for each run, if the route itself has paired them
+    unpaired_confounds: list[Path] = field(default_factory=list)  # tables that were found when none were wanted
     read: list[Path] = field(default_factory=list)  # the tables that went into this
     notices: list[str] = field(default_factory=list)
     left_out: list[tuple[Path, str]] = field(default_factory=list)  # what was found and not used, with the reason

@@ -1,105 +1,191 @@
-"""Events from BIDS events files, SPM conditions files and FSL three-column files."""
+"""Events from BIDS events files, SPM conditions files, FSL's three columns and AFNI's stim_times."""
 
 import itertools
 import re
+from collections import Counter, defaultdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from natsort import natsorted
 
-from ...core.errors import InputError
+from ...core.errors import InputError, Question, reading
+from ...core.notices import Notice
+from ...data.missing import read_class_labels, read_numbers
 from ...data.source import Source
-from ...files.tables import has_header, numbers, read_table
-from .inputs import Inputs, Timing
-from .naming import entities, natural_order, subject_in
-from .pairing import pair
-from .spm import read_conditions
+from ...files.images import ImageFile
+from ...files.tables import has_header, read_table
+from .afni import is_stim_times, read_stim_times
+from .fsl import read_fsf, read_three_columns, settle_weights, used_volumes
+from .inputs import Cell, Inputs, Timing
+from .name_parts import name_parts
+from .naming import natural_order
+from .pairing import pair, without_skipped
+from .spm_files import read_conditions
 from .tables import ask_for_column, chosen_column
 
-_RUN = re.compile(r"(?<![a-z])(?:run|sess(?:ion)?)[-_]?(\d+)", re.IGNORECASE)
-_BIDS_PARTS = re.compile(r"(?<![a-z])(?:sub|ses|task)-[a-z0-9]+", re.IGNORECASE)
+_RUN_PARTS = re.compile(
+    r"(?<![a-z])(?:(?:sub|ses|task|acq|ce|rec|dir)-[a-z0-9]+|(?:run|sess?(?:ion)?|sub(?:j|ject)?)[-_]?\d+)",
+    re.IGNORECASE,
+)
 
 
-def read_events(path: Path, label_column: str | None = None) -> pd.DataFrame:
+def read_events(path: Path, source: Source) -> pd.DataFrame:
     """A BIDS events file as onset, duration and label."""
     table = read_table(path, ("onset", "duration", "trial_type"))
     if not has_header(table) or not {"onset", "duration"} <= set(table):
         raise InputError(f"{path}: an events file needs a header with the columns onset and duration.")
-    column = chosen_column(table, label_column, ("trial_type",), path)
+    column = chosen_column(table, source.label_column, ("trial_type",), path)
     if column is None:
         raise ask_for_column(table, path, "trial_type")
-    onset, duration = numbers(table, "onset", path), np.nan_to_num(numbers(table, "duration", path))
-    if (duration < 0).any():
-        raise InputError(f"{path}: row {np.argmax(duration < 0) + 1} has a negative duration.")
-    return pd.DataFrame({"onset": onset, "duration": duration, "label": table[column]})
+    times = {name: read_numbers(table[name], name, path, source, scores=False) for name in ("onset", "duration")}
+    return pd.DataFrame(times).assign(label=read_class_labels(table[column], column, path, source).to_numpy())
 
 
 def timing_of(path: Path, source: Source) -> Timing:
+    """The events of a BIDS events file or an SPM conditions file."""
     if path.suffix.lower() != ".mat":
-        return Timing(read_events(path, source.label_column), str(path))
-    events = read_conditions(path)
+        return Timing(read_events(path, source), str(path))
+    events = read_conditions(path, source)
     if source.onset_units is None:
-        raise InputError(
-            f"{path}: SPM does not record here whether onsets are seconds or scans. Say which (--onset-units)."
+        raise Question(
+            f"{path}: SPM does not record here whether onsets are seconds or scans. Which are they?",
+            {"Seconds": {"onset_units": "seconds"}, "Scans": {"onset_units": "scans"}},
+            hint="Use --onset-units seconds or --onset-units scans.",
         )
     return Timing(events, str(path), source.onset_units == "scans")
 
 
-def read_three_columns(path: Path) -> pd.DataFrame:
-    """An FSL onset file. Its condition is the file's name, less what names the run; rows of weight 0 are no events."""
-    label = _BIDS_PARTS.sub("", _RUN.sub("", path.stem)).strip("_-. ") or path.stem
-    if path.is_file() and not path.stat().st_size:
-        return pd.DataFrame({"onset": [], "duration": [], "label": label})
-    table = read_table(path, ("onset",))
-    if table.shape[1] != 3:
-        raise InputError(
-            f"{path}: an FSL onset file has three columns (onset, duration, weight), not {table.shape[1]}."
-        )
-    onset, duration, weight = (numbers(table, name, path) for name in table)
-    return pd.DataFrame({"onset": onset, "duration": np.nan_to_num(duration), "label": label})[weight != 0]
+def _condition_and_folder(path: Path) -> tuple[str, Path]:
+    """A file's condition is its name, less what names the run. For face/run1.txt, it is the folder's name."""
+    label = _RUN_PARTS.sub("", path.stem).strip("_-. ")
+    if label:
+        return label, path.parent
+    return path.absolute().parent.name, path.absolute().parent.parent
 
 
-def _run_named(path: Path) -> tuple[str | None, ...]:
-    """The subject, session and run that a file's name gives, or else its folder's."""
-    numbers = _RUN.findall(path.name) or _RUN.findall(path.absolute().parent.name)
-    return subject_in(path), entities(path).get("ses"), *(str(int(number)) for number in numbers)
+def _condition(path: Path) -> str:
+    return _condition_and_folder(path)[0]
 
 
-def _onsets_by_run(paths: tuple[Path, ...], images: list[Path]) -> list[Timing]:
-    """A run's files share a folder, or a run number in their names. Runs are paired by name, or else by order."""
-    folders, runs = list(dict.fromkeys(path.parent for path in paths)), dict[Any, list[Path]]()
+def _files_by_run(paths: list[Path]) -> list[list[Path]]:
+    """A run's files share a folder, and whatever in their names is not the condition."""
+    folder_of = {path: _condition_and_folder(path)[1] for path in paths}
+    folders = list(dict.fromkeys(folder_of.values()))
     # Listed condition by condition, a run that lacks the first would come late. So only two listings give an order.
-    in_turn = len(list(itertools.groupby(path.parent for path in paths))) == len(folders)
+    in_turn = len(list(itertools.groupby(folder_of.values()))) == len(folders)
     alike = len(paths) == len(folders) * len({path.name for path in paths})
-    folders = natural_order(folders) if in_turn or alike else natsorted(folders, key=str)
+    if in_turn or alike:
+        folders = natural_order(folders)
+    else:
+        folders = natsorted(folders, key=str)
+    place = {folder: index for index, folder in enumerate(folders)}
+    runs: dict[Any, list[Path]] = defaultdict(list)
     for path in paths:
-        numbered = [str(int(number)) for number in _RUN.findall(path.name)]
-        runs.setdefault((folders.index(path.parent), *_BIDS_PARTS.findall(path.name), *numbered), []).append(path)
-    if len(runs) != len(images):
+        parts = [re.sub(r"[-_]?0*(\d+)", r"\1", part.casefold()) for part in _RUN_PARTS.findall(path.stem)]
+        runs[place[folder_of[path]], *sorted(parts)].append(path)
+    return [runs[key] for key in natsorted(runs)]
+
+
+def _fsl_timings(paths: list[Path], images: list[Path], source: Source, inputs: Inputs) -> list[Timing]:
+    groups = _files_by_run(paths)
+    if len(groups) != len(images) and not any(name_parts(group[0]).keys() & {"run", "ses"} for group in groups):
         raise InputError(
-            f"{paths[0]}: the onset files make {len(runs)} runs, and the images {len(images)}. Put each run's files "
+            f"{paths[0]}: the onset files make {len(groups)} runs, and the images {len(images)}. Put each run's files "
             "in a folder of their own, or name them such as face_run1.txt."
         )
-    groups = [runs[key] for key in natsorted(runs)]
-    for part in (slice(None), slice(2, None)):  # the whole names, or else the run numbers alone
-        named = {_run_named(group[0])[part]: group for group in groups}
-        if len(named) == len(groups) and named.keys() == set(wanted := [_run_named(image)[part] for image in images]):
-            groups = [named[name] for name in wanted]
-            break
-    return [Timing(pd.concat(map(read_three_columns, group), ignore_index=True), str(group[0])) for group in groups]
+    # One file stands for each run. As far as possible they are of one condition, so that only the run differs.
+    counts = Counter(map(_condition, paths))
+    representatives = [max(group, key=lambda path: (counts[_condition(path)], _condition(path))) for group in groups]
+    group_of = {path.resolve(): group for group in groups for path in group}
+    timings = []
+    for image, path in zip(images, pair(images, representatives, "events", source, inputs), strict=True):
+        assert path
+        group = group_of.get(path.resolve(), [path])
+        cells = inputs.cells["events", image]
+        cells[images[: len(timings)].count(image)] = Cell(tuple(group), cells[-1].how)
+        events = pd.concat([read_three_columns(file, _condition(file), source) for file in group], ignore_index=True)
+        timings.append(Timing(events, str(group[0])))
+        _follow_feat(timings[-1], group[0], image, source)
+        lacking = sorted(counts.keys() - set(map(_condition, group)))
+        if lacking:
+            inputs.notices.append(f"{image.name} has no onset file for {', '.join(lacking[:8])}.")
+    inputs.notices += settle_weights(timings)
+    return timings
+
+
+def _follow_feat(timing: Timing, path: Path, image: Path, source: Source) -> None:
+    """Timing files in a FEAT folder count from the first volume that its design keeps."""
+    fsf = path.absolute().parent.parent / "design.fsf"
+    if path.absolute().parent.name != "custom_timing_files" or not fsf.is_file() or source.onsets_from:
+        return
+    with reading(fsf, "a FEAT design"):
+        settings = read_fsf(fsf)
+        timing.used, timing.tr = used_volumes(settings, ImageFile(image), fsf), float(settings["tr"])
+
+
+def _afni_timings(paths: list[Path], images: list[Path], source: Source, inputs: Inputs) -> list[Timing]:
+    """The rows follow the order of the runs: of each subject's, where the files are by subject."""
+    by_subject = defaultdict(list)
+    for path in paths:
+        by_subject[name_parts(path).get("sub")].append(path)
+    subjects = [name_parts(image).get("sub") for image in images]
+    if set(by_subject) == {None} or set(subjects) == {None}:
+        by_subject, subjects = defaultdict(list, {None: paths}), [None for _ in images]
+    timings = {}
+    for subject in dict.fromkeys(subjects):
+        runs, files = [index for index, name in enumerate(subjects) if name == subject], by_subject[subject]
+        labels = [_condition(path) for path in files]
+        if not files or len(set(labels)) < len(labels):
+            raise InputError(
+                f"{images[runs[0]]}: its subject needs one AFNI timing file for each condition, and {len(files)} "
+                f"files of {len(set(labels))} conditions have a name that fits."
+            )
+        tables = [read_stim_times(path, _condition(path), len(runs), source.event_duration or 0) for path in files]
+        for row, run in enumerate(runs):
+            events = pd.concat([table[row] for table in tables], ignore_index=True)
+            timings[run] = Timing(events, f"{files[0]} (row {row + 1})")
+            inputs.record("events", images[run], Cell(tuple(files), f"row {row + 1}"))
+    inputs.left_out += [
+        (path, "no run is its subject's") for key in by_subject.keys() - subjects for path in by_subject[key]
+    ]
+    if source.event_duration is None and any((timing.events["duration"] == 0).any() for timing in timings.values()):
+        text = "AFNI's timing files give no durations, so the events are impulses. For blocks, set the event duration."
+        inputs.notices.append(Notice(text, hint="Use --event-duration."))
+    return [timings[run] for run in range(len(images))]
+
+
+def _onset_timings(source: Source, inputs: Inputs, images: list[Path]) -> list[Timing]:
+    paths = without_skipped(source.onsets, source)
+    # In either format, a condition of three onsets or one event can look like the other. The rest then decide.
+    if 2 * sum(map(is_stim_times, paths)) >= len(paths):
+        timings = _afni_timings(paths, images, source, inputs)
+    else:
+        timings = _fsl_timings(paths, images, source, inputs)
+    n_dropped = source.cleaning.drop_volumes
+    if n_dropped and source.onsets_from is None and any(timing.used is None for timing in timings):
+        raise Question(
+            f"{paths[0]}: {n_dropped} warm-up volumes are dropped. From which volume do the onsets count? In FSL and "
+            "AFNI they count from the first one that is kept, but the files do not say.",
+            {"The first that is kept": {"onsets_from": "kept"}, "The first in the file": {"onsets_from": "file"}},
+            hint="Use --onsets-from kept or --onsets-from file.",
+        )
+    if source.onsets_from == "kept":
+        for timing in timings:
+            timing.reference = -n_dropped
+    return timings
+
+
+def _event_timings(source: Source, inputs: Inputs, images: list[Path]) -> list[Timing]:
+    paired = [path for path in pair(images, source.events, "events", source, inputs) if path]
+    inputs.read += paired
+    return [timing_of(path, source) for path in paired]
 
 
 def from_event_files(source: Source) -> Inputs:
-    def timings(runs: list[Path]) -> list[Timing]:
-        if source.onsets:
-            return _onsets_by_run(source.onsets, runs)
-        paired = [path for path in pair(runs, source.events, "events", source, inputs) if path]
-        inputs.read += paired
-        return [timing_of(path, source) for path in paired]
-
+    """The listed images, with their events or onset files."""
     inputs = Inputs.of(source.images)
-    inputs.timings = timings
+    inputs.timings = partial(_onset_timings if source.onsets else _event_timings, source, inputs)
     inputs.read = [path for path in (*source.events, *source.onsets) if path.exists() and path.stat().st_size]
     return inputs
