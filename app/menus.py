@@ -14,7 +14,7 @@ from .dialogs.manual import Manual
 from .pages.docks import Docks
 from .state.cell import Cell
 from .state.preferences import Preferences
-from .state.session import BRAIN, DATA, Session
+from .state.session import BRAIN, DATA, QUALITY, Session
 from .viewer.canvas import GLASS, LIGHTBOX, PLANES
 from .viewer.viewer import Viewer
 from .widgets.commands import Command, Menu
@@ -73,6 +73,7 @@ def view_menu(
     has_data, has_results, pins = session.has_data, session.has_results, session.pins
     return [
         _page(session, DATA, "Ctrl+D", "table"),
+        _page(session, QUALITY, "Ctrl+U", "pulse", enabled=session.has_quality),
         _page(session, BRAIN, "Ctrl+B", "brain", enabled=has_data),
         None,
         Command(PLANES, PLANES, partial(viewer.set_mode, PLANES), "Ctrl+1", enabled=has_data),

@@ -35,11 +35,12 @@ from .pages.evaluation_panel import EvaluationPanel
 from .pages.frame import Frame
 from .pages.layers_panel import LayersPanel
 from .pages.methods_panel import MethodsPanel
+from .pages.quality_panel import QualityPanel
 from .pages.sheet_panel import SheetPanel
 from .pages.toolbar import Toolbar
 from .pages.top_voxels import TopVoxelsPanel
 from .state.cell import on_change
-from .state.session import BRAIN, DATA, WELCOME, Session
+from .state.session import BRAIN, DATA, QUALITY, WELCOME, Session
 from .viewer.viewer import Viewer
 from .widgets import theme
 from .widgets.basics import icon_button, label
@@ -91,6 +92,8 @@ class Workbench:
         self.data_page = DataPage(session, self.chooser)
         window.pages.addWidget(self.viewer)
         window.pages.addWidget(self.data_page)
+        self.quality = QualityPanel(session, jobs)
+        window.pages.addWidget(self.quality)
         self.data = DataPanel(session)
         self.selectors, self.classifiers = MethodsPanel(session, "selectors"), MethodsPanel(session, "classifiers")
         self.evaluation = EvaluationPanel(session, lambda: self.chooser.one("Choose an image", files.IMAGES))
@@ -167,6 +170,8 @@ class Workbench:
         self.data.atlas_wanted.connect(self.choosing.choose_atlas)
         self.data.regions_wanted.connect(self.choosing.choose_regions)
         self.data.notices_wanted.connect(lambda: self.tabs.setCurrentWidget(self.sheets["Samples"]))
+        self.quality.source_wanted.connect(self.choosing.change_samples)
+        self.quality.export_asked.connect(self.exporting.offer)
         self.viewer.volume.valueChanged.connect(self.overlays.show_volume)
         self.layers.image_wanted.connect(self.choosing.choose_layer)
         for sheet in self.sheets.values():
@@ -175,7 +180,7 @@ class Workbench:
     def _show_page(self) -> None:
         """The docks belong to the brain, and show only where the open data has a use for them."""
         page, dataset = self.session.page.value, self.session.dataset.value
-        widgets = {WELCOME: self.window.welcome, DATA: self.data_page, BRAIN: self.viewer}
+        widgets = {WELCOME: self.window.welcome, DATA: self.data_page, QUALITY: self.quality, BRAIN: self.viewer}
         self.window.pages.setCurrentWidget(widgets[page])
         if page != BRAIN or dataset is None:
             self.docks.hide_only(set(self.docks))
@@ -222,6 +227,7 @@ class Workbench:
 
     def _change_theme(self) -> None:
         theme.apply(self.window.preferences.theme.value)
+        self.quality.refresh()
         for sheet in self.sheets.values():
             sheet.refresh()
 

@@ -36,9 +36,9 @@ class Quality:
     findings: tuple[Finding, ...]
 
     @property
-    def faults(self) -> list[Finding]:
-        """The findings that should be dealt with before any result is believed."""
-        return [finding for finding in self.findings if finding.kind in FAULTS]
+    def spoils_results(self) -> bool:
+        """Whether some samples are so far off that they would outweigh all the others."""
+        return any(finding.kind in ("scale", "blank") for finding in self.findings)
 
     def flagged_table(self) -> Table:
         """The table, with the kinds of finding that concern each sample."""

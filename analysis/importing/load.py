@@ -12,8 +12,8 @@ import numpy as np
 from ..core import progress
 from ..core.arrays import Array
 from ..core.errors import InputError, Question
-from ..core.notices import Notice, kind_of
-from ..core.parallel import kernel, parallel_map
+from ..core.notices import Notice, kind_of, texts_of
+from ..core.parallel import kernel, parallel_map, serial_blas
 from ..data.dataset import Dataset
 from ..data.derived import DerivedInput, derived_inputs
 from ..data.quality import FAULTS, Quality
@@ -23,6 +23,7 @@ from ..files.checksums import checksums
 from ..files.images import ALIGNED_CODE, MNI_CODE
 from ..preprocessing.cleaning import clean_run, nuisance_basis, smooth_in_time
 from ..quality.assess import assess
+from ..quality.naming import Names, listed
 from ..space.atlas import MNI_ATLASES, Regions, atlas_files, load_regions, mni_atlas_name
 from ..space.grid import Grid
 from ..space.template_fit import template_misfit
@@ -144,6 +145,25 @@ def _scan(rows: Array) -> tuple[Array, Array, Array]:
     return finite, varies, zero
 
 
+def _refuse_blank(plan: Plan, values: Array) -> None:
+    """Name the blank runs or maps that left no usable voxel, if the others are not blank too."""
+    names = Names(plan.given_names, bool(plan.runs), bool(plan.source.subjects))
+    pieces = [run.rows for run in plan.runs] or [slice(row, row + 1) for row in range(len(values))]
+    blank = [rows.start for rows in pieces if not np.nan_to_num(values[rows]).any()]
+    if not 0 < len(blank) < len(pieces):
+        return
+    if plan.runs:
+        rules = [names.run_rule(row) or names.subject_rule(row) for row in blank]
+    else:
+        rules = [names.sample_rule(row) for row in blank]
+    raise Question(
+        f"{plan.samples['image'].iloc[blank[0]]}: no usable voxel is left, because of samples that hold only zeros or "
+        f"missing values: {listed(rules)}.",
+        {"Leave them out": {"leave_out": (*plan.source.leave_out, *rules)}},
+        hint=f"To leave them out: --leave-out {shlex.join(rules)}",
+    )
+
+
 def _usable(plan: Plan, values: Array, notices: list[str]) -> Array:
     """The voxels that hold data in every sample. A value that is missing in one class could pass for a signal."""
     pieces = [run.rows for run in plan.runs] or [slice(None)]
@@ -161,8 +181,8 @@ def _usable(plan: Plan, values: Array, notices: list[str]) -> Array:
     if plan.kind == "maps" and (count := int((zero.any(axis=0) & keep).sum())):
         notices.append(f"Voxels of your mask that are zero in some map, which is taken as their value: {count:,}.")
     if not keep.any():
-        blank = next((row for row in range(len(values)) if not np.nan_to_num(values[row]).any()), 0)
-        raise InputError(f"{plan.samples['image'].iloc[blank]}: no usable voxel is left. {' '.join(notices)}")
+        _refuse_blank(plan, values)
+        raise InputError(f"{plan.samples['image'].iloc[0]}: no usable voxel is left. {' '.join(texts_of(notices))}")
     return keep
 
 
@@ -201,7 +221,8 @@ def _assess(plan: Plan, values: Array, grid: Grid, mean_image: Array, notices: l
     """Measure the samples. Faults are also logged at once, for those who read no notices before they run."""
     samples = plan.samples.assign(subject=plan.given_names["subject"], run=plan.given_names["run"])
     runs = [run.rows for run in plan.runs]
-    quality = assess(values, samples, censored(samples, plan.source), runs, grid, mean_image, plan.source)
+    with serial_blas():
+        quality = assess(values, samples, censored(samples, plan.source), runs, grid, mean_image, plan.source)
     for finding in quality.findings:
         hint = ""
         if 0 < len(finding.rules) <= 5:

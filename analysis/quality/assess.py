@@ -15,7 +15,8 @@ from .measures import carpet_of, detrended, likeness, mean_sd_and_patterns, row_
 from .motion import motion_in_confounds, motion_in_images
 from .naming import Names, listed
 
-_N_VOXELS = 1536  # A random subset measures a sample's mean to 3% of its SD, at a cost that no mask changes.
+_N_VOXELS = 1024  # A random subset measures a sample's mean to 3% of its SD, at a cost that no mask changes.
+_MIN_VOXELS = 10  # for a single sample to be judged
 _MAX_CONDITIONS = 50
 _MIN_AGREEING = 0.7  # of the voxels change in the same direction, if a change is global
 _UNCORRECTED = 0.5  # mm
@@ -55,15 +56,18 @@ def _scale_text(what: str, ratios: Array) -> str:
 
 def _assess_maps(work: _Assessment, patterns: Array) -> Array:
     """Flag the maps that stand out, and give the carpet."""
+    work.table["likeness"] = likeness(patterns)
+    carpet = carpet_of(patterns - patterns.mean(axis=0))
+    if patterns.shape[1] < _MIN_VOXELS:
+        return carpet
     sizes = row_rms(work.values)
     off_scale = outliers.off_scale(sizes)
     if off_scale.any():
         work.flag("scale", off_scale, _scale_text("maps", outliers.size_ratios(sizes)[off_scale]))
-    work.table["likeness"] = likeness(patterns)
     outlying = np.zeros(len(sizes), bool)
     outlying[work.sound] = outliers.outlying_maps(work.table[work.sound])
     work.flag("outlier", outlying)
-    return carpet_of(patterns - patterns.mean(axis=0))
+    return carpet
 
 
 def _flag_runs(work: _Assessment, runs: list[Array], noise: Array) -> None:
@@ -148,13 +152,13 @@ def _within_runs(measures: Array, sound: Array, runs: list[Array]) -> Array:
 
 def _global_signal_findings(work: _Assessment, test: LabelTest, rows: Array, runs: list[Array]) -> list[Finding]:
     link = test.link(_within_runs(work.table[["mean"]].to_numpy(), work.sound, runs)[rows])
-    if link is None:
+    if link is None or work.values.shape[1] < _MIN_VOXELS:
         return []
     weights = np.zeros(len(work.values))
     weights[rows] = link.weights
     if (np.einsum("s,sv->v", weights, work.values) > 0).mean() < _MIN_AGREEING:  # A few strong voxels move a mean too.
         return []
-    text = f"The mean of all voxels follows the labels ({link}), so a classifier can succeed with no pattern."
+    text = f"The mean of the mask's voxels follows the labels ({link}), which a classifier can use."
     return [Finding("follows-labels", text)]
 
 
@@ -213,7 +217,7 @@ def assess(
     table = samples[["subject", "run", "image", "volume", "label"]].reset_index(drop=True)
     table["mean"], table["sd"] = mean.astype(float), sd
     work = _Assessment(values, table, Names(table, bool(runs), bool(source.subjects)), ~left_out)
-    if n_voxels > 10:
+    if n_voxels >= _MIN_VOXELS:
         work.flag("blank", values.min(axis=1) == values.max(axis=1))
 
     run_rows = [np.arange(run.start, run.stop)[work.sound[run]] for run in runs]

@@ -24,7 +24,9 @@ def size_ratios(sizes: Array) -> Array:
 def off_scale(sizes: Array) -> Array:
     """Which sizes are on another scale than the median."""
     ratios = size_ratios(sizes)
-    return (ratios > _SCALE_RATIO) | ((ratios < 1 / _SCALE_RATIO) & (sizes > 0))
+    # A small, smooth region is near zero now and then by chance.
+    rare = robust_z(np.log(np.maximum(sizes, 1e-30))) < -_OUTLIER_Z
+    return (ratios > _SCALE_RATIO) | ((ratios < 1 / _SCALE_RATIO) & rare & (sizes > 0))
 
 
 def unusually_large(sizes: Array) -> Array:

@@ -18,7 +18,7 @@ from ..dialogs.applied import AppliedDialog
 from ..dialogs.regions import RegionsDialog
 from ..jobs import Jobs
 from ..state.preferences import Preferences
-from ..state.session import DATA, Session
+from ..state.session import DATA, QUALITY, Session
 from ..widgets.basics import literal
 from .opening import Opening
 from .overlays import Overlays
@@ -69,6 +69,11 @@ class Choosing:
 
     def _load(self, source: Source) -> None:
         self._guard(lambda: self._opening.open_source(source, refused=partial(self._show_refusal, source)))
+
+    def change_samples(self, source: Source) -> None:
+        """Load the same study with other samples left out, and stay on its quality."""
+        stay = partial(self._session.page.set, QUALITY)
+        self._guard(lambda: self._opening.open_source(source, then=stay))
 
     def _show_refusal(self, source: Source, problem: InputError) -> None:
         """Some doubts and refusals arise only once the voxels have been read."""

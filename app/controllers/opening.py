@@ -19,7 +19,7 @@ from ...analysis.store.description_file import InputFile
 from ...analysis.store.project import SavedView, read_project
 from ...analysis.store.relocate import locate
 from ..jobs import Jobs
-from ..state.session import Session
+from ..state.session import QUALITY, Session
 from .overlays import Overlays
 from .running import Running
 from .saving import Saving
@@ -58,6 +58,9 @@ class Opening:
 
         def done(loaded: tuple[Dataset, list[Layer]]) -> None:
             self._adopt(*loaded, settings)
+            quality = loaded[0].quality
+            if quality and quality.spoils_results:
+                self.session.page.set(QUALITY)
             then()
 
         self._show_problem("")

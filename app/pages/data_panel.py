@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QCheckBox, QFormLayout, QWidget
 from ...analysis.core.notices import texts_of
 from ...analysis.report.colours import condition_colours
 from ...analysis.space.atlas import MNI_ATLASES
-from ..state.session import Session
+from ..state.session import QUALITY, Session
 from ..widgets.basics import (
     button,
     column,
@@ -41,6 +41,7 @@ class DataPanel(QWidget):
         self.session = session
         self.outline = label(role="muted", wrap=True)
         self.notices = button("", self.notices_wanted.emit, "link")
+        self.findings = button("", lambda: session.page.set(QUALITY), "link")
         self.ticks: dict[str, QCheckBox] = {}
         self._list = column(spacing=3)
         self.rest, self.space, self.atlas = drop_down(), drop_down(), drop_down()
@@ -60,7 +61,12 @@ class DataPanel(QWidget):
             ("Regions", self.restrict),
         ):
             self._form.addRow(title, widget)
-        column(scrolling(column(self.outline, self.notices, self._list, choices, None, margin=8, spacing=4)), into=self)
+        column(
+            scrolling(
+                column(self.outline, self.notices, self.findings, self._list, choices, None, margin=8, spacing=4)
+            ),
+            into=self,
+        )
 
         self.rest.textActivated.connect(self._rest_chosen)
         self.space.activated.connect(self._space_chosen)
@@ -75,6 +81,10 @@ class DataPanel(QWidget):
             return
         colours, source = condition_colours(dataset), dataset.source
         self.outline.setText(f"Simulated: {dataset.outline}" if source.simulation else dataset.outline)
+        findings = dataset.quality.findings if dataset.quality else ()
+        self.findings.setText(f"⚠ Quality: {len(findings)} to look at")
+        self.findings.setToolTip("".join(tip(finding.text) for finding in findings))
+        self.findings.setVisible(bool(findings))
         self.ticks = {}
         for name in list(dataset.conditions)[:_MAX_CONDITIONS]:
             text = name if len(name) < 25 else name[:23] + "…"

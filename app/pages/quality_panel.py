@@ -7,7 +7,7 @@ from functools import partial
 
 from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QGridLayout, QWidget
+from PySide6.QtWidgets import QFrame, QGridLayout, QWidget
 
 from ...analysis.data.leave_out import rule_text
 from ...analysis.data.quality import Finding
@@ -21,12 +21,13 @@ from ..widgets.basics import button, column, icon_button, label, refill, row, sc
 from ..widgets.chart import ChartView
 from .live import LivePanel
 
-_SIDE_WIDTH = 290
-_MIN_CHART_HEIGHT = 125
+_SIDE_WIDTH = 330
+_AXIS_WIDTH = 78
+_MIN_CHART_HEIGHT = 105
 
 
 def _card(role: str, *parts: QWidget) -> QWidget:
-    card = column(*parts, margin=6, spacing=2)
+    card = column(*parts, margin=8, spacing=2, into=QFrame())
     card.setProperty("role", role)
     card.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
     return card
@@ -53,7 +54,7 @@ class QualityPanel(LivePanel):
         plots.setProperty("role", "surface")
         plots.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         self._grid = QGridLayout(plots)
-        row(side, (plots, 1), margin=7, spacing=10, into=self)
+        row(side, (plots, 1), margin=12, spacing=14, into=self)
 
     def recipe(self) -> Callable[[View], tuple[Sheet, Names]]:
         def make(view: View) -> tuple[Sheet, Names]:
@@ -72,13 +73,16 @@ class QualityPanel(LivePanel):
         self.headline.setText(sheet.headline)
         self.note.setText(f"{sheet.hint} {sheet.note}".strip())
         self.charts = [item for item in sheet.items if isinstance(item, Chart)]
+        for chart in self.charts[:-1]:  # The lowest axis names them all.
+            chart.x_label = ""
         self.export_button.setEnabled(bool(self.charts))
         findings = view.dataset.quality.findings if view.dataset.quality else ()
         refill(self.chosen, [])
         refill(self.findings, [self._finding_card(finding) for finding in findings])
         refill(self.left_out, [self._left_out_card(rule) for rule in self.session.description().data.leave_out])
         while len(self.views) < len(self.charts):
-            self.views.append(ChartView())
+            self.views.append(ChartView(axis_width=_AXIS_WIDTH))
+            self.views[-1].plot.setXLink(self.views[0].plot if len(self.views) > 1 else None)
             self.views[-1].target_chosen.connect(self.choose)
         for chart_view, chart in zip(self.views, self.charts, strict=False):
             chart_view.show_chart(chart)

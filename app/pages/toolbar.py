@@ -6,7 +6,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QSizePolicy, QToolBar, QToolButton, QWidget
 
-from ..state.session import BRAIN, DATA, Session
+from ..state.session import BRAIN, DATA, QUALITY, Session
 from ..widgets.basics import icon, with_properties
 from .thresholds import ThresholdSliders
 from .voxel_count import VoxelCount
@@ -22,7 +22,7 @@ class Toolbar(QToolBar):
         self.setIconSize(QSize(18, 18))
         self.toggleViewAction().setVisible(False)
         self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        for names in (("open", "save"), ("run", "stop"), (DATA, BRAIN)):
+        for names in (("open", "save"), ("run", "stop"), (DATA, QUALITY, BRAIN)):
             self.addActions([commands[name] for name in names])
             self.addSeparator()
         run = self.widgetForAction(commands["run"])

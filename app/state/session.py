@@ -21,7 +21,7 @@ from .draft import Draft
 from .messages import Messages
 
 MAX_PINS = 3
-WELCOME, DATA, BRAIN = "Welcome", "Data", "Brain"  # the pages
+WELCOME, DATA, QUALITY, BRAIN = "Welcome", "Data", "Quality", "Brain"  # the pages
 
 
 class Session:
@@ -49,6 +49,10 @@ class Session:
     def has_data(self) -> bool:
         """Whether any data is open."""
         return self.dataset.value is not None
+
+    def has_quality(self) -> bool:
+        """Whether the open data's quality was measured."""
+        return self.dataset.value is not None and self.dataset.value.quality is not None
 
     def has_results(self) -> bool:
         """Whether there are results, finished or not."""

@@ -32,8 +32,10 @@ class ChartView(QWidget):
 
     target_chosen = Signal(object)
 
-    def __init__(self) -> None:
+    def __init__(self, axis_width: int = 0) -> None:
+        """Charts with the same `axis_width`, in pixels, line up one above another."""
         super().__init__()
+        self._axis_width = axis_width
         self.chart = Chart("")
         self.heading = QLabel(wordWrap=True, textFormat=Qt.TextFormat.RichText)
         self.heading.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
@@ -41,6 +43,10 @@ class ChartView(QWidget):
         self.plot.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.plot.hideButtons()
         self.plot.disableAutoRange()
+        for side in ("left", "bottom", "top"):
+            # Once an axis has a label, this call would itself multiply ticks below 1 by a thousand.
+            self.plot.getAxis(side).enableAutoSIPrefix(False)
+        self.plot.getPlotItem().layout.setContentsMargins(1, 7, 1, 1)  # room for the top tick's number
         self.marks = Marks()
         self.plot.addItem(self.marks, ignoreBounds=True)
         self.plot.scene().sigMouseClicked.connect(self._clicked)
@@ -95,7 +101,6 @@ class ChartView(QWidget):
 
     def _set_up_axis(self, side: str, text: str, ticks: dict[float, str] | None) -> None:
         axis, metrics = self.plot.getAxis(side), QFontMetrics(self._font)
-        axis.enableAutoSIPrefix(False)
         axis.setPen(theme.colour("border"))
         axis.setTextPen(theme.colour("muted"))
         axis.setStyle(tickFont=self._font, tickLength=4, maxTickLevel=0, hideOverlappingLabels=False)
@@ -110,7 +115,7 @@ class ChartView(QWidget):
         if side == "left":
             texts = [_widest_number(self.chart)] if ticks is None else list(names.values())
             widest = max(map(metrics.horizontalAdvance, texts), default=0)
-            axis.setWidth(widest + 12 + (metrics.height() if text else 0))
+            axis.setWidth(self._axis_width or widest + 12 + (metrics.height() if text else 0))
 
     def paint(self, painter: QPainter) -> None:
         """Draw for export: on white, whatever the theme."""

@@ -12,7 +12,7 @@ from .samples import condition_bands
 
 FLAGGED = "#D55E00"
 _MAX_CONDITIONS, _MAX_RUN_LINES = 12, 60
-_CARPET_RANGE = 2.5  # SDs from black to mid-grey
+_CARPET_RANGE = 3.0  # SDs from black to mid-grey
 _MOTION_TITLES = {"confounds": "Motion, from the confounds", "images": "Motion, estimated from the images"}
 
 
