@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import re
 import unicodedata
 from collections import Counter
@@ -22,6 +23,10 @@ _MAX_TITLE_ROWS = 20
 _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A)")  # but not a spreadsheet's #DIV/0!
 _NO_NUMBER = ("", "n/a", "na", "n.a.", "<na>", "nan", "-nan", "null", "none", "missing", ".", "-", "--", "–", "—", "?")
 _FAILED_NUMBER = r"(?i)#[A-Z/0_]+[!?]|#N/?[AV]|#{3,}|Err:\d+|[-+−]?(?:inf|infinity|∞)"
+# Spaces that do not break, and the full-width letters and digits of East Asian keyboards.
+_PLAIN_CHARACTERS = {0xA0: " ", 0x202F: " "} | {code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}
+_UNIT = re.compile(r"|-+|[(\[].*[)\]]|s|secs?|seconds|ms|mm|rad|radians|deg|degrees|years|%")
+_GROUPED = re.compile(r"[-−]?[1-9]\d{0,2}(?P<mark>[,. '])\d{3}(?:(?P=mark)\d{3})*(?P<decimals>(?!(?P=mark))[.,]\d+)?")
 Rows = list[list[str]]
 
 
@@ -44,11 +49,15 @@ def column_key(name: str) -> str:
 
 
 def _tidy(cell: str) -> str:
-    return unicodedata.normalize("NFC", cell).replace("\xa0", " ").strip()
+    if cell.isascii():
+        return cell.strip()
+    return unicodedata.normalize("NFC", cell).translate(_PLAIN_CHARACTERS).strip()
 
 
 def _split_rows(lines: list[str], delimiter: str) -> Rows:
     """The cells of each row. A quotation mark that opens no well-formed cell is text, so it swallows no row."""
+    if not any('"' in line for line in lines):
+        return list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
     marks_per_row = Counter(line.count(delimiter) for line in lines if line.strip())
     usual_marks = max(marks_per_row, key=marks_per_row.__getitem__, default=0)
     rows, start = [], 0
@@ -82,7 +91,7 @@ def _parses(path: Path) -> list[Rows]:
             sheet = sheet.fillna("#N/A")  # pandas gives NaN for every error of a formula.
             return [[[_tidy(cell) for cell in row] for row in sheet.to_numpy()]]
         text = read_text(path)
-        lines = io.StringIO(text, newline=None).readlines()
+        lines = [line for line in io.StringIO(text, newline=None) if not line.startswith("```")]  # pasted Markdown
         spaced = [" ".join(line.split()) for line in lines]
         parses = []
         for delimiter in _DELIMITERS:
@@ -128,6 +137,18 @@ def _find_body(parses: list[Rows]) -> Rows:
     return parses[0]
 
 
+def _without_units_and_total(rows: Rows) -> Rows:
+    """Spreadsheets often have a row of units under the header, and one of sums at the end."""
+    header, *body = rows
+    if len(body) > 1 and all(map(_UNIT.fullmatch, body[0])):
+        body = body[1:]
+    if len(body) > 2 and body[-1][0].casefold() in ("total", "sum"):
+        columns = [to_numbers(column) for _, column in pd.DataFrame(body).items()]
+        if any(np.isclose(np.nansum(column[:-1]), column[-1]) for column in columns):
+            body = body[:-1]
+    return [header, *body]
+
+
 def read_table(path: Path, known: Collection[str] = ()) -> pd.DataFrame:
     """Every cell as text, with "" where it is empty or `n/a`.
 
@@ -145,6 +166,8 @@ def read_table(path: Path, known: Collection[str] = ()) -> pd.DataFrame:
         rows = rows[filled[0] : filled[-1] + 1]
     else:
         rows = [rows[index] for index in filled]
+        if headed:
+            rows = _without_units_and_total(rows)
     cells = []
     for row in rows:
         if _width(row) > width:
@@ -178,10 +201,18 @@ def with_header(table: pd.DataFrame, path: Path, known: Collection[str] = ()) ->
     return table.iloc[1:].set_axis(names, axis=1).reset_index(drop=True)
 
 
+def _without_thousands(cell: str) -> str:
+    """A number less its separators of thousands, where they can be nothing else: 1,036.5 and 1 036, but not 1,036."""
+    grouped = _GROUPED.fullmatch(cell)
+    if grouped and (grouped["decimals"] or grouped["mark"] in " '" or cell.count(grouped["mark"]) > 1):
+        return cell.replace(grouped["mark"], "")
+    return cell
+
+
 def to_numbers(column: pd.Series) -> Array:
     """Numbers with a decimal point or comma; NaN for anything else."""
-    text = column.astype(str).str.replace(",", ".").str.replace("−", "-")
-    return pd.to_numeric(text, errors="coerce").to_numpy(float)
+    cells = [_without_thousands(str(cell)).replace(",", ".").replace("−", "-") for cell in column.tolist()]
+    return pd.to_numeric(np.array(cells, object), errors="coerce").astype(float)
 
 
 def is_failed_number(cells: pd.Series) -> Array:
@@ -194,19 +225,17 @@ def is_blank_number(cells: pd.Series) -> Array:
     return cells.astype(str).fillna("").str.casefold().isin(_NO_NUMBER).to_numpy(bool)
 
 
-def _refuse_thousands(cells: pd.Series, values: Array, where: str) -> None:
+def _refuse_thousands(cells: list[str], where: str) -> None:
     """1,234 is about one beside 0,987, and over a thousand beside 987."""
-    has_comma, has_point = (cells.str.contains(mark, regex=False).to_numpy(bool) for mark in ",.")
-    if has_comma.any() and has_point.any():
+    text = "".join(map(_without_thousands, cells))
+    if "," in text and "." in text:
         raise InputError(f"{where} mixes commas and points. Save it without thousands separators.")
-    marked = has_comma | has_point
-    plain = np.abs(values[~marked])
-    if not marked.any() or not len(plain) or np.abs(values[marked]).max() * 10 > np.median(plain):
-        return
-    if cells[marked].str.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}").all():
+    hundreds = [cell for cell in cells if len(cell) == 3 and cell.isdigit()]
+    thousands = [cell for cell in cells if len(cell) == 5 and _GROUPED.fullmatch(_without_thousands(cell))]
+    if hundreds and thousands and len(hundreds) + len(thousands) == len(cells):
         raise InputError(
-            f"{where} holds {cells[marked].iloc[0]} beside {cells[~marked].iloc[-1]}, so its mark may separate "
-            "thousands. Save it without thousands separators, or with the same decimals in every row."
+            f"{where} holds {thousands[0]} beside {hundreds[0]}, so its mark may separate thousands. "
+            "Save it without thousands separators, or with the same decimals in every row."
         )
 
 
@@ -215,13 +244,13 @@ def numbers(table: pd.DataFrame, name: str | int, path: Path | str) -> Array:
 
     For the analyst's data use `data.missing.read_numbers`, which also knows codes such as -9999.
     """
-    cells = table[name].astype(str)
-    values = to_numbers(cells)
+    cells = [str(cell) for cell in table[name].tolist()]
+    values = to_numbers(table[name])
     is_number = np.isfinite(values)
-    wrong = np.flatnonzero(~is_number & ~is_blank_number(cells))
-    if len(wrong):
-        raise InputError(f"{path}: '{cells.iloc[wrong[0]]}' in row {wrong[0] + 1} of '{name}' is not a number.")
-    _refuse_thousands(cells[is_number], values[is_number], f"{path}: '{name}'")
+    for row in np.flatnonzero(~is_number):
+        if cells[row].casefold() not in _NO_NUMBER:
+            raise InputError(f"{path}: '{cells[row]}' in row {row + 1} of '{name}' is not a number.")
+    _refuse_thousands(list(itertools.compress(cells, is_number)), f"{path}: '{name}'")
     return values
 
 

@@ -19,6 +19,7 @@ _FWHM = np.sqrt(8 * np.log(2))
 
 
 def refuse_too_large(plan: Plan, n_voxels: int) -> None:
+    """Refuse data that would not fit in the memory that is free."""
     needed, free = _HEADROOM * 4 * len(plan.samples) * n_voxels, psutil.virtual_memory().available
     if needed > free:
         raise InputError(
@@ -44,7 +45,9 @@ class Smoother:
 
     def __call__(self, flat: Array) -> Array:
         """Missing voxels stay missing, and do not pull their neighbours towards zero."""
-        present = np.isfinite(flat) & ((flat != 0) if self._zero_is_missing else True)
+        present = np.isfinite(flat)
+        if self._zero_is_missing:
+            present &= flat != 0
         if present.all():
             return self._filter(flat)
         weight = np.maximum(self._filter(present.astype(np.float32)), 1e-20)
@@ -62,7 +65,15 @@ def _gather(block: Array, places: Array, slope: float, intercept: float, rows: A
             total[v] += volume[v]
 
 
+def _resample(block: Array, geometry: Geometry, sampler: Resampler, rows: Array) -> None:
+    """Interpolate flat volumes of another geometry into `rows`."""
+    for row, flat in zip(rows, block, strict=True):
+        row[:] = sampler.linear(flat.reshape(geometry.shape, order="F"))
+
+
 class Reader:
+    """Reads a plan's images into `values`, which is samples x the grid's voxels, and takes their fingerprints."""
+
     def __init__(self, plan: Plan, grid: Grid) -> None:
         self.plan, self.grid = plan, grid
         self.values = np.empty((len(plan.samples), grid.n_voxels), np.float32)
@@ -85,29 +96,40 @@ class Reader:
 
     def read(self, index: int) -> Array:
         """Read one image. A few also give their mean volume, for the background; the others give an empty array."""
-        image, fwhm = self.plan.images[index], self.plan.source.smoothing
-        sampler, row, first = self._sampler(image), self._rows_of[index][0], 0
-        wanted = np.isin(np.arange(image.n_volumes), self._volumes[self._rows_of[index]])
-        smooth = Smoother(image.geometry, fwhm, self.plan.kind == "maps") if fwhm else None
-        summed = sampler is self._usual and index in self._background
-        total = np.zeros(np.prod(image.geometry.shape) if summed else 0, np.float32)
+        image, rows = self.plan.images[index], self._rows_of[index]
+        sampler = self._sampler(image)
+        wanted = np.isin(np.arange(image.n_volumes), self._volumes[rows])
+        smooth = None
+        if self.plan.source.smoothing:
+            smooth = Smoother(image.geometry, self.plan.source.smoothing, self.plan.kind == "maps")
+        total = np.zeros(0, np.float32)
+        if sampler is self._usual and index in self._background:
+            total = np.zeros(np.prod(image.geometry.shape), np.float32)
         fingerprint = Fingerprinter(self.grid if sampler is self._usual else Grid.empty(image.geometry))
+
+        next_row, next_volume = rows[0], 0
         for block in image.blocks(at_least=4 if smooth else 1):
             with progress.part(len(block) / image.n_volumes):
-                kept, first = wanted[first : first + len(block)], first + len(block)
-                block, scaling = (
-                    (block if kept.all() else block[kept]).astype(block.dtype.newbyteorder("="), copy=False),
-                    image.scaling,
-                )
-                self.fingerprints[row : row + len(block)] = fingerprint(block, scaling)
+                keep = wanted[next_volume : next_volume + len(block)]
+                next_volume += len(block)
+                if not keep.all():
+                    block = block[keep]
+                block = block.astype(block.dtype.newbyteorder("="), copy=False)
+                block_rows = slice(next_row, next_row + len(block))
+                next_row = block_rows.stop
+                scaling = image.scaling
+                self.fingerprints[block_rows] = fingerprint(block, scaling)
                 if smooth and len(block):
-                    block, scaling = np.array(parallel_map(smooth, list(image.scaled(block)))), (1.0, 0.0)
-                rows, row = self.values[row : row + len(block)], row + len(block)
+                    block = np.array(parallel_map(smooth, list(image.scaled(block))))
+                    scaling = (1.0, 0.0)
                 if sampler.same_grid:
-                    _gather(block, sampler.file_index, *scaling, rows, total)
-                for into, flat in zip(rows, () if sampler.same_grid else block, strict=False):
-                    into[:] = sampler.linear((flat * scaling[0] + scaling[1]).reshape(image.geometry.shape, order="F"))
-        return total / wanted.sum() if smooth else image.scaled(total / wanted.sum())
+                    _gather(block, sampler.file_index, *scaling, self.values[block_rows], total)
+                else:
+                    _resample(block * scaling[0] + scaling[1], image.geometry, sampler, self.values[block_rows])
+        mean = total / wanted.sum()
+        if smooth:
+            return mean  # Smoothed volumes were scaled already.
+        return image.scaled(mean)
 
     def read_all(self) -> Array:
         """Read every image, and give the mean image."""

@@ -15,6 +15,7 @@ _VALUE_COLUMNS = ("index", "id", "value", "number", "roi", "label", "roi_label",
 _NAME_COLUMNS = ("name", "region", "label", "label_name", "roi_name", "region_name", "abbreviation")
 _NUMBER = re.compile(r"-?\d+(\.\d*)?")
 _WORD = re.compile(r'"[^"]*"|\S+')
+_COLOUR_OR_EMPTY = r"(?:#[0-9a-fA-F]{3,8})?"
 Pairs = list[tuple[float, str]]
 
 
@@ -55,9 +56,9 @@ def _from_xml(path: Path) -> Pairs:
         pairs: Pairs = []
         for label in root.iter("label"):
             if "index" in label.attrib:
-                pairs.append((int(label.attrib["index"]) + shift, (label.text or "").strip()))
+                pairs.append((int(label.attrib["index"]) + shift, " ".join((label.text or "").split())))
             else:
-                pairs.append((int(label.findtext("index", "")), label.findtext("name", "").strip()))
+                pairs.append((int(label.findtext("index", "")), " ".join(label.findtext("name", "").split())))
         return pairs
 
 
@@ -70,7 +71,7 @@ def _pairs(path: Path) -> Pairs:
     if path.suffix.lower() in SPREADSHEET_SUFFIXES:
         return _from_columns(path)
     lines = [line.strip() for line in read_text(path).splitlines()]
-    lines = [line for line in lines if line and not line.startswith(("#", "%"))]
+    lines = [line for line in lines if line and not line.startswith(("#", "%", "```"))]
     if _is_workbench_list(lines):
         return [(float(numbers.split()[0]), name) for name, numbers in zip(lines[::2], lines[1::2], strict=True)]
     # A delimiter parts a value from a name, so it is in every row. Within names, a comma is in only a few.
@@ -90,7 +91,7 @@ def _from_columns(path: Path) -> Pairs:
     if has_header(table) and any(map(_is_number, table.columns)):
         table = read_table(path)  # That was no header, but a region with a name such as ROI.
     numeric = [name for name in table if np.isfinite(to_numbers(table[name])).mean() > 0.5]
-    texts = [name for name in table if name not in numeric and (table[name] != "").any()]
+    texts = [name for name in table if name not in numeric and not table[name].str.fullmatch(_COLOUR_OR_EMPTY).all()]
     if not numeric or not texts:
         return []
     if has_header(table):

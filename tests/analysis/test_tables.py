@@ -11,7 +11,7 @@ from making import SHAPE, event_runs, labelled_runs, save_image, save_table
 
 from voxelsieve.analysis.core.errors import InputError
 from voxelsieve.analysis.data.source import Source
-from voxelsieve.analysis.files.tables import read_table
+from voxelsieve.analysis.files.tables import numbers, read_table
 from voxelsieve.analysis.importing.events import label_volumes
 from voxelsieve.analysis.importing.plan import make_plan
 from voxelsieve.analysis.importing.sources.confounds import read_confounds
@@ -228,3 +228,18 @@ def test_a_quotation_mark_loses_no_row(written, notes, mark, tmp_path):
 def test_a_formulas_error_in_a_workbook_is_read(tmp_path):
     pd.DataFrame({"label": ["1", "#DIV/0!", "3"]}).to_excel(tmp_path / "a.xlsx", index=False)
     assert read_table(tmp_path / "a.xlsx", ["label"])["label"].tolist() == ["1", "#N/A", "3"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "label;age\n;(years)\na;1036,5\nb;2\nc;3",
+        "label\tage\na\t1,036.5\nb\t2\nc\t3\nTotal\t1,041.5",
+        "```\nlabel;age\na;1.036,5\nb;2\nc;3\n```",
+        "label;age\nａ;1 036,5\nb;２\nc;3",
+    ],
+)
+def test_units_totals_and_grouped_digits(text, tmp_path):
+    (tmp_path / "a.csv").write_text(text, encoding="utf-8")
+    table = read_table(tmp_path / "a.csv", ["label"])
+    assert (list(table["label"]), list(numbers(table, "age", "a.csv"))) == (list("abc"), [1036.5, 2, 3])
