@@ -15,8 +15,8 @@ from ..data.source import Source
 from ..files.images import ImageFile
 from .events import check_fit, label_volumes, without_impossible_times
 from .relabel import new_names
-from .sources.inputs import Inputs, Timing
 from .sources.inheritance import sidecar
+from .sources.inputs import Inputs, Timing
 
 _MAX_TR = 30
 

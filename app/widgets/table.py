@@ -107,8 +107,7 @@ class TableView(QTableView):
         count, measure = self.rows.rowCount(), self.fontMetrics().horizontalAdvance
         sample = {*range(min(count, _ROWS_MEASURED)), *range(0, count, count // _ROWS_MEASURED + 1)}
         for column, name in enumerate(self.rows.names):
-            texts = {*name.split("\n"), *(self.rows.text(row, column) for row in sample)}
-            widest = max(map(measure, texts))
+            widest = max(measure(text) for text in {name, *(self.rows.text(row, column) for row in sample)})
             self.setColumnWidth(column, min(widest + self._padding, 340))
 
     def _row_chosen(self, index: QModelIndex) -> None:

@@ -10,7 +10,7 @@ from ...state.draft import Answered, Draft
 from ...widgets.basics import ElidedLabel, button, column, label, refill, row
 
 _MAX_BUTTONS = 4
-_MAX_LETTERS_IN_A_ROW = 80
+_MAX_LETTERS_IN_A_ROW = 100
 _MAX_LIST_ROWS = 7
 
 

@@ -1,10 +1,11 @@
 """The draft's files by their role. Each can be removed, and more can be chosen."""
 
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
+from PySide6.QtWidgets import QHeaderView, QMenu, QTreeWidget, QTreeWidgetItem
 
 from ....analysis.core.parameters import parameters_of
 from ....analysis.data.source import Source
@@ -19,6 +20,8 @@ from ...widgets.basics import icon, tip
 NAME, CHOOSE, REMOVE = range(3)  # the columns
 _ROLE, _PATH = Qt.ItemDataRole.UserRole, Qt.ItemDataRole.UserRole + 1
 _FOLDERS = ("bids", "groups", "feat", "first_levels")
+_IMAGE_ROLES = ("images", "mask", "masks")
+_TABLE_ROLES = ("labels", "participants", "events", "onsets", "confounds")
 _WHILE_EMPTY = {
     "images": "4-D runs or 3-D maps",
     "events": "a file for each run, or give labels",
@@ -51,7 +54,9 @@ def _worth_offering(source: Source) -> set[str]:
         return {"images", "events", "labels", "participants", "mask"}
     if source.first_levels:
         return {"participants", "mask"}
-    if source.bids or source.groups or source.spm:
+    if source.bids:
+        return {"mask"}
+    if source.groups or source.spm:
         return {"confounds", "mask"}
     return {"images", "confounds", "mask"}
 
@@ -80,6 +85,9 @@ class FileList(QTreeWidget):
             if role != "pattern":  # It is typed.
                 item.setIcon(CHOOSE, icon("folder-open-outline"))
                 item.setToolTip(CHOOSE, tip(f"Choose. {parameters_of(Source)[role].help}"))
+        self.menu = QMenu(self)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.customContextMenuRequested.connect(self._offer_roles)
         self.itemClicked.connect(self._clicked)
         on_change([draft.source, draft.outlook], self._show)
         self._show()
@@ -136,25 +144,50 @@ class FileList(QTreeWidget):
         else:
             super().keyPressEvent(event)
 
-    def _remove(self, items: list[QTreeWidgetItem]) -> None:
+    def _paths_of(self, item: QTreeWidgetItem) -> tuple[Path, ...]:
+        if item.parent():
+            return (Path(item.data(NAME, _PATH)),)
+        return self._shown[item.data(NAME, _ROLE)]
+
+    def _without(self, items: list[QTreeWidgetItem]) -> dict[str, list[Path]]:
+        """What the items' roles would be left with."""
         unwanted: dict[str, set[Path]] = {}
         for item in items:
-            role, path = item.data(NAME, _ROLE), item.data(NAME, _PATH)
-            paths = [Path(path)] if path else self._shown[role]
-            unwanted.setdefault(role, set()).update(paths)
-        kept = {role: [path for path in self._shown[role] if path not in paths] for role, paths in unwanted.items()}
-        self._draft.set_files(kept)
+            unwanted.setdefault(item.data(NAME, _ROLE), set()).update(self._paths_of(item))
+        return {role: [path for path in self._shown[role] if path not in paths] for role, paths in unwanted.items()}
+
+    def _remove(self, items: list[QTreeWidgetItem]) -> None:
+        self._draft.set_files(self._without(items))
+
+    def _offer_roles(self, point: QPoint) -> None:
+        """A file's role was told from its name and content, which can mislead."""
+        item = self.itemAt(point)
+        if item is None or not self._paths_of(item):
+            return
+        role, paths = item.data(NAME, _ROLE), self._paths_of(item)
+        self.menu.clear()
+        for other in next((roles for roles in (_IMAGE_ROLES, _TABLE_ROLES) if role in roles), ()):
+            parameter = parameters_of(Source)[other]
+            if other != role and (parameter.many or len(paths) == 1):
+                files_by_role = self._without([item]) | {other: self._with(other, list(paths))}
+                self.menu.addAction(f"Use as {parameter.title.lower()}", partial(self._draft.set_files, files_by_role))
+        self.menu.addAction("Remove", partial(self._draft.set_files, self._without([item])))
+        self.menu.popup(self.viewport().mapToGlobal(point))
+
+    def _with(self, role: str, paths: list[Path]) -> list[Path]:
+        """Files add up, where a role takes several."""
+        if parameters_of(Source)[role].many:
+            return list(dict.fromkeys([*self._shown[role], *paths]))
+        return paths
 
     def _choose(self, role: str) -> None:
         parameter = parameters_of(Source)[role]
-        kinds = files.IMAGES if role in ("images", "mask", "masks") else files.TABLES
+        kinds = files.IMAGES if role in _IMAGE_ROLES else files.TABLES
         if role in _FOLDERS:
             paths = files.as_list(self._chooser.folder(parameter.help))
         elif parameter.many:
             paths = self._chooser.many(parameter.help, kinds)
         else:
             paths = files.as_list(self._chooser.one(parameter.help, kinds))
-        if paths and parameter.many:
-            paths = list(dict.fromkeys([*self._shown[role], *paths]))
         if paths:
-            self._draft.set_files({role: paths})
+            self._draft.set_files({role: self._with(role, paths)})

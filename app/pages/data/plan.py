@@ -7,13 +7,14 @@ from PySide6.QtCore import QModelIndex, QPoint, Qt
 from PySide6.QtWidgets import QMenu, QWidget
 
 from ....analysis.data.corrections import COLUMNS, parse_correction, with_correction
-from ....analysis.report.plan_listing import FILE_COLUMNS, left_out_listing, plan_listing
+from ....analysis.report.plan_listing import FILE_COLUMNS, left_out_listing, plan_columns
 from ...dialogs import files
 from ...state.session import Session
 from ...widgets.basics import button, column, label, row
 from ...widgets.table import TableView
+from .plan_table import PlanTable
 
-_HELP = "Double-click a subject, a run or a file to correct it, in all the selected rows."
+_HELP = "Under each entry is how it was matched. Double-click one to correct it; right-click for all the selected rows."
 _MAX_LEFT_OUT_ROWS = 6
 
 
@@ -25,8 +26,8 @@ class PlanView(QWidget):
         self._session, self._draft, self._chooser = session, session.draft, chooser
         self._plan: pd.DataFrame | None = None
         self.columns: list[str] = []  # the plan's name for each column on show
-        self.table, self.left_out = TableView(padding=24), TableView(padding=24)
-        self.table.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.table, self.left_out = PlanTable(), TableView(padding=24)
+        self.left_out.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.table.customContextMenuRequested.connect(self._offer_at)
         self.table.doubleClicked.connect(self._offer_files)
@@ -35,6 +36,7 @@ class PlanView(QWidget):
         self.menu = QMenu(self)
         self.undo = button("", lambda: self._draft.edit(correct=()), "link")
         self._left_out_title = label(role="headline")
+        self._left_out_title.setIndent(5)
         below = row((label(_HELP, "muted", wrap=True), 1), self.undo, margin=6)
         column((self.table, 1), below, self._left_out_title, self.left_out, into=self)
 
@@ -55,10 +57,9 @@ class PlanView(QWidget):
         return outlook.plan, outlook.left_out
 
     def _show_plan(self, plan: pd.DataFrame) -> None:
-        listing, self.columns = plan_listing(plan)
-        headings = dict(zip(self.columns, listing.table, strict=True))
-        self.table.rows.editable = (headings["subject"], headings["run"])
-        self.table.show_listing(listing)
+        columns = plan_columns(plan)
+        self.columns = [column.name for column in columns]
+        self.table.show_columns(columns)
 
     def _show_left_out(self, left_out: pd.DataFrame | None) -> None:
         n_files = 0 if left_out is None else len(left_out)
@@ -76,7 +77,7 @@ class PlanView(QWidget):
         return self._plan["image"].iloc[self.table.rows_with(row)].tolist()
 
     def _typed(self, row: int, heading: str, text: str) -> None:
-        self._correct(self._images(row), self.columns[self.table.rows.names.index(heading)], text)
+        self._correct(self._images(row), heading.lower(), text)
 
     def _offer_files(self, index: QModelIndex) -> None:
         if self.columns[index.column()] in FILE_COLUMNS:
