@@ -117,6 +117,7 @@ def test_dropped_folders(real):
         ("atlas-freesurfer/atlas*.gz", "atlas-freesurfer/Free*.txt", "ctx-lh-precentral"),
         ("atlas-freesurfer/atlas*.gz", "atlas-freesurfer/*dseg.tsv", "ctx-lh-precentral"),
         ("atlas-freesurfer/atlas*.gz", "atlas-freesurfer/*.csv", "ctx-lh-precentral"),
+        ("atlas-schaefer/*100Parcels*.gz", "atlas-schaefer/*100Parcels*.txt", "7Networks_LH_SomMot_5"),
         ("atlas-harvard-oxford/*maxprob*", "atlas-harvard-oxford/*Cortical.xml", "Precentral Gyrus"),
         ("atlas-harvard-oxford/*lateralized-prob*", "atlas-harvard-oxford/*Lateralized.xml", "Left Precentral Gyrus"),
     ],
@@ -132,3 +133,10 @@ def test_a_table_of_another_atlas_is_refused(real):
     folder, grid = real / "atlas-harvard-oxford", Grid.from_mask(np.ones((3, 3, 3), bool))
     with pytest.raises(InputError, match="does not fit"):
         load_regions(str(next(folder.glob("*maxprob*"))), grid, next(folder.glob("*dseg.tsv")))
+
+
+@pytest.mark.parametrize("name", ["example4d+orig.HEAD", "example4d+orig.BRIK.gz", "scaled+tlrc.BRIK"])
+def test_afni_files_read_as_nibabel_reads_them(name, real):
+    image, expected = ImageFile(real / "formats-afni" / name), nib.load(real / "formats-afni" / name)
+    np.testing.assert_allclose(np.stack(list(image.volumes()), axis=3), expected.get_fdata(), rtol=1e-6)
+    np.testing.assert_allclose(image.geometry.affine, expected.affine)
