@@ -17,6 +17,8 @@ from ..core.arrays import Array
 from ..core.errors import Question
 from ..core.parallel import batch_slices
 from ..data.source import Source
+from ..quality.measures import row_rms
+from ..quality.outliers import off_scale, size_ratios
 from ..files.images import image_stem
 
 _OCCASION = re.compile(
@@ -183,6 +185,9 @@ def settle_by_values(samples: pd.DataFrame, values: Array, source: Source) -> li
         return []
     some_voxels = values[:, :: -(-values.shape[1] // _MAX_VOXELS)]
     maps = np.array([some_voxels[rows].mean(axis=0, dtype=float) for rows in subjects])
+    sizes = row_rms(maps)
+    rescaled = off_scale(sizes)  # Less the median map, all that are far too small would look alike.
+    maps[rescaled] /= size_ratios(sizes)[rescaled, None]
     labels = samples["label"].to_numpy()
     classes = pd.factorize(pd.Series([frozenset(labels[rows]) for rows in subjects]))[0]
     groups = [subjects[a] + subjects[b] for a, b in _near_pairs(maps, classes)]

@@ -19,7 +19,7 @@ _N_VOXELS = 1024  # A random subset measures a sample's mean to 3% of its SD, at
 _MIN_VOXELS = 10  # for a single sample to be judged
 _MAX_CONDITIONS = 50
 _MIN_AGREEING = 0.7  # of the voxels change in the same direction, if a change is global
-_UNCORRECTED = 0.5  # mm
+_UNCORRECTED = 1.0  # mm: realigned images still show about half of this
 _MIN_TASK_MOTION = 0.03  # mm: activation alone shifts the estimate by less
 _LARGE_MOVEMENT = 1.0  # mm from one volume to the next
 
@@ -191,7 +191,7 @@ def _assess_motion(work: _Assessment, motion: Array, in_images: Array | None, ru
         reach = 2 * np.percentile(_displacement(work, in_images)[work.sound], 95)
         if reach > _UNCORRECTED:
             text = (
-                f"The head's position in the images varies by about {reach:.1f} mm, so they seem not to be "
+                f"The head's position in the images varies by roughly {reach:.0f} mm, so they seem not to be "
                 "motion-corrected. Realign them first."
             )
             work.findings.append(Finding("motion", text))

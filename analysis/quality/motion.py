@@ -27,7 +27,8 @@ def motion_in_images(values: Array, voxels: Array, grid: Grid, mean_image: Array
     """Samples x 6 around the mean position, or None if the images show too little anatomy.
 
     This is one linear step of realignment: a small movement changes a voxel by its length times the image's slope.
-    It is rough, and beyond about a voxel too low. `voxels` are the grid's columns that `values` holds.
+    It is rough: up to 40% high for small movements, and too low beyond a voxel.
+    `voxels` are the grid's columns that `values` holds.
     """
     ijk, steps = grid.ijk[voxels], np.eye(3, dtype=int)
     inside = ((ijk > 0) & (ijk < np.subtract(grid.shape, 1))).all(axis=1)

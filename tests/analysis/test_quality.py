@@ -117,9 +117,9 @@ def moving_head(folder, shifts, gain=0.0):
 
 
 def test_uncorrected_motion_is_measured_in_the_images(tmp_path):
-    quality = open_data(moving_head(tmp_path, np.repeat([0, 0.8], [50, 30]))).quality
+    quality = open_data(moving_head(tmp_path, np.repeat([0, 0.6], [50, 30]))).quality
     assert [finding.kind for finding in quality.findings] == ["motion"]
-    assert quality.table["framewise_displacement"][50] == pytest.approx(0.8, rel=0.3)
+    assert quality.table["framewise_displacement"][50] == pytest.approx(0.6, rel=0.4)
 
 
 @pytest.mark.parametrize(("mm", "gain", "words"), [(0.2, 0, ["Head"]), (0, 0.005, ["The"]), (0, 0, [])])
