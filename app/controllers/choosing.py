@@ -83,9 +83,11 @@ class Choosing:
     def open_paths(self, paths: list[Path], ask: bool = True) -> None:
         """Open a results folder, or one image to look at; anything else goes to the Data page.
 
-        Files add up with those that the page shows.
+        Files add up with those that the page shows, and with an image that is only being looked at.
         """
-        adding = self._session.page.value == DATA
+        loaded = self._session.draft.loaded.value
+        viewing = loaded is not None and not loaded.labelled
+        on_data_page = self._session.page.value == DATA
 
         def identify() -> Source | Path | None:
             folder = paths[0]
@@ -93,10 +95,13 @@ class Choosing:
                 folder = folder.parent
             if is_project(folder):
                 return folder
-            return None if adding else recognise(paths)
+            if on_data_page or (viewing and not folder.is_dir()):
+                return None
+            return recognise(paths)
 
         def done(target: Source | Path | None) -> None:
             if target is None:
+                self._session.page.set(DATA)
                 self._planning.add(paths)
             elif isinstance(target, Path):
                 self._guard(lambda: self._opening.open_results(target))
@@ -107,7 +112,7 @@ class Choosing:
             else:
                 self.import_data(target)
 
-        key = f"look at {paths[0]}" if adding else "look"  # A second drop must not stop the first.
+        key = f"look at {paths[0]}" if on_data_page else "look"  # A second drop must not stop the first.
         self._jobs.start(key, identify, done, title="Looking at the files")
 
     def open_example(self) -> None:

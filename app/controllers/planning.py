@@ -29,6 +29,7 @@ class Planning:
     def __init__(self, session: Session, jobs: Jobs) -> None:
         self._session, self._draft, self._jobs = session, session.draft, jobs
         self._drops: list[list[Path]] = []  # not yet sorted into the source
+        self._planned = Source()  # the last source that gave a plan, without its corrections
         on_change([self._draft.source, session.page], self.look_again)
         on_change([session.dataset, session.group], self._follow_data)
 
@@ -82,5 +83,11 @@ class Planning:
         self._show(Outlook(problem=InputError(problem)))
 
     def _show(self, outlook: Outlook) -> None:
+        uncorrected, earlier = self._draft.source.value.replace(correct=()), self._draft.outlook.value
+        if outlook.plan is not None:
+            self._planned = uncorrected
+        elif uncorrected == self._planned and self._draft.source.value.correct:
+            # One correction may call for another, which needs the table.
+            outlook.plan, outlook.left_out = earlier.plan, earlier.left_out
         self._draft.outlook.set(outlook)
         self._draft.busy.set(False)

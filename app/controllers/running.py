@@ -10,7 +10,7 @@ from ...analysis.results.results import Results
 from ...analysis.running.work import Memory
 from ..jobs import Jobs
 from ..state.cell import on_change
-from ..state.session import BRAIN, DATA, QUALITY, Session
+from ..state.session import BRAIN, DATA, Session
 
 
 class Running:
@@ -49,8 +49,7 @@ class Running:
         if len(description.classes) < 2 and not description.data.continuous:
             self._show_problem("Tick at least two conditions in the Data panel.")
             return
-        if self.session.page.value == QUALITY:
-            self.session.page.set(BRAIN)
+        self.session.page.set(BRAIN)
         if description.data.each_subject:
             dataset = None  # It is only one subject's.
         layers: list[Layer] = []

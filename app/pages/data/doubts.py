@@ -5,7 +5,6 @@ from functools import partial
 from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem, QWidget
 
 from ....analysis.core.errors import Question
-from ...state.cell import on_change
 from ...state.draft import Answered, Draft
 from ...widgets.basics import ElidedLabel, button, column, label, refill, row
 
@@ -70,19 +69,25 @@ class QuestionBar(QFrame):
 
 
 class AnswerList(QWidget):
-    """A line for each answer that was given, with a link that asks its question again."""
+    """A line for each answer that was given, with a link that asks its question again; and one for corrections."""
 
     def __init__(self, draft: Draft) -> None:
         super().__init__()
         self._draft = draft
         column(spacing=0, into=self)
-        on_change([draft.source], self._show)
+        draft.source.changed.connect(self._show)
         self.hide()
 
     def _show(self) -> None:
-        answers = self._draft.answers
-        refill(self, map(self._line, answers))
-        self.setVisible(bool(answers))
+        lines = [self._line(answered) for answered in self._draft.answers]
+        n_corrected = len(self._draft.source.value.correct)
+        if n_corrected:
+            undo = button("Undo", lambda: self._draft.edit(correct=()), "link")
+            lines.append(
+                row(label(f"✓ Entries of the plan that are set by hand: {n_corrected}"), undo, None, spacing=10)
+            )
+        refill(self, lines)
+        self.setVisible(bool(lines))
 
     def _line(self, answered: Answered) -> QWidget:
         change = button("Change", partial(self._draft.take_back, answered), "link", "Ask this question again.")

@@ -10,11 +10,12 @@ from ....analysis.data.corrections import COLUMNS, parse_correction, with_correc
 from ....analysis.report.plan_listing import FILE_COLUMNS, left_out_listing, plan_columns
 from ...dialogs import files
 from ...state.session import Session
-from ...widgets.basics import button, column, label, row
+from ...widgets.basics import column, label, row
 from ...widgets.table import TableView
 from .plan_table import PlanTable
 
 _HELP = "Under each entry is how it was matched. Double-click one to correct it; right-click for all the selected rows."
+_BEHIND = "This plan is from before the last correction. Correct another entry, or undo the corrections."
 _MAX_LEFT_OUT_ROWS = 6
 
 
@@ -34,18 +35,18 @@ class PlanView(QWidget):
         self.table.rows.edited.connect(self._typed)
         self.left_out.horizontalHeader().setStretchLastSection(True)
         self.menu = QMenu(self)
-        self.undo = button("", lambda: self._draft.edit(correct=()), "link")
+        self._help = label(role="muted", wrap=True)
         self._left_out_title = label(role="headline")
         self._left_out_title.setIndent(5)
-        below = row((label(_HELP, "muted", wrap=True), 1), self.undo, margin=6)
+        below = row(self._help, margin=6)
         column((self.table, 1), below, self._left_out_title, self.left_out, into=self)
 
     def refresh(self) -> bool:
         """Show the plan, and say whether there is one."""
         plan, left_out = self._tables()
-        n_corrected = len(self._draft.source.value.correct)
-        self.undo.setText(f"Undo the corrections ({n_corrected})")
-        self.undo.setVisible(bool(n_corrected))
+        outlook = self._draft.outlook.value
+        is_behind = outlook.problem and not outlook.preview and not self._draft.is_loaded
+        self._help.setText(_BEHIND if is_behind and self._draft.source.value.correct else _HELP)
         if plan is not None and plan is not self._plan:
             self._show_plan(plan)
             self._show_left_out(left_out)
