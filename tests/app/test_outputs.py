@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -88,7 +89,9 @@ def test_without_locks_two_writers_still_never_mix(tmp_path, monkeypatch):
     monkeypatch.setattr(safe_writing, "_lock", lambda path: path.open("a"))
 
     def overtaken():
-        saving.write_folder({"tables/a": "second", "tables/b": "second"}, tmp_path / "out")
+        # On a thread of its own, as the first writer's failure would otherwise stop it too.
+        with ThreadPoolExecutor() as pool:
+            pool.submit(saving.write_folder, {"tables/a": "second", "tables/b": "second"}, tmp_path / "out").result()
         return "first"
 
     with pytest.raises(InputError, match="cannot be written"):
