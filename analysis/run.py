@@ -18,7 +18,8 @@ from .evaluation.design_checks import precautions, refuse_unanswerable
 from .evaluation.study import Study
 from .importing.load import load
 from .importing.one_by_one import first_good, subject_sources
-from .importing.plan import make_plan
+from .importing.outline import outline
+from .importing.plan import Plan, make_plan
 from .questions import questions_of
 from .report.html import report
 from .results.description import Analysis
@@ -27,6 +28,7 @@ from .results.methods import with_defaults
 from .results.results import Results
 from .results.summary import summary
 from .results.versions import installed_versions
+from .running.checking import Check, check_source
 from .running.resolving import resolved_parameters
 from .running.resuming import resumable
 from .running.subjects import each_subject
@@ -72,6 +74,57 @@ def make_study(analysis: Analysis, dataset: Dataset) -> Study:
     except InputError as error:
         raise design_error(dataset, error) from None
     return study.with_equal_noise()
+
+
+def _judge_design(analysis: Analysis, plan: Plan) -> list[str]:
+    """Refuse what the design alone shows to be unanswerable, and say what else it will be treated for."""
+    study = make_study(analysis, outline(plan))
+    # Whether the classes' maps are equally noisy is for the real voxels to show.
+    study = replace(study, protocol=study.protocol.replace(equal_noise=False))
+    work = Work(analysis, study)
+    work.check_classifiers()
+    try:
+        if analysis.protocol.permutations:
+            study.shuffler()
+    except InputError as error:
+        raise design_error(study.dataset, error) from None
+    return [*precautions(study), *work.unused_notices()]
+
+
+def open_checked(analysis: Analysis) -> Dataset:
+    """The data of an analysis of one data set. A design that cannot be answered is refused before any voxel is read."""
+    if analysis.data.simulation:
+        return open_data(analysis.data)
+    plan = make_plan(analysis.data)
+    _judge_design(with_defaults(analysis), plan)
+    return load(plan)
+
+
+def check(analysis: Analysis | Source) -> Check:
+    """See what goes with what, and every doubt, from headers and tables alone. Nothing is raised and no voxel is read.
+
+    Parameters
+    ----------
+    analysis : Analysis or Source
+        A source stands for the default analysis of it.
+
+    Returns
+    -------
+    Check
+        With the tables `plan` and `left_out`, the lists `notices` and `doubts`, and `ok`.
+
+    Examples
+    --------
+    >>> run.check(Source(bids="study")).plan
+    """
+    if isinstance(analysis, Source):
+        analysis = Analysis(data=analysis)
+    if not isinstance(analysis, Analysis):
+        raise InputError(f"check takes an Analysis or a Source, not a {type(analysis).__name__}.")
+    if analysis.data.simulation:
+        return Check(notices=["The data is simulated, so there are no files to pair."])
+    with serial_blas():
+        return check_source(analysis.data, partial(_judge_design, with_defaults(analysis)))
 
 
 def _steps(work: Work) -> list[Step]:
@@ -125,7 +178,7 @@ def _answer(work: Work, n_subjects: int = 1) -> Results:
 
 def _answer_for_subject(analysis: Analysis, source: Source, n_subjects: int) -> Results:
     with progress.part(0.3):
-        dataset = open_data(source)
+        dataset = open_checked(analysis.replace(data=source))
     with progress.part(0.7):
         return _answer(Work(analysis.replace(data=source), make_study(analysis, dataset)), n_subjects)
 
@@ -178,7 +231,7 @@ def run(
     questions_of(analysis)  # A misspelt question should not wait for the data to be read.
     if analysis.data.each_subject:
         return each_subject(analysis, partial(_answer_for_subject, analysis), on_update)
-    dataset = dataset or open_data(analysis.data)
+    dataset = dataset or open_checked(analysis)
     work = Work(analysis.replace(data=dataset.source), make_study(analysis, dataset), memory or Memory(), on_update)
     work.memory.age()
     return _answer(work)

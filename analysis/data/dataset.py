@@ -51,6 +51,8 @@ class Dataset:
     quality: Quality | None = None  # of the volumes or maps as they were read
     events: Table | None = None  # those behind the labels: the columns of a `Timing`, and run_start (a row)
     model_high_pass: float | None = None  # the cut-off in seconds of the SPM or FEAT model that was read
+    plan: Table | None = None  # what went with each image, and how that was matched
+    left_out: Table | None = None  # the files that were found and not used, with the reasons
 
     def __repr__(self) -> str:
         return f"<Dataset: {self.outline}>"

@@ -318,6 +318,8 @@ def load(plan: Plan) -> Dataset:
         model_high_pass=plan.inputs.high_pass,
         notices=tuple(dict.fromkeys(notices)),
         quality=quality,
+        plan=plan.table,
+        left_out=plan.left_out,
         checksums=inputs,
         fingerprints=reader.fingerprints,
         derived_inputs=derived_inputs("mask", plan.masks) + derived_atlas(plan.source),

@@ -28,6 +28,7 @@ from .sources import gather
 from .sources.inputs import Inputs
 from .sources.name_parts import name_parts
 from .sources.naming import entities, subject_in
+from .sources.pairing import without_skipped
 from .sources.spaces import ask_about_versions, refuse_own_spaces
 from .sources.subjects import ask_what_numbers_count
 
@@ -289,6 +290,9 @@ def _drop_unwanted(plan: Plan) -> None:
         if missing := wanted - set(known):
             raise InputError(f"{plan.source.origin}: there is no subject '{missing.pop()}'.")
         keep = known.isin(wanted).to_numpy(copy=True)
+    if not plan.source.origin and plan.source.skip_files:
+        kept = set(without_skipped([image.path for image in plan.images], plan.source))
+        keep &= np.array([image.path in kept for image in plan.images])[samples["file"]]
     keep &= ~samples_to_drop(samples, plan.runs, plan.source, plan.inputs.notices)
     plan.runs = [run for run in plan.runs if keep[run.rows.start]]
     plan.inputs.notices += timeline.drop_volumes(plan.runs, keep, plan.source.cleaning.drop_volumes)

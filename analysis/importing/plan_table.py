@@ -76,3 +76,11 @@ def left_out_table(inputs: Inputs) -> pd.DataFrame:
     entries = list(dict.fromkeys(inputs.left_out))
     names = short_names([Path(path) for path, _ in entries] + [image.path for image in inputs.images[:1]])
     return pd.DataFrame({"file": names[: len(entries)], "reason": [reason for _, reason in entries]}, dtype=str)
+
+
+def joined_tables(tables: list[tuple[pd.DataFrame, pd.DataFrame]]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """One plan and one list of what was left out, from those of subjects who go one by one."""
+    if not tables:
+        return pd.DataFrame(), pd.DataFrame(columns=["file", "reason"])
+    plans, left_out = zip(*tables, strict=True)
+    return pd.concat(plans, ignore_index=True), pd.concat(left_out).drop_duplicates(ignore_index=True)

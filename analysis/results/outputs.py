@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 import nibabel as nib
 import pandas as pd
 
+from ..importing.plan_table import joined_tables
 from . import group, tables
 from .images import count_image, map_of, mask_of, voxel_maps
 
@@ -81,6 +82,16 @@ def _add_selection_tables(outputs: Outputs[pd.DataFrame], results: Results) -> N
     outputs.add("predictions", tables.prediction_table, results)
 
 
+def _add_plan(outputs: Outputs[pd.DataFrame], results: Results) -> None:
+    datasets = [subject.dataset for subject in results.subjects.values()] or [results.dataset]
+    tables = [(data.plan, data.left_out) for data in datasets if data.plan is not None and data.left_out is not None]
+    plan, left_out = joined_tables(tables)
+    if len(plan):
+        outputs.add("plan", plan.copy)
+    if len(left_out):
+        outputs.add("left_out", left_out.copy)
+
+
 def named_tables(results: Results) -> Outputs[pd.DataFrame]:
     """What is saved under tables/."""
     outputs = Outputs[pd.DataFrame]()
@@ -92,6 +103,7 @@ def named_tables(results: Results) -> Outputs[pd.DataFrame]:
         outputs.add("subjects", group.subject_table, results)
         outputs.add("accuracy", group.accuracy_table, results)
         outputs.add("regions", _for_each_k, group.region_counts, results)
+    _add_plan(outputs, results)
     for question, answer in results.answers.items():
         outputs.add(group.table_name(question), answer.scores.copy)
         for name, table in answer.tables.items():

@@ -60,6 +60,7 @@ def _upgrade_dataset(dataset: Entries) -> None:
     _add(dataset, run_trs=[], fingerprints=None, derived_inputs=[], events=None)
     _add(dataset, quality=None)
     _add(dataset, model_high_pass=None)
+    _add(dataset, plan=None, left_out=None)
     dataset["notices"] = [_notice(text) for text in dataset["notices"]]
     dataset["samples"] = _table(dataset["samples"])
 

@@ -129,6 +129,8 @@ DATASET = Record(
     Field("fingerprints", OrNone(ARRAY)),
     Field("derived_inputs", TupleOf(DERIVED_INPUT)),
     Field("events", OrNone(TABLE)),
+    Field("plan", OrNone(TABLE)),
+    Field("left_out", OrNone(TABLE)),
     Field("quality", OrNone(QUALITY)),
     Field("model_high_pass", OrNone(NUMBER)),
 )

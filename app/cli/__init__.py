@@ -13,7 +13,7 @@ from ...analysis.data.source import Source
 from ...analysis.results.mask_recipe import MaskRecipe
 from ..options import add_analysis_options, add_options
 
-COMMANDS = ("open", "demo", "run", "apply", "save", "mask", "download", "methods", "lab", "launcher")
+COMMANDS = ("open", "demo", "run", "check", "apply", "save", "mask", "download", "methods", "lab", "launcher")
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -31,9 +31,7 @@ def make_parser() -> argparse.ArgumentParser:
             "--screenshot", type=Path, metavar="FILE.png", help="wait until idle, save the window, exit"
         )
     run = commands.add_parser("run", help="run an analysis with no display", allow_abbrev=False)
-    run.add_argument(
-        "description", nargs="?", type=Path, metavar="ANALYSIS.toml", help="settings; options override them"
-    )
+    check = commands.add_parser("check", help="show what goes with what, and every doubt", allow_abbrev=False)
     apply = commands.add_parser("apply", help="train on a saved analysis, and predict new images")
     apply.add_argument("results", type=Path, metavar="DIR")
     add_options(apply.add_argument_group("the new data"), Source)
@@ -42,9 +40,15 @@ def make_parser() -> argparse.ArgumentParser:
     for command in (run, apply, save):
         command.add_argument("--out", type=Path, required=True, metavar="DIR", help="the results folder")
         command.add_argument("--overwrite", action="store_true", help="replace earlier results in that folder")
-    run.add_argument("--find-inputs", type=Path, metavar="DIR", help="where the inputs of ANALYSIS.toml have moved to")
     run.add_argument("--scheduler", metavar="ADDRESS", help="send the work to this Dask scheduler")
-    add_analysis_options(run)
+    for command in (run, check):
+        command.add_argument(
+            "description", nargs="?", type=Path, metavar="ANALYSIS.toml", help="settings; options override them"
+        )
+        command.add_argument(
+            "--find-inputs", type=Path, metavar="DIR", help="where the inputs of ANALYSIS.toml have moved to"
+        )
+        add_analysis_options(command)
     mask = commands.add_parser("mask", help="build a mask from the selections in a results folder")
     mask.add_argument("results", type=Path, metavar="DIR")
     mask.add_argument("--out", type=Path, required=True, metavar="FILE.nii.gz")
@@ -77,8 +81,7 @@ def _dispatch(arguments: argparse.Namespace) -> int:
     gc.freeze()
     gc.enable()
     atexit.register(gc.freeze)
-    getattr(commands, arguments.command)(arguments)
-    return 0
+    return getattr(commands, arguments.command)(arguments) or 0
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -40,6 +40,7 @@ from ...analysis.store.project import read_project
 from ...analysis.store.relocate import locate
 from ...analysis.store.rescue import rescue
 from ..options import apply_options, command_line, settings_from
+from .checking import print_check
 from .desktop_entry import add_launcher
 from .unused_options import refuse_cleaning_of_maps, refuse_unused_parameters
 
@@ -160,7 +161,7 @@ def _save_or_rescue(results: Results, arguments: argparse.Namespace) -> None:
 def _open_checked(analysis: Analysis, arguments: argparse.Namespace) -> Dataset:
     """Read the data, refuse what it shows to be wrong, and warn of a long wait."""
     with progress_bar():
-        dataset = engine.open_data(analysis.data)
+        dataset = engine.open_checked(analysis)
     refuse_cleaning_of_maps(dataset, arguments)
     refuse_input(arguments.out.resolve(), dataset.checksums)  # A table may have named more files than the options.
     seconds = engine.estimate(analysis, dataset)
@@ -197,9 +198,8 @@ def save(arguments: argparse.Namespace) -> None:
     print(f"Saved in {arguments.out}")
 
 
-@until_done()  # A long run can still resume if saving fails.
-def run(arguments: argparse.Namespace) -> None:
-    """`voxelsieve run`: run an analysis, save it and print its summary."""
+def _requested(arguments: argparse.Namespace) -> Analysis:
+    """The analysis that the options and any description file give."""
     analysis = apply_options(_described(arguments), arguments)
     if not analysis.data.labelled:
         raise argparse.ArgumentTypeError(
@@ -211,6 +211,20 @@ def run(arguments: argparse.Namespace) -> None:
     except InputError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
     refuse_unused_parameters(analysis, arguments)
+    return analysis
+
+
+def check(arguments: argparse.Namespace) -> int:
+    """`voxelsieve check`: print the plan and every doubt. The exit status is 1 if there is one."""
+    outcome = engine.check(_requested(arguments))
+    print_check(outcome)
+    return 0 if outcome.ok else 1
+
+
+@until_done()  # A long run can still resume if saving fails.
+def run(arguments: argparse.Namespace) -> None:
+    """`voxelsieve run`: run an analysis, save it and print its summary."""
+    analysis = _requested(arguments)
     with drawing_process(), reserve(arguments.out, arguments.overwrite, paths_in(analysis)):
         dataset = None
         if not analysis.data.each_subject:  # Those subjects are read as their turn comes.

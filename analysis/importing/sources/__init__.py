@@ -46,7 +46,7 @@ def _without_skipped_images(source: Source) -> Source:
     for path in source.skip_files:
         if not path.exists():
             raise InputError(f"{path}: this was to be left out, but there is no such file.")
-    if not source.skip_files or source.labels or source.spm:
+    if not source.skip_files or source.labels or source.spm or not source.origin:
         return source
     return source.replace(images=without_skipped(source.images, source))
 
@@ -56,7 +56,7 @@ def _drop_skipped(inputs: Inputs, source: Source) -> None:
     inputs.left_out += [(path, "the analyst left it out") for path in source.skip_files]
     kept = set(without_skipped([image.path for image in inputs.images], source))
     keep = np.array([image.path in kept for image in inputs.images], bool)
-    if keep.all():
+    if keep.all() or not source.origin:  # Typed labels go by number, so the plan drops these once they are in.
         return
     rows = np.repeat(keep, [image.n_volumes for image in inputs.images])
     if inputs.table is not None:

@@ -147,8 +147,12 @@ def _choose_pipeline(source: Source, pipelines: dict[str, list[Path]], filters: 
         name = next(iter(derived), RAW)
     chosen = ChosenRuns(pipelines[name], name, pipelines.get(RAW, []))
     for other, runs in pipelines.items():
-        if other != name:
-            chosen.left_out += [(path, f"it is from {other}, and the runs from {name} are used") for path in runs]
+        if other == name:
+            continue
+        reason = f"the runs of {name} are used, not those of {other}"
+        if other == RAW:
+            reason = f"the preprocessed runs of {name} are used, not the raw ones"
+        chosen.left_out += [(path, reason) for path in runs]
     return chosen
 
 

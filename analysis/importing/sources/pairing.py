@@ -51,7 +51,7 @@ def corrected_file(value: str, image: Path, files: Sequence[Path]) -> Path:
 def skipping(source: Source, paths: Sequence[Path]) -> dict[str, Any]:
     """The answer that leaves some files out. Edits count volumes over all the images, so they cannot stay."""
     answer: dict[str, Any] = {"skip_files": (*source.skip_files, *paths)}
-    if source.edits and any(map(is_image, paths)):
+    if source.edits and source.origin and any(map(is_image, paths)):
         answer["edits"] = ()
     return answer
 
@@ -143,7 +143,7 @@ class _Pairing:
         return f"Set it (--correct IMAGE:{self.column}=FILE), or leave files out (--skip-files)."
 
     def ask_about_missing(self, lacking: list[Path]) -> Question:
-        text = f"{self._names(lacking)}: no {self.noun} has a name that fits."
+        text = f"{self._names(lacking)}: no {self.noun} was found with a name that fits."
         answers = {}
         unused = self.unused()
         hint = self._hint()
