@@ -139,6 +139,9 @@ def _is_general(file: _Named, images: list[_Named]) -> bool:
     """Whether a name says that it is for several images, as task-faces_events.tsv and run1.tsv do."""
     if not file.parts.keys() & {"task", "run", _WORDS}:
         return False
+    # run1.nii and swrun1.nii are one run twice.
+    if len({frozenset(image.parts.items()) for image in images}) < len(images):
+        return False
     return all(file.parts.keys() <= image.parts.keys() for image in images)
 
 

@@ -176,13 +176,16 @@ class _Pairing:
         return Question(text, self._choices(image, match.files), hint=self._hint())
 
     def ask_about_shared(self, path: Path, images: list[Path]) -> Question:
-        text = (
-            f"{self._names([path])}: its name does not say which run this {self.noun} is for. "
-            f"Is it for {self._names(images)}?"
-        )
-        answers = {"Yes, use it": self._setting(images, path.absolute())}
-        if len(images) < len(self.images):
-            answers["Leave those out"] = self._skipping_runs(images)
+        text = f"{self._names([path])}: its name does not say that it is for {self._names(images)}. Is it?"
+        if len(images) > 1:
+            text = (
+                f"{self._names([path])}: this one {self.noun} fits {len(images)} runs: {self._names(images)}. "
+                "Is it for them all, or is a file missing or there twice?"
+            )
+        answers = {}
+        if len(self.images) > 1 and len(images) <= _MAX_ANSWERS:
+            answers = {f"Leave out {self._names([image])}": self._skipping_runs([image]) for image in images}
+        answers["Use it for each"] = self._setting(images, path.absolute())
         return Question(text, answers, hint=self._hint())
 
     def check(self, shared: bool, optional: bool) -> None:
