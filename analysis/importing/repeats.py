@@ -17,9 +17,9 @@ from ..core.arrays import Array
 from ..core.errors import Question
 from ..core.parallel import batch_slices
 from ..data.source import Source
+from ..files.images import image_stem
 from ..quality.measures import row_rms
 from ..quality.outliers import off_scale, size_ratios
-from ..files.images import image_stem
 
 _OCCASION = re.compile(
     r"""(?<![a-z])(
