@@ -167,6 +167,9 @@ class Source(Settings):
     event_duration: Annotated[
         float | None, about("The seconds that events last, where AFNI's timing files do not say.", "Duration (s)", ge=0)
     ] = None
+    skip_sessions: Annotated[
+        tuple[int, ...], about("The sessions of an SPM model whose scans are not read, counted from 1.")
+    ] = ()
     spm_basis: Annotated[
         int | None, about("The FIR bin or other basis function whose betas are the samples.", "SPM basis", ge=1)
     ] = None

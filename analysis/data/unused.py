@@ -26,6 +26,8 @@ def unused_settings(source: Source, kind: Kind | None) -> dict[str, str]:
         unused["onset_units"] = "SPM conditions files"
     if not source.onsets:
         unused |= dict.fromkeys(("onsets_from", "event_duration"), "FSL's or AFNI's onset files")
+    if not source.spm or kind == "maps":
+        unused["skip_sessions"] = "the scans of an SPM model"
     if not source.spm or kind == "series":
         unused["spm_basis"] = "the betas of an SPM model"
     if source.samples != "t-maps":

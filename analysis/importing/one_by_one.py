@@ -11,6 +11,7 @@ from ..data.leave_out import remaining_subjects
 from ..data.source import Source
 from .assigning import subjects_of_runs
 from .sources import bids
+from .sources.feat import folders_by_subject
 from .sources.name_parts import name_parts
 from .sources.naming import subject_in
 from .sources.tables import read_labels
@@ -27,7 +28,7 @@ def _split_lists(source: Source) -> dict[str, Source]:
         if len(images) > 1:
             raise InputError(f"{images[None][0]}: its name does not say whose it is, as the other images' names do.")
         return {}
-    files = {field: defaultdict(list) for field in ("events", "onsets", "confounds")}
+    files = {field: defaultdict(list) for field in ("events", "onsets", "feat", "confounds")}
     for field, by_subject in files.items():
         for path in getattr(source, field):
             by_subject[name_parts(path).get("sub")].append(path)
@@ -49,6 +50,8 @@ def subject_sources(source: Source) -> dict[str, Source]:
     if source.bids:
         names, single = bids.subjects_alike(single)
         found = dict.fromkeys(names, single)
+    elif source.feat and not source.images:
+        found = {name: single.replace(feat=folders) for name, folders in folders_by_subject(source).items()}
     elif source.labels and "subject" in (table := read_labels(source.labels[0], source)):
         found = dict.fromkeys(table["subject"], single)
     elif source.labels:

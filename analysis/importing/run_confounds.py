@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.errors import InputError
+from ..core.notices import Notice
 from ..data.dataset import RUN_CONFOUND
 from ..data.source import Source
 from ..files.tables import column_key
@@ -124,4 +125,7 @@ def attach_confounds(runs: list[Run], samples: pd.DataFrame, source: Source, inp
         # A run that lacks a column has nothing to remove, as if the column were all zeros.
         table = pd.concat(parts).reindex(samples.index).fillna(0.0).add_prefix(RUN_CONFOUND)
         samples[list(table.columns)] = table
-        inputs.notices.append(_notice(tables))
+        notice = _notice(tables)
+        if source.fits_glm and not source.confounds:  # Neither the maps nor the settings would tell the methods text.
+            notice = Notice(notice, kind="method")
+        inputs.notices.append(notice)

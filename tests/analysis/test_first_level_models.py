@@ -9,6 +9,7 @@ from scipy.io import savemat
 
 from voxelsieve.analysis.core.errors import InputError, Question
 from voxelsieve.analysis.data.source import Source
+from voxelsieve.analysis.importing.one_by_one import subject_sources
 from voxelsieve.analysis.importing.plan import make_plan
 from voxelsieve.analysis.importing.sources.afni import is_stim_times
 from voxelsieve.analysis.run import open_data
@@ -133,6 +134,15 @@ def test_feat_folders_count_from_the_first_volume_that_is_kept(filtered, tmp_pat
     onsets = [folder / "custom_timing_files/ev1.txt" for folder in folders]
     labels = make_plan(Source(images=runs.images, onsets=onsets)).samples["label"]
     assert_array_equal(labels == "ev1", np.equal(expected, "a"))
+
+
+def test_feat_folders_of_several_subjects_are_not_pooled(tmp_path):
+    image = event_runs(tmp_path, 1).images[0]
+    source = Source(feat=[feat_folder(tmp_path / f"sub-0{n}/run1.feat", image, True) for n in (1, 2)])
+    with pytest.raises(Question, match="cannot be pooled") as asked:
+        make_plan(source)
+    assert set(make_plan(source.replace(**asked.value.answers["Only sub-02"])).samples["subject"]) == {"sub-02"}
+    assert subject_sources(source)["sub-01"].feat == source.feat[:1]
 
 
 @pytest.mark.parametrize(("answer", "shift"), [("The first that is kept", -6), ("The first in the file", 0)])

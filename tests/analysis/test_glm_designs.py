@@ -15,6 +15,7 @@ from voxelsieve.analysis.importing.sources.confounds import MOTION
 from voxelsieve.analysis.run import open_data
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+OVERSAMPLING = 200
 TIMES = 2.0 * np.arange(60)
 
 
@@ -35,14 +36,15 @@ def study(folder, events, **settings):
 
 def nilearn_betas(source, events, names):
     series = open_data(source.replace(samples="volumes")).traces(slice(None))[: len(TIMES)]
-    design = make_first_level_design_matrix(TIMES, events, hrf_model="spm", drift_model="polynomial")
+    design = make_first_level_design_matrix(TIMES, events, "spm", "polynomial", oversampling=OVERSAMPLING)
+    if not events["duration"].any():  # nilearn's impulse lasts one of its samples, by default 1/50 of a TR.
+        design *= OVERSAMPLING / 50
     return pd.DataFrame(np.linalg.lstsq(design, series)[0], design.columns).loc[names].to_numpy()
 
 
 def assert_alike(ours, theirs):
-    """nilearn samples the response, which moves it by a few hundredths of a second."""
     error = np.linalg.norm(ours - theirs, axis=1) / np.linalg.norm(theirs, axis=1)
-    assert error.max() < 0.08
+    assert error.max() < 0.03
 
 
 @pytest.mark.parametrize("duration", [3.0, 0.0])
@@ -69,7 +71,7 @@ def test_trials_that_cannot_be_told_apart_get_a_model_each(tmp_path):
 
 def test_short_events_beside_blocks_are_kept_and_lost_ones_are_counted(tmp_path):
     onsets = [4, 40, 80, 30, 70, 106, 117.5, np.nan]
-    events = pd.DataFrame({"onset": onsets, "duration": [20] * 3 + [0.2] * 5, "trial_type": list("aaabbbbb")})
+    events = pd.DataFrame({"onset": onsets, "duration": [20] * 3 + [0.5] * 5, "trial_type": list("aaabbbbb")})
     source = study(tmp_path, events, samples="run-betas")
     assert_alike(open_data(source).values[:2], nilearn_betas(source, events.dropna(), ["a", "b"]))
     trials = open_data(source.replace(samples="trial-betas"))

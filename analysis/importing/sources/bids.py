@@ -128,6 +128,8 @@ def from_bids(source: Source) -> Inputs:
     _ask_about_events_without_run(source, chosen, files_near(runs, EVENTS, folders))
     if _expects_confounds(source, chosen, folders):
         inputs.confounds = _companions(runs, CONFOUNDS, "confounds", source, inputs)
+    elif source.cleaning.confound_columns == NONE:
+        inputs.unpaired_confounds = files_near(runs, CONFOUNDS, folders)
     if not source.mask and not source.masks:
         masks = _companions(runs, MASKS, "mask", source, inputs)
         inputs.masks = [path for path in dict.fromkeys(masks) if path]

@@ -1,19 +1,23 @@
 """First-level FEAT folders as time series: each design.fsf gives one run, with its TR, events and deleted volumes."""
 
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from ...core.errors import InputError, reading
+from ...data.leave_out import same_subject
 from ...data.source import Source
 from ...files.images import ImageFile
 from ...files.tables import numbers, read_table
 from .fsl import read_fsf, read_three_columns, settle_weights, used_volumes
 from .inputs import Cell, Inputs, Timing
 from .moved import as_path, find_moved
-from .naming import natural_order
+from .name_parts import name_parts
+from .naming import natural_order, subject_in
 from .pairing import pair, without_skipped
+from .spaces import ask_not_to_pool
 
 _FILTERED = "filtered_func_data"
 _IMAGE_SUFFIXES = ("", ".nii.gz", ".nii", ".img")
@@ -124,6 +128,27 @@ def _timing(fsf: Path, settings: dict[str, str], image: ImageFile, source: Sourc
     return timing
 
 
+def folders_by_subject(source: Source) -> dict[str, list[Path]]:
+    """The FEAT folders under each subject that their paths state."""
+    folders = defaultdict(list)
+    for path in without_skipped(source.feat, source):
+        subject = name_parts(_design_file(path)).get("sub")
+        if subject:
+            folders[subject_in(path) or f"sub-{subject}"].append(path)
+    return folders
+
+
+def _wanted_folders(source: Source) -> list[Path]:
+    folders = without_skipped(source.feat, source)
+    if source.images:
+        return folders
+    by_subject = folders_by_subject(source)
+    names = [name for name in by_subject if any(same_subject(name, wanted) for wanted in source.subjects)]
+    if len(names or by_subject) > 1 and source.space != "mni":
+        raise ask_not_to_pool(folders[0], list(names or by_subject))
+    return [folder for name in names for folder in by_subject[name]] or folders
+
+
 def _own_images(designs: dict[Path, dict[str, str]]) -> Inputs:
     inputs = Inputs([])
     for fsf, settings in designs.items():
@@ -147,7 +172,7 @@ def _own_images(designs: dict[Path, dict[str, str]]) -> Inputs:
 
 def from_feat(source: Source) -> Inputs:
     """A run for each FEAT folder: its own data, or the image that is paired with it by name."""
-    files = [_design_file(path) for path in natural_order(without_skipped(source.feat, source))]
+    files = [_design_file(path) for path in natural_order(_wanted_folders(source))]
     designs = {fsf: read_fsf(fsf) for fsf in without_skipped(files, source)}
     for fsf, settings in designs.items():
         if settings.get("level", "1") != "1":

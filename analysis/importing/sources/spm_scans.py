@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...core.arrays import Array
 from ...core.errors import InputError, Question
 from ...data.source import Source
-from ...files.images import ImageFile, image_stem, is_image
+from ...files.images import ImageFile, image_stem
 from .inputs import Cell, Inputs, Timing
 from .matching import BY_ORDER, match_files
 from .moved import find_moved
-from .pairing import skipping
 from .spm_files import events_of, listed, repetition_time, runs_of_onsets, scan_table, series_starts
 
 _BY_NAME = "the scan's name in the model"
@@ -52,7 +52,9 @@ def _given_series(images: list[ImageFile]) -> list[list[ImageFile]]:
     return [images[start:stop] for start, stop in zip(starts, [*starts[1:], len(images)], strict=True)]
 
 
-def _match_series(named: list[Path], given: list[Path], path: Path, source: Source) -> list[tuple[int, str]]:
+def _match_series(
+    named: list[Path], sessions: list[Array], given: list[Path], path: Path, source: Source
+) -> list[tuple[int, str]]:
     """For each of the model's time series, its place among those given, and how that was told."""
     if source.pair_by_order and len(named) == len(given):
         return [(index, BY_ORDER) for index in range(len(named))]
@@ -60,18 +62,19 @@ def _match_series(named: list[Path], given: list[Path], path: Path, source: Sour
         return [(0, "the only one")]
     matches = match_files(named, given)
     files = [match.files for match in matches]
-    lacking = [name for name, fits in zip(named, files, strict=True) if len(fits) != 1 or files.count(fits) > 1]
+    lacking = [index for index, fits in enumerate(files) if len(fits) != 1 or files.count(fits) > 1]
     if not lacking:
         return [(given.index(match.files[0]), match.how) for match in matches]
-    problem = f"{path}: of the {len(given)} runs given, no one run has a name that fits its scans {lacking[0]}."
+    problem = f"{path}: of the {len(given)} runs given, no one run has a name that fits its scans {named[lacking[0]]}."
     answers: dict[str, dict[str, Any]] = {}
     if len(named) == len(given):
         answers["Pair them in the order listed"] = {"pair_by_order": True}
     if len(lacking) < len(named):
-        answers["Leave out those sessions"] = skipping(source, lacking)
+        numbers = [int(number) for index in lacking for number in sessions[index]]
+        answers["Leave out those sessions"] = {"skip_sessions": (*source.skip_sessions, *numbers)}
     if not answers:
         raise InputError(f"{problem} Give a run for each of its {len(named)} sessions.")
-    hint = "To ignore the names, use --pair-by-order; to leave a session out, give its scans' name to --skip-files."
+    hint = "To ignore the names, use --pair-by-order; to leave a session out, give its number to --skip-sessions."
     raise Question(problem, answers, hint=hint)
 
 
@@ -88,11 +91,12 @@ def _in_renamed_images(scans: pd.DataFrame, images: list[ImageFile], path: Path,
             raise InputError(f"{path}: it has {len(scans)} scans for the {len(volumes)} volumes of the images.")
         return scans.assign(image=volumes["image"].to_numpy(), frame=volumes["frame"].to_numpy(), how=BY_ORDER)
     groups = [group for _, group in scans.groupby("run" if is_3d else "file", sort=False)]
-    groups = [group for group in groups if _series_name(group["file"].iloc[0], is_3d) not in source.skip_files]
     named = [_series_name(group["file"].iloc[0], is_3d) for group in groups]
     names = [_series_name(series[0].path, len(series) > 1) for series in given]
     parts = []
-    for group, (index, how) in zip(groups, _match_series(named, names, path, source), strict=True):
+    for group, (index, how) in zip(
+        groups, _match_series(named, [group["run"].unique() + 1 for group in groups], names, path, source), strict=True
+    ):
         volumes = _volumes(given[index])
         if group["frame"].max() >= len(volumes) or (is_3d and len(volumes) != len(group)):
             raise InputError(
@@ -117,12 +121,11 @@ def _locate(scans: pd.DataFrame, path: Path, source: Source, inputs: Inputs) -> 
         opened = {file: ImageFile(place) for file, place in moved.items() if place}
         return scans.assign(image=[opened[file] for file in scans["file"]], how=_BY_NAME)
     images = Inputs.of(source.images).images
-    skipped = [ImageFile(file) for file in source.skip_files if is_image(file) and file.is_file()]
-    by_name = _same_names(named, images + skipped)
+    by_name = _same_names(named, images)
     if by_name:
         scans = scans.assign(image=[by_name[file] for file in scans["file"]], how=_BY_NAME)
     else:
-        scans = _in_renamed_images(scans, images + skipped, path, source)
+        scans = _in_renamed_images(scans, images, path, source)
     used = {image.path for image in scans["image"]}
     inputs.left_out += [(image.path, "the SPM model does not use it") for image in images if image.path not in used]
     return scans
@@ -195,6 +198,10 @@ def scans_of_model(model: dict[str, Any], path: Path, source: Source) -> Inputs:
     inputs = Inputs([], read=[path], high_pass=_high_pass(model))
     scans = scan_table(model, path)
     by_run = _timings(model, scans, path, source)
+    scans = scans[~(scans["run"] + 1).isin(source.skip_sessions)]
+    if scans.empty or not set(source.skip_sessions) <= {run + 1 for run in by_run}:
+        raise InputError(f"{path}: the sessions to leave out must be some, and not all, of its {len(by_run)}.")
+    inputs.left_out += [(path, f"the analyst left out its session {number}") for number in source.skip_sessions]
     scans = _locate(scans, path, source, inputs)
     inputs.images = list({image.path: image for image in scans["image"]}.values())
     volumes, by_image = _volume_runs(scans, inputs.images, path), defaultdict(list)
