@@ -212,6 +212,9 @@ def scans_of_model(model: dict[str, Any], path: Path, source: Source) -> Inputs:
         how = f"session {first_scan['session'] + 1}, by {first_scan['how']}"
         inputs.record("events", of_run["path"].iloc[0], Cell((path,), how))
     inputs.table = pd.DataFrame({"run": (volumes["run"] + 1).astype(str)})
+    names = [listed(condition["name"]) for session in listed(model["Sess"]) for condition in listed(session["U"])]
+    for modulator in dict.fromkeys(name for of_condition in names for name in of_condition[1:]):
+        inputs.left_out.append((path, f"its parametric modulator '{modulator}' is no condition, and is not modelled"))
     inputs.how["run"] = "the SPM model"
     inputs.timings = lambda firsts: [timing for first in dict.fromkeys(firsts) for timing in by_image[first]]
     return inputs
