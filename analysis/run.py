@@ -76,7 +76,7 @@ def make_study(analysis: Analysis, dataset: Dataset) -> Study:
     return study.with_equal_noise()
 
 
-def _judge_design(analysis: Analysis, plan: Plan) -> list[str]:
+def judge_design(analysis: Analysis, plan: Plan) -> list[str]:
     """Refuse what the design alone shows to be unanswerable, and say what else it will be treated for."""
     study = make_study(analysis, outline(plan))
     # Whether the classes' maps are equally noisy is for the real voxels to show.
@@ -96,7 +96,7 @@ def open_checked(analysis: Analysis) -> Dataset:
     if analysis.data.simulation:
         return open_data(analysis.data)
     plan = make_plan(analysis.data)
-    _judge_design(with_defaults(analysis), plan)
+    judge_design(with_defaults(analysis), plan)
     return load(plan)
 
 
@@ -124,7 +124,7 @@ def check(analysis: Analysis | Source) -> Check:
     if analysis.data.simulation:
         return Check(notices=["The data is simulated, so there are no files to pair."])
     with serial_blas():
-        return check_source(analysis.data, partial(_judge_design, with_defaults(analysis)))
+        return check_source(analysis.data, partial(judge_design, with_defaults(analysis)))
 
 
 def _steps(work: Work) -> list[Step]:

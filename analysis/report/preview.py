@@ -1,17 +1,20 @@
 """What the Data page shows before anything is loaded."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
-from ..core.errors import InputError
+from ..core.errors import InputError, Question
+from ..data.dataset import Dataset
 from ..data.source import Source
 from ..importing.load import plan_grid
 from ..importing.masks import first_look
-from ..importing.one_by_one import first_good
 from ..importing.plan import Plan, make_plan
+from ..importing.plan_table import joined_tables
 from ..importing.sources.recognise import suggestions
+from ..running.checking import check_source
 from ..space.display import DisplayVolume
 from ..space.grid import Grid
 from .charts import Chart, Listing
@@ -42,6 +45,8 @@ class Outlook:
     left_out: pd.DataFrame | None = None
     preview: Preview | None = None
     problem: InputError | None = None  # a refusal, or a `Question`
+    design_refusal: InputError | None = None  # why the default analysis, of all the conditions, would not run
+    supposed: list[str] = field(default_factory=list)  # the answers that `plan` takes for granted
 
 
 def preview(plan: Plan) -> Preview:
@@ -79,14 +84,69 @@ def preview(plan: Plan) -> Preview:
     )
 
 
-def look_at(source: Source) -> Outlook:
-    """What there is to choose from, and the preview or else why there is none. A choice often mends the problem."""
+def _plan_each_subject(source: Source, outlook: Outlook) -> Plan:
+    """Put all the subjects in the outlook's tables, and return the first's plan. One who fails stops no other."""
+    plans: list[Plan] = []
+
+    def keep(plan: Plan) -> list[str]:
+        plans.append(plan)
+        return []
+
+    check = check_source(source, keep)
+    questions = [doubt.error for doubt in check.doubts if isinstance(doubt.error, Question)]
+    if plans:
+        failed = [(doubt.subject, doubt.error.text) for doubt in check.doubts if not doubt.supposed]
+        outlook.plan = check.plan
+        outlook.left_out = pd.concat([pd.DataFrame(failed, columns=["file", "reason"]), check.left_out])
+        outlook.supposed = list(dict.fromkeys(doubt.supposed for doubt in check.doubts if doubt.supposed))
+    if questions:
+        raise questions[0]
+    if not plans:
+        raise check.doubts[0].error
+    return plans[0]
+
+
+def look_at(source: Source, judge: Callable[[Plan], object] | None) -> Outlook:
+    """What there is to choose from, and the preview or else why there is none. A choice often mends the problem.
+
+    `judge` raises if a plan's design cannot be analysed. Images that are only to be predicted have none.
+    """
     outlook = Outlook()
     try:
         outlook.choices = suggestions(source)
-        plan = first_good(source, make_plan)
-        outlook.plan, outlook.left_out = plan.table, plan.left_out
+        if source.each_subject:
+            plan = _plan_each_subject(source, outlook)
+        else:
+            plan = make_plan(source, will_split=judge is not None)
+            outlook.plan, outlook.left_out = plan.table, plan.left_out
         outlook.preview = preview(plan)
     except InputError as error:
         outlook.problem = error.with_traceback(None)  # Its frames hold the data.
+        return outlook
+    if source.each_subject and outlook.plan is not None:
+        n_subjects = outlook.plan["subject"].nunique()
+        outlook.preview.summary = f"{n_subjects:,} subjects, one by one. The first has {outlook.preview.summary}"
+    if judge and source.labelled:
+        try:
+            judge(plan)
+        except InputError as error:
+            outlook.design_refusal = error.with_traceback(None)
     return outlook
+
+
+def with_saved_plan(outlook: Outlook, datasets: Iterable[Dataset]) -> Outlook:
+    """With the plan that these data sets were loaded by, whatever has become of their files since."""
+    tables = [(data.plan, data.left_out) for data in datasets if data.plan is not None and data.left_out is not None]
+    if not tables:
+        return outlook
+    plan, left_out = joined_tables(tables)
+    return replace(outlook, plan=plan, left_out=left_out, supposed=[])
+
+
+def with_supposed_plan(outlook: Outlook, source: Source) -> Outlook:
+    """For an outlook that stops at a question: the plan as it would be if each question got its first answer."""
+    check = check_source(source)
+    if check.plan.empty:
+        return outlook
+    supposed = [doubt.supposed for doubt in check.doubts if doubt.supposed]
+    return replace(outlook, plan=check.plan, left_out=check.left_out, supposed=supposed)

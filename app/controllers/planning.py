@@ -4,10 +4,15 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from ...analysis.core.errors import InputError
+from ...analysis.core.errors import InputError, Question
+from ...analysis.data.dataset import Dataset
 from ...analysis.data.source import Source
+from ...analysis.importing.plan import Plan
 from ...analysis.importing.sources.recognise import recognise
-from ...analysis.report.preview import Outlook, look_at
+from ...analysis.report.preview import Outlook, look_at, with_saved_plan, with_supposed_plan
+from ...analysis.results.description import Analysis
+from ...analysis.results.methods import with_defaults
+from ...analysis.run import judge_design
 from ..jobs import Jobs
 from ..state.cell import on_change
 from ..state.session import DATA, Session
@@ -23,14 +28,17 @@ def _with_added(source: Source, drops: list[list[Path]]) -> Source:
     return source
 
 
+def _judge_by_default(plan: Plan) -> None:
+    judge_design(with_defaults(Analysis(data=plan.source)), plan)
+
+
 class Planning:
     """Reads headers and tables in the background, and only while the Data page shows."""
 
     def __init__(self, session: Session, jobs: Jobs) -> None:
         self._session, self._draft, self._jobs = session, session.draft, jobs
         self._drops: list[list[Path]] = []  # not yet sorted into the source
-        self._planned = Source()  # the last source that gave a plan, without its corrections
-        on_change([self._draft.source, session.page], self.look_again)
+        on_change([self._draft.source, self._draft.loaded, self._draft.predicting, session.page], self.look_again)
         on_change([session.dataset, session.group], self._follow_data)
 
     def _follow_data(self) -> None:
@@ -55,7 +63,20 @@ class Planning:
             self._jobs.stop(_JOB)
             self._show(Outlook())
         else:
-            self._start(partial(look_at, source), self._show, self._failed)
+            judge = None if draft.predicting.value else _judge_by_default
+            datasets = self._loaded_datasets()
+            self._start(lambda: with_saved_plan(look_at(source, judge), datasets), self._show, self._failed)
+
+    def _loaded_datasets(self) -> list[Dataset]:
+        """What the draft has been loaded as. Subjects who go one by one are all loaded only by a run."""
+        group, dataset = self._session.group.value, self._session.dataset.value
+        if not self._draft.is_loaded or dataset is None:
+            return []
+        if group:
+            return [subject.dataset for subject in group.subjects.values()]
+        if dataset.source.each_subject:
+            return []
+        return [dataset]
 
     def refuse(self, problem: InputError) -> None:
         """Show a problem that arose in loading. It stands until the draft changes, or its files are read again."""
@@ -83,11 +104,9 @@ class Planning:
         self._show(Outlook(problem=InputError(problem)))
 
     def _show(self, outlook: Outlook) -> None:
-        uncorrected, earlier = self._draft.source.value.replace(correct=()), self._draft.outlook.value
-        if outlook.plan is not None:
-            self._planned = uncorrected
-        elif uncorrected == self._planned and self._draft.source.value.correct:
-            # One correction may call for another, which needs the table.
-            outlook.plan, outlook.left_out = earlier.plan, earlier.left_out
-        self._draft.outlook.set(outlook)
-        self._draft.busy.set(False)
+        draft = self._draft
+        draft.outlook.set(outlook)
+        draft.busy.set(False)
+        if isinstance(outlook.problem, Question) and outlook.plan is None:
+            # The question need not wait for this. With a table to correct, there are more ways to answer it.
+            self._jobs.start(_JOB, partial(with_supposed_plan, outlook, draft.source.value), draft.outlook.set)

@@ -31,6 +31,8 @@ class QuestionBar(QFrame):
 
     def _show(self) -> None:
         problem = self._draft.outlook.value.problem
+        if problem is self._question:
+            return
         if not isinstance(problem, Question):
             self._question = None
             self.hide()

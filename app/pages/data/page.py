@@ -5,7 +5,7 @@ from pathlib import Path
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QLineEdit, QSplitter, QTabWidget, QWidget
 
-from ....analysis.core.errors import Question
+from ....analysis.core.errors import InputError, Question
 from ....analysis.core.notices import texts_of
 from ....analysis.report.preview import Preview
 from ...dialogs import files
@@ -75,7 +75,7 @@ class DataPage(QWidget):
         self.problem = Banner("error", closable=False)
         self._invitation = row(None, label(_INVITATION, "muted"), None)
 
-        self.plan, self.samples = PlanView(self._session, self._chooser), TableView(padding=24)
+        self.plan, self.samples = PlanView(self._draft, self._chooser), TableView(padding=24)
         self.samples.setToolTip("Double-click a label to change it, in all the selected rows.")
         self.samples.rows.edited.connect(self._edit_samples)
         self.design, self.mask_view = ChartView(), Still()
@@ -87,10 +87,11 @@ class DataPage(QWidget):
         self.tabs.addTab(self._pictures, "Design and mask")
 
         self.status = label(role="muted")
+        self.anyway = button("Load anyway", self.accepted.emit, hint="To look at the data, or untick some conditions.")
         self.cancel = button("Cancel", self.cancelled.emit)
         self.ok = button("Load", self.accepted.emit, "primary")
         messages = (self.summary, self.answers, self.question, self.problem, self.notices)
-        buttons = row(None, self.status, self.cancel, self.ok, spacing=10)
+        buttons = row(None, self.status, self.anyway, self.cancel, self.ok, spacing=10)
         return column(*messages, (self.tabs, 100), (self._invitation, 100), None, buttons, spacing=8)
 
     def _add_pattern(self) -> None:
@@ -108,8 +109,8 @@ class DataPage(QWidget):
     def _show(self) -> None:
         draft = self._draft
         preview, problem = draft.outlook.value.preview, draft.outlook.value.problem
-        is_refusal = problem is not None and not isinstance(problem, Question)
-        self.problem.say(problem.text if problem and is_refusal else "")
+        refusal = problem or self._design_refusal()
+        self.problem.say(refusal.text if refusal and not isinstance(refusal, Question) else "")
         self.summary.setText(self._headline())
         self._show_notices(preview.notices if preview else [])
         if preview and preview is not self._preview:
@@ -125,6 +126,12 @@ class DataPage(QWidget):
         self.pattern.setVisible(draft.is_empty or bool(draft.source.value.pattern))
         self.settings.setVisible(not draft.is_empty)
         self._show_buttons()
+
+    def _design_refusal(self) -> InputError | None:
+        """It is about all the conditions. Once they are loaded, Run judges those that are ticked."""
+        if self._draft.is_loaded:
+            return None
+        return self._draft.outlook.value.design_refusal
 
     def _headline(self) -> str:
         draft, outlook = self._draft, self._draft.outlook.value
@@ -163,7 +170,9 @@ class DataPage(QWidget):
             self.ok.setText("Load again")
         else:
             self.ok.setText("Load")
-        self.ok.setEnabled(outlook.preview is not None and outlook.problem is None and not draft.busy.value)
+        can_load = outlook.preview is not None and outlook.problem is None and not draft.busy.value
+        self.ok.setEnabled(can_load and not self._design_refusal())
+        self.anyway.setVisible(can_load and self._design_refusal() is not None)
         self.cancel.setVisible(not draft.is_loaded)
         self.status.setText(self._status())
 

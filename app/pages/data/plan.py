@@ -9,22 +9,21 @@ from PySide6.QtWidgets import QMenu, QWidget
 from ....analysis.data.corrections import COLUMNS, parse_correction, with_correction
 from ....analysis.report.plan_listing import FILE_COLUMNS, left_out_listing, plan_columns
 from ...dialogs import files
-from ...state.session import Session
+from ...state.draft import Draft
 from ...widgets.basics import column, label, row
 from ...widgets.table import TableView
 from .plan_table import PlanTable
 
 _HELP = "Under each entry is how it was matched. Double-click one to correct it; right-click for all the selected rows."
-_BEHIND = "This plan is from before the last correction. Correct another entry, or undo the corrections."
 _MAX_LEFT_OUT_ROWS = 6
 
 
 class PlanView(QWidget):
-    """Shows the draft's plan or, while the draft is the open data, the plan that this was loaded by."""
+    """Shows the draft's plan, and puts corrections into its source."""
 
-    def __init__(self, session: Session, chooser: files.FileChooser) -> None:
+    def __init__(self, draft: Draft, chooser: files.FileChooser) -> None:
         super().__init__()
-        self._session, self._draft, self._chooser = session, session.draft, chooser
+        self._draft, self._chooser = draft, chooser
         self._plan: pd.DataFrame | None = None
         self.columns: list[str] = []  # the plan's name for each column on show
         self.table, self.left_out = PlanTable(), TableView(padding=24)
@@ -43,19 +42,17 @@ class PlanView(QWidget):
 
     def refresh(self) -> bool:
         """Show the plan, and say whether there is one."""
-        plan, left_out = self._tables()
         outlook = self._draft.outlook.value
-        is_behind = outlook.problem and not outlook.preview and not self._draft.is_loaded
-        self._help.setText(_BEHIND if is_behind and self._draft.source.value.correct else _HELP)
+        plan, left_out, supposed = outlook.plan, outlook.left_out, outlook.supposed
+        if supposed:
+            self._help.setText(f"Until you answer, this plan supposes: {'; '.join(supposed)}.")
+        else:
+            self._help.setText(_HELP)
         if plan is not None and plan is not self._plan:
             self._show_plan(plan)
             self._show_left_out(left_out)
         self._plan = plan
         return plan is not None
-
-    def _tables(self) -> tuple[pd.DataFrame | None, pd.DataFrame | None]:
-        outlook = self._draft.outlook.value
-        return outlook.plan, outlook.left_out
 
     def _show_plan(self, plan: pd.DataFrame) -> None:
         columns = plan_columns(plan)
