@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from benchmarks.phantoms import SHAPE, SIXTEEN, bayes_rule, phantom, wrong
 from nilearn.decoding import SearchLight
+from scipy import ndimage
 from sklearn.model_selection import LeaveOneGroupOut
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
@@ -10,6 +11,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from voxelsieve.analysis.selectors import create
+from voxelsieve.analysis.selectors.sieve.neighbours import Neighbourhood, noise_smoothness
+from voxelsieve.analysis.space.grid import Grid
 
 GRID = np.ones(SHAPE, bool)
 
@@ -33,6 +36,45 @@ def test_sieve_uses_neighbours_and_keeps_its_false_discovery_rate():
 def test_sieve_finds_nothing_in_smooth_autocorrelated_noise():
     X, y, samples, _ = phantom(21, 2, 1.2, effect=0, autocorrelation=0.5)
     assert create("sieve", fdr=0.1).fit(X, y, samples=samples, grid=GRID).n_selected_ == 0
+
+
+def wide_effect_in_smooth_maps(seed, n_subjects=12):
+    """Paired maps whose noise is rougher in one half, with an effect that fades from the centre. Also that effect."""
+    rng = np.random.default_rng(seed)
+    white = rng.standard_normal((2, 2 * n_subjects, *SHAPE), np.float32)
+    noise = ndimage.gaussian_filter(white[0], (0, 1.5, 1.5, 1.5), mode="wrap")
+    noise /= noise.std()
+    noise[:, :8] += 0.6 * white[1, :, :8]
+    distance = np.linalg.norm(np.indices(SHAPE).reshape(3, -1).T - [14, 12, 10], axis=1)
+    effect = 1.6 * np.exp(-0.5 * (distance / 4) ** 2)
+    y = np.tile(["a", "b"], n_subjects)
+    X = noise.reshape(len(y), -1) + np.outer((y == "a") - 0.5, effect)
+    return X, y, {"subject": np.arange(len(y)) // 2}, effect
+
+
+def test_sieve_pools_effects_that_are_wide():
+    sizes = []
+    for seed in range(4):
+        X, y, samples, effect = wide_effect_in_smooth_maps(seed)
+        fits = [create(name, k=200).fit(X, y, samples=samples, grid=GRID) for name in ("sieve", "anova")]
+        sizes.append([effect[fit.get_support()].mean() for fit in fits])
+    sieve, anova = np.mean(sizes, axis=0)
+    assert sieve > 1.08 * anova
+
+
+@pytest.mark.parametrize("sigma", [0.8, 2.0])
+def test_the_smoothness_of_noise_is_that_of_its_blur(sigma):
+    white = np.random.default_rng(0).standard_normal((8, *SHAPE))
+    noise = ndimage.gaussian_filter(white, (0, sigma, sigma, sigma), mode="wrap").reshape(8, -1)
+    assert noise_smoothness(Grid.from_mask(GRID), noise) == pytest.approx(sigma, rel=0.08)
+
+
+def test_the_neighbours_surplus_is_standard_normal_in_rough_and_smooth_places():
+    noise = wide_effect_in_smooth_maps(0)[0]
+    noise = (noise[0::2] - noise[0::2].mean(axis=0)) / noise[0::2].std(axis=0)
+    surplus = Neighbourhood(Grid.from_mask(GRID), noise[:8]).residual(noise[8:]).reshape(-1, *SHAPE)
+    assert surplus[:, 1:6].std() == pytest.approx(1, abs=0.15)
+    assert surplus[:, 12:].std() == pytest.approx(1, abs=0.15)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

@@ -11,8 +11,10 @@ from ...core.parameters import about
 from ...preprocessing.training import Training
 from ..base import Selector
 from ..ranking import Ranking, by_score
-from .evidence import Evidence, Neighbourhood, evidence_of
+from .evidence import Evidence, evidence_of, narrowed
 from .mixture import Mixture
+from .neighbours import Neighbourhood
+from .wide import wide_effect
 
 # For probabilities, effects too small to tell from none are not counted, and nor is what one lucky blob could give.
 _MIN_SIZE = 2.9
@@ -47,10 +49,10 @@ def posterior(training: Training) -> Posterior:
         evidence = evidence_of(training)
         neighbourhood, n_by_chance = None, _BLOBS_BY_CHANCE
         if training.grid:
-            neighbourhood = Neighbourhood(training.grid, evidence.noise, radius=1)
+            neighbourhood = Neighbourhood(training.grid, evidence.noise)
             n_by_chance *= neighbourhood.noise_voxels
         groups, activity = _activity_groups(evidence, neighbourhood)
-        mixture = Mixture.of(evidence.difference, neighbourhood)
+        mixture = Mixture.of(narrowed(evidence.difference), neighbourhood)
         plain_prior, cautious_prior = parallel_map(
             lambda caution: mixture.fit_prior(groups, *caution), [(0.0, 0.0), (n_by_chance, _MIN_SIZE)]
         )
@@ -82,8 +84,12 @@ class Sieve(Selector):
         return int(min(n_within_rate, (ranking.finite_scores > 0.5).sum()))
 
     def rank(self, training: Training, count: int) -> Ranking:
-        """By the expected size of the effect, which still orders the voxels whose probability is all but 1."""
+        """By the expected effect, at the voxel and around it. That still orders voxels that are all but certain."""
         estimate = posterior(training)
         size = (estimate.evidence.difference**2).sum(axis=0)
-        ranking = by_score(estimate.effect, count, training.constant, tie_break=size / (1 + size))
+        effect = estimate.effect
+        if training.grid:
+            with serial_blas():
+                effect = effect + wide_effect(estimate.evidence, training.grid)
+        ranking = by_score(effect, count, training.constant, tie_break=size / (1 + size))
         return replace(ranking, scores=np.where(np.isnan(ranking.scores), np.nan, estimate.probability))

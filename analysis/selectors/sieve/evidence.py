@@ -4,14 +4,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, ndimage, special
+from scipy import linalg, special
 
 from ...core.arrays import Array
 from ...data.design import Design
 from ...data.splits import split_unit
 from ...preprocessing.averaging import row_means
 from ...preprocessing.training import Training
-from ...space.grid import Grid
 
 _NOISE_MAPS = 16  # enough to measure the noise's smoothness
 _MIN_UNITS = 3
@@ -50,11 +49,22 @@ def _shrunk(variance: Array, dof: float, guide: Array) -> tuple[Array, float]:
 
 
 def _normal(t: Array, dof: float) -> Array:
-    """From Student's law to the normal one (Bartlett), and narrowed if the bulk of the voxels is still too wide."""
+    """From Student's law to the normal one (Bartlett)."""
     size = np.maximum((t**2).sum(axis=0), 1e-12)
-    squared = (dof + len(t) / 2 - 1) * np.log1p(size / dof)
-    excess = np.quantile(squared, 0.4) / special.chdtri(len(t), 0.6)
-    return t * np.sqrt(squared / size / max(1.0, excess - 8 / np.sqrt(len(size))))
+    return t * np.sqrt((dof + len(t) / 2 - 1) * np.log1p(size / dof) / size)
+
+
+def bulk_variance(z: Array) -> float:
+    """The variance of the z-scores that do not stand out. It is 1 if they are noise, as it was modelled."""
+    return float(np.quantile((z**2).sum(axis=0), 0.4) / special.chdtri(len(z), 0.6))
+
+
+def narrowed(z: Array) -> Array:
+    """The z-scores against an empirical null, if their bulk is too wide for noise.
+
+    Noise that moves the whole brain at once looks the same as a weak effect everywhere, so neither is believed.
+    """
+    return z / np.sqrt(max(1.0, bulk_variance(z) - 8 / np.sqrt(z.shape[1])))
 
 
 class _Fit(NamedTuple):
@@ -89,7 +99,7 @@ def _fit_units(means: Array, code: Array, subject: Array, weight: Array, n_class
     coefficients = model.T @ means
     means -= model @ coefficients
     dof = max(len(means) - model.shape[1], 1)
-    variance = np.einsum("uv,uv->v", means, means).astype(float) / dof
+    variance = np.einsum("uv,uv->v", means, means, dtype=float) / dof
     return _Fit(coefficients[: n_classes - 1], variance, dof, means[:: max(1, len(means) // _NOISE_MAPS)])
 
 
@@ -113,8 +123,8 @@ def evidence_of(training: Training) -> Evidence:
         fit = _fit_units(means, code, subject, weight, design.n_classes)
         if not by_subject:
             guide = pooled_variance  # The many volumes say how noisy a voxel's few blocks should be.
-    variance, dof = _shrunk(fit.variance, max(fit.dof, 1), np.maximum(guide, 1e-30))
-    sd = np.sqrt(np.maximum(variance, 1e-30))
+    variance, dof = _shrunk(fit.variance, max(fit.dof, 1), np.where(guide > 0, guide, guide.max() or 1.0))
+    sd = np.sqrt(np.where(variance > 0, variance, 1.0))
 
     activity = None
     if training.has_rest or not design.series:
@@ -122,35 +132,5 @@ def evidence_of(training: Training) -> Evidence:
         if training.has_rest:
             rest_mean, n_rest = training.moments.mean[-1], training.moments.count[-1]
         t = (task_mean - rest_mean) / sd / np.sqrt(1 / weight.sum() + len(rows) / weight.sum() / n_rest)
-        activity = _normal((t - np.median(t))[None], dof)
+        activity = narrowed(_normal((t - np.median(t))[None], dof))
     return Evidence(_normal(fit.contrasts / sd, dof), activity, fit.residuals / sd)
-
-
-class Neighbourhood:
-    """What a voxel's neighbours add to its z-score: their mean, less the noise that they share with it."""
-
-    def __init__(self, grid: Grid, noise: Array, radius: int) -> None:
-        self._grid, self._side = grid, 2 * radius + 1
-        self._n_neighbours = np.rint(self._sum(np.ones(grid.n_voxels)))
-        around = np.array([self._mean(noise_map) for noise_map in noise])
-        # The neighbours' mean is regressed on the voxel in bins, as it is noisier at the mask's edge.
-        bins = np.unique(np.rint(3 * np.log1p(self._n_neighbours)), return_inverse=True)[1]
-        voxel_squares = np.maximum(np.bincount(bins, (noise * noise).sum(axis=0)), 1e-30)
-        slope = np.bincount(bins, (noise * around).sum(axis=0)) / voxel_squares
-        variance = np.bincount(bins, (around * around).sum(axis=0)) / voxel_squares
-        self._slope = slope[bins]
-        self._residual_sd = np.sqrt(np.maximum(variance - slope**2, 1e-4))[bins]
-        self.slope = float(np.median(self._slope))
-        self.residual_sd = float(np.median(self._residual_sd))
-        self.noise_voxels = 1 + float(np.median(self._n_neighbours)) * self.slope**2  # roughly how many rise together
-
-    def _sum(self, values: Array) -> Array:
-        cube_mean = ndimage.uniform_filter(self._grid.volume(values), self._side, mode="constant")
-        return self._grid.values(cube_mean) * self._side**3 - values
-
-    def _mean(self, values: Array) -> Array:
-        return self._sum(values) / np.maximum(self._n_neighbours, 1)
-
-    def residual(self, z: Array) -> Array:
-        """The neighbours' z-score: standard normal for noise, and independent of the voxel's."""
-        return np.array([(self._mean(row) - self._slope * row) / self._residual_sd for row in z])

@@ -7,12 +7,12 @@ import numpy as np
 from ...core import progress
 from ...core.arrays import Array
 from ...core.parallel import batch_slices, parallel_map
-from .evidence import Neighbourhood
+from .neighbours import Neighbourhood
 
 _SIZES = (1.3, 2.0, 2.9, 4.2, 6.0, 8.5, 12.0, 18.0, 28.0)  # true effects, in standard errors
 _BLUR = 0.17  # of each size, so that together they cover a continuum
 _NEIGHBOURS_SHARE = (0.0, 0.3, 0.6, 1.0)  # from an isolated voxel to the middle of a cluster
-_ROUNDS = 150
+_ROUNDS = 100
 _EXTREME, _ORDINARY = 3000, 2000  # the voxels that the weights are fitted to
 
 
