@@ -20,7 +20,7 @@ _MAX_VARIANCE_RATIO = 1.2  # between the estimates of a run's conditions, before
 _NOISY_VIF = 10  # the usual limit on the factor by which other regressors inflate an estimate's variance
 _MAX_VIF = 1e4
 _RTOL = 1e-5  # cleaning's regressors are float32
-_USE_LSS = "Use --samples trial-betas-lss."
+_LSS_HINT = "Use --samples trial-betas-lss."
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +113,7 @@ def _trial_design(trials: pd.DataFrame, times: Array, nuisance: Array, source: S
     raise Question(
         f"{problem} A separate model for each trial (least squares separate) suits close trials.",
         {"A model for each trial": {"samples": "trial-betas-lss"}, "A beta for each run": {"samples": "run-betas"}},
-        hint=_USE_LSS,
+        hint=_LSS_HINT,
     )
 
 
@@ -178,5 +178,5 @@ def run_designs(runs: list[Run], times: Array, source: Source) -> tuple[list[Run
             f"The trials are so close that they are hard to tell apart: a beta's variance is {np.median(vif):.0f} "
             "times that of a lone trial. A separate model for each trial (least squares separate) is less noisy."
         )
-        notices.append(Notice(text, hint=_USE_LSS))
+        notices.append(Notice(text, hint=_LSS_HINT))
     return designs, notices

@@ -36,7 +36,7 @@ from .reader import Reader, refuse_too_large
 from .repeats import settle_by_values
 from .runs import Run
 
-_WHICH_SPACE = "The header does not say whether this is MNI space. For region names, set Space to MNI (--space mni)."
+_WHICH_SPACE = "The header does not say whether this is MNI space. For region names, set Space to MNI."
 _MAX_WITHOUT_BASELINE = 0.25  # of the voxels, for percent change
 _log = logging.getLogger(__name__)
 
@@ -45,8 +45,9 @@ def regions_for(source: Source, grid: Grid, mni: bool) -> tuple[Regions | None, 
     atlas = source.atlas or (MNI_ATLASES[0] if mni else None)
     if atlas and mni_atlas_name(atlas) and not mni:
         raise InputError(
-            f"{atlas} names places in MNI space. If the images are normalised to it, say so (--space mni); "
-            "otherwise give a label image in their own space."
+            f"{atlas} names places in MNI space. If the images are normalised to it, set Space to MNI; "
+            "otherwise give a label image in their own space.",
+            hint="Use --space mni, or --atlas FILE.",
         )
     return load_regions(atlas, grid, source.atlas_labels, source.atlas_values) if atlas else (None, [])
 
@@ -54,7 +55,8 @@ def regions_for(source: Source, grid: Grid, mni: bool) -> tuple[Regions | None, 
 def _misfit_error(misfit: str) -> InputError:
     return InputError(
         f"The images do not fit the MNI template: {misfit}. Its region names would be wrong. Normalise the images, "
-        "or leave Space as native (--space native) and give a label image in their own space as the atlas."
+        "or leave Space as native and give a label image in their own space as the atlas.",
+        hint="Use --space native, and --atlas FILE.",
     )
 
 
@@ -125,7 +127,7 @@ def _space_notices(plan: Plan) -> list[str]:
     if doubtful := next((image for image in plan.images if not image.geometry.sides_certain), None):
         notices.append(f"Left and right are uncertain: the header of {doubtful.path.name} does not settle them.")
     if not plan.mni and not plan.source.space and plan.images[0].geometry.sform_code in (ALIGNED_CODE, MNI_CODE):
-        notices.append(Notice(_WHICH_SPACE, "space"))
+        notices.append(Notice(_WHICH_SPACE, "space", hint="Use --space mni."))
     return notices
 
 

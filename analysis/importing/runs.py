@@ -100,12 +100,13 @@ def set_clock(run: Run, source: Source, inputs: Inputs) -> Array:
     run.tr = source.tr or metadata.get("RepetitionTime") or model_tr or _header_tr(run)
     if run.tr and not 0 < run.tr <= _MAX_TR:
         raise InputError(
-            f"{files[-1] if files else source.origin}: a TR of {run.tr:g} is not in seconds. Give the TR (--tr)."
+            f"{files[-1] if files else source.origin}: a TR of {run.tr:g} is not in seconds. Give the TR.",
+            hint="Use --tr.",
         )
     if run.tr is None and (run.timing or source.lag or source.cleaning.high_pass):
         raise InputError(
-            f"{run.image.path}: the header gives no believable TR (it says {run.image.tr:g}). "
-            "Give the TR in seconds (--tr)."
+            f"{run.image.path}: the header gives no believable TR (it says {run.image.tr:g}). Give the TR in seconds.",
+            hint="Use --tr.",
         )
     if run.timing and run.timing.in_scans:
         run.timing.events[["onset", "duration"]] *= run.tr
