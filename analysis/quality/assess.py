@@ -34,7 +34,8 @@ _TEXTS: dict[FindingKind, str] = {
 @dataclass
 class _Assessment:
     values: Array  # samples x some voxels
-    table: pd.DataFrame
+    columns: dict[str, Array]  # of the table; a DataFrame would cost more than the measures do
+    subjects: list[Array]  # the rows of each
     names: Names
     sound: Array  # which samples are neither left out nor faulty
     findings: list[Finding] = field(default_factory=list)
@@ -56,7 +57,7 @@ def _scale_text(what: str, ratios: Array) -> str:
 
 def _assess_maps(work: _Assessment, patterns: Array) -> Array:
     """Flag the maps that stand out, and give the carpet."""
-    work.table["likeness"] = likeness(patterns)
+    work.columns["likeness"] = likeness(patterns)
     carpet = carpet_of(patterns - patterns.mean(axis=0))
     if patterns.shape[1] < _MIN_VOXELS:
         return carpet
@@ -64,8 +65,9 @@ def _assess_maps(work: _Assessment, patterns: Array) -> Array:
     off_scale = outliers.off_scale(sizes)
     if off_scale.any():
         work.flag("scale", off_scale, _scale_text("maps", outliers.size_ratios(sizes)[off_scale]))
+    measures = np.column_stack([work.columns[name] for name in ("mean", "sd", "likeness")])
     outlying = np.zeros(len(sizes), bool)
-    outlying[work.sound] = outliers.outlying_maps(work.table[work.sound])
+    outlying[work.sound] = outliers.outlying_maps(measures[work.sound], work.columns["label"][work.sound])
     work.flag("outlier", outlying)
     return carpet
 
@@ -91,12 +93,12 @@ def _flag_runs(work: _Assessment, runs: list[Array], noise: Array) -> None:
 
 def _assess_series(work: _Assessment, patterns: Array, runs: list[Array]) -> Array:
     """Flag the volumes and runs that stand out, and give the carpet. `runs` are the rows that are not blank."""
-    n_samples, mean = len(patterns), work.table["mean"].to_numpy()
+    n_samples, mean = len(patterns), work.columns["mean"]
     similarity, dvars = np.full((2, n_samples), np.nan)
     unsteady, spikes = np.zeros((2, n_samples), bool)
     carpet = np.zeros((len(carpet_of(patterns[:1])), n_samples), np.int8)
     noise = []
-    for rows in work.table.groupby("subject").indices.values():
+    for rows in work.subjects:
         similarity[rows] = likeness(patterns[rows])
     for rows in runs:
         run = work.values[rows]
@@ -107,7 +109,7 @@ def _assess_series(work: _Assessment, patterns: Array, runs: list[Array]) -> Arr
         unsteady[rows[: outliers.n_unsteady(mean[rows])]] = True
         spikes[rows] = outliers.spikes(row_rms(residuals), change)
         carpet[:, rows] = carpet_of(residuals)
-    work.table["likeness"], work.table["dvars"] = similarity, dvars
+    work.columns["likeness"], work.columns["dvars"] = similarity, dvars
     work.flag("unsteady", unsteady)
     work.flag("spike", spikes)
     if runs:
@@ -117,7 +119,7 @@ def _assess_series(work: _Assessment, patterns: Array, runs: list[Array]) -> Arr
 
 def _label_test(work: _Assessment, samples: pd.DataFrame, source: Source, runs: list[Array]) -> tuple[LabelTest, Array]:
     """The test, and its rows. Rest is left aside where it can be, because a task raises the global signal anyway."""
-    labels = work.table["label"].to_numpy(object)
+    labels = work.columns["label"]
     used = work.sound & (labels != "")
     if len(set(labels[used]) - {source.gap_label}) > 1:
         used &= labels != source.gap_label
@@ -133,7 +135,7 @@ def _label_test(work: _Assessment, samples: pd.DataFrame, source: Source, runs: 
         groups = np.searchsorted([run[0] for run in runs], np.arange(len(labels)), side="right")
         units = np.r_[0, np.cumsum((labels[1:] != labels[:-1]) | (groups[1:] != groups[:-1]))]
         return LabelTest(predictors, units[rows], groups[rows]), rows
-    subjects = pd.factorize(work.table["subject"].to_numpy(object)[rows])[0]
+    subjects = pd.factorize(work.columns["subject"][rows])[0]
     first_rows = np.unique(subjects, return_index=True)[1]
     if np.array_equal(predictors, predictors[first_rows][subjects]):  # Each subject has one label.
         return LabelTest(predictors, subjects, np.zeros(len(rows))), rows
@@ -151,7 +153,7 @@ def _within_runs(measures: Array, sound: Array, runs: list[Array]) -> Array:
 
 
 def _global_signal_findings(work: _Assessment, test: LabelTest, rows: Array, runs: list[Array]) -> list[Finding]:
-    link = test.link(_within_runs(work.table[["mean"]].to_numpy(), work.sound, runs)[rows])
+    link = test.link(_within_runs(work.columns["mean"][:, None], work.sound, runs)[rows])
     if link is None or work.values.shape[1] < _MIN_VOXELS:
         return []
     weights = np.zeros(len(work.values))
@@ -165,7 +167,7 @@ def _global_signal_findings(work: _Assessment, test: LabelTest, rows: Array, run
 def _task_motion_findings(
     work: _Assessment, test: LabelTest, rows: Array, motion: Array, runs: list[Array]
 ) -> list[Finding]:
-    speed = np.nan_to_num(work.table["framewise_displacement"].to_numpy())
+    speed = np.nan_to_num(work.columns["framewise_displacement"])
     link = test.link(_within_runs(np.column_stack([motion, speed]), work.sound, runs)[rows])
     if link is None or link.difference < _MIN_TASK_MOTION:
         return []
@@ -176,7 +178,7 @@ def _task_motion_findings(
 def _displacement(work: _Assessment, motion: Array) -> Array:
     """Each volume's distance from its subject's median position."""
     distance = np.empty(len(motion))
-    for rows in work.table.groupby("subject").indices.values():
+    for rows in work.subjects:
         distance[rows] = np.linalg.norm(motion[rows] - np.median(motion[rows], axis=0), axis=1)
     return distance
 
@@ -185,8 +187,8 @@ def _assess_motion(work: _Assessment, motion: Array, in_images: Array | None, ru
     speed = np.full(len(motion), np.nan)
     for rows in runs:
         speed[rows[1:]] = np.abs(np.diff(motion[rows], axis=0)).sum(axis=1)
-    work.table["framewise_displacement"] = speed
-    work.table["displacement"] = _displacement(work, motion)
+    work.columns["framewise_displacement"] = speed
+    work.columns["displacement"] = _displacement(work, motion)
     if in_images is not None and work.sound.any():
         reach = 2 * np.percentile(_displacement(work, in_images)[work.sound], 95)
         if reach > _UNCORRECTED:
@@ -214,9 +216,10 @@ def assess(
     voxels = np.sort(np.random.default_rng(0).choice(n_voxels, min(n_voxels, _N_VOXELS), replace=False))
     values = values.take(voxels, axis=1)
     mean, sd, patterns = mean_sd_and_patterns(values)
-    table = samples[["subject", "run", "image", "volume", "label"]].reset_index(drop=True)
-    table["mean"], table["sd"] = mean.astype(float), sd
-    work = _Assessment(values, table, Names(table, bool(runs), bool(source.subjects)), ~left_out)
+    columns = {name: samples[name].to_numpy() for name in ("subject", "run", "image", "volume", "label")}
+    columns |= {"mean": np.where(left_out, np.nan, mean.astype(float)), "sd": np.where(left_out, np.nan, sd)}
+    subjects = list(samples.groupby("subject").indices.values())
+    work = _Assessment(values, columns, subjects, Names(samples, bool(runs), bool(source.subjects)), ~left_out)
     if n_voxels >= _MIN_VOXELS:
         work.flag("blank", values.min(axis=1) == values.max(axis=1))
 
@@ -232,17 +235,17 @@ def assess(
         motion, motion_from = _best_motion(motion_in_confounds(samples), in_images)
         if motion is not None:
             _assess_motion(work, motion, in_images, run_rows)
-        table.loc[unmeasured, "likeness":] = np.nan
-        table.loc[left_out, ["mean", "sd"]] = np.nan
+        for name in columns.keys() & {"likeness", "displacement"}:
+            columns[name][unmeasured] = np.nan
     else:
         carpet = _assess_maps(work, patterns)
 
-    if (work.sound & (table["label"] != "")).any():
+    if (work.sound & (columns["label"] != "")).any():
         test, rows = _label_test(work, samples, source, run_rows)
         work.findings += _global_signal_findings(work, test, rows, run_rows)
         if motion is not None:
             work.findings += _task_motion_findings(work, test, rows, motion, run_rows)
-    return Quality(table, carpet, bool(runs), motion_from, tuple(work.findings))
+    return Quality(pd.DataFrame(columns), carpet, bool(runs), motion_from, tuple(work.findings))
 
 
 def _best_motion(in_confounds: Array | None, in_images: Array | None) -> tuple[Array | None, MotionSource]:

@@ -1,7 +1,6 @@
 """Samples and runs that stand out. Each test asks for a difference that is both rare and large."""
 
 import numpy as np
-import pandas as pd
 
 from ..core.arrays import Array
 from .measures import robust_z
@@ -42,12 +41,15 @@ def _unlike(mean: Array, sd: Array, likeness: Array) -> Array:
     return shifted | different | unusually_large(sd) | unusually_large(1 / np.maximum(sd, 1e-30))
 
 
-def outlying_maps(table: pd.DataFrame) -> Array:
-    """Which maps are unlike the rest, and unlike their own condition's, since conditions may well differ."""
-    measures = table[["mean", "sd", "likeness"]].to_numpy(float)
+def outlying_maps(measures: Array, labels: Array) -> Array:
+    """Which maps are unlike the rest, and unlike their own condition's, since conditions may well differ.
+
+    `measures` is maps x (mean, SD, likeness).
+    """
     outlying = _unlike(*measures.T)
     if outlying.any():
-        for rows in table.groupby("label").indices.values():
+        for label in set(labels):
+            rows = np.flatnonzero(labels == label)
             if len(rows) >= _MIN_SAMPLES:
                 outlying[rows] &= _unlike(*measures[rows].T)
     return outlying

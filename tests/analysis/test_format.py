@@ -16,6 +16,7 @@ from making import analyse, event_runs, save_image, subject_maps
 from voxelsieve.analysis.core.errors import InputError
 from voxelsieve.analysis.core.notices import Notice, kind_of
 from voxelsieve.analysis.data.derived import DerivedInput
+from voxelsieve.analysis.data.quality import Finding
 from voxelsieve.analysis.files.provenance import Provenance
 from voxelsieve.analysis.results.answer import Answer
 from voxelsieve.analysis.results.results import Results
@@ -64,6 +65,8 @@ def examples(tmp_path_factory):
     )
     mask = DerivedInput("mask", "earlier.nii", Provenance(series.dataset.fingerprints[:2], ("abc",)), recorded=False)
     dataset = replace(series.dataset, derived_inputs=(mask,), truth=np.arange(960) < 5, notices=NOTICES)
+    spike = Finding("spike", "A spike.", (4,), ("run=1+volume=5",))
+    dataset = replace(dataset, quality=replace(dataset.quality, motion_from="images", findings=(spike,)))
     series = replace(series, dataset=dataset, notices=dataset.notices, precautions=("A precaution.",))
     scores = pd.DataFrame({"region": ["A", "B"], "accuracy": [0.75, np.nan]})
     answer = Answer(scores, "accuracy", {"by/region": np.arange(960.0)}, {"sizes": scores[:1]}, "Title", "Method.")
