@@ -17,10 +17,10 @@ def outline(plan: Plan) -> Dataset:
     labels = samples["label"].to_numpy(object)
     fits = []
     for run in plan.runs:
-        basis = nuisance_basis(len(run), run.tr, source.cleaning, run.confounds)
-        fits.append(clean_run(values, run.rows, basis, labels, source.cleaning))
-    if source.samples not in ("volumes", "blocks"):
-        values, samples = estimates(plan, values, fits)
+        basis = nuisance_basis(len(run), run.tr, plan.cleaning, run.confounds)
+        fits.append(clean_run(values, run.rows, basis, labels, plan.cleaning))
+    if source.fits_glm:
+        values, samples = estimates(plan, values)
         kind, fits = "maps", []
     return Dataset(
         source=source,
@@ -34,4 +34,5 @@ def outline(plan: Plan) -> Dataset:
         fits=tuple(fits),
         lag=plan.lag,
         events=event_table(plan),
+        model_high_pass=plan.inputs.high_pass,
     )

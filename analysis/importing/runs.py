@@ -165,7 +165,7 @@ def drop_volumes(runs: list[Run], keep: Array, n_warm_up: int) -> list[str]:
         keep[run.rows] = kept
         run.keep_only(kept, start)
         start = run.rows.stop
-    notices = []
+    notices: list[str] = []
     if any(n_leading):
         count = str(n_leading[0])
         if min(n_leading) < max(n_leading):

@@ -99,7 +99,7 @@ def _fsl_timings(paths: list[Path], images: list[Path], source: Source, inputs: 
     counts = Counter(map(_condition, paths))
     representatives = [max(group, key=lambda path: (counts[_condition(path)], _condition(path))) for group in groups]
     group_of = {path.resolve(): group for group in groups for path in group}
-    timings = []
+    timings: list[Timing] = []
     for image, path in zip(images, pair(images, representatives, "events", source, inputs), strict=True):
         assert path
         group = group_of.get(path.resolve(), [path])
