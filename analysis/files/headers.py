@@ -54,7 +54,7 @@ def is_usable(affine: Array) -> bool:
 def _nifti_units(header: nib.Nifti1Header) -> tuple[str, str]:
     """Of space and of time. A code that NIfTI does not define says nothing, and does no harm."""
     code, names = int(header["xyzt_units"]), nib.nifti1.unit_codes.label
-    return names.get(code & 0o07, "unknown"), names.get(code & 0o70, "unknown")
+    return str(names.get(code & 0o07, "unknown")), str(names.get(code & 0o70, "unknown"))
 
 
 def _usable_qform(header: nib.Nifti1Header) -> Array | None:
