@@ -11,7 +11,7 @@ from pathlib import Path, PureWindowsPath
 from ..core.errors import InputError
 
 COLUMNS = ("subject", "run", "events", "confounds", "mask")
-_FORM = re.compile(rf"(.+):({'|'.join(COLUMNS)})=(.*)", re.DOTALL)
+_FORM = re.compile(rf"(.+):({'|'.join(COLUMNS)}|labels)=(.*)", re.DOTALL)
 
 
 def parse_correction(text: str) -> tuple[str, str, str]:

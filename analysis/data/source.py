@@ -264,13 +264,12 @@ class Source(Settings):
             *self.feat,
             *self.groups,
         )
-        return next((path for path in (*given, *self.first_levels, self._labelled_pattern) if path), None)
-
-    @property
-    def _labelled_pattern(self) -> Path | None:
-        if "{label}" in str(self.pattern):
-            return self.pattern
-        return None
+        paths = [path for path in given if path]
+        if len(self.contrasts) > 1:
+            paths += self.first_levels
+        if self.pattern and "{label}" in str(self.pattern):
+            paths.append(self.pattern)
+        return next(iter(paths), None)
 
     @property
     def fits_glm(self) -> bool:

@@ -12,7 +12,7 @@ def unused_settings(source: Source, kind: Kind | None) -> dict[str, str]:
     table = source.labels or source.participants
     if not table:
         unused |= dict.fromkeys(("run_column", "subject_column"), "a table of labels or participants")
-    if not (table or source.events or source.bids):
+    if not (table or source.groups or source.events or source.bids):
         unused["label_column"] = "a table of labels, participants or events"
     if source.events or source.onsets or source.feat or source.bids:
         unused["median_split"] = "a table of labels or participants"
@@ -20,6 +20,8 @@ def unused_settings(source: Source, kind: Kind | None) -> dict[str, str]:
         unused["median_split"] = "labels that are not continuous"
     if not source.bids:
         unused |= dict.fromkeys(("task", "bids_space", "bids_filter"), "a BIDS folder")
+    if not (source.first_levels or source.groups):
+        unused |= dict.fromkeys(("contrasts", "skip_incomplete"), "first-level folders")
     if source.bids or source.groups:
         unused["images"] = "images that are not in a BIDS folder or in groups' folders"
     if not any(".mat" in path.name.lower() for path in source.events):

@@ -12,9 +12,12 @@ from ..data.source import Source
 from .assigning import subjects_of_runs
 from .sources import bids
 from .sources.feat import folders_by_subject
+from .sources.inputs import Inputs
+from .sources.labels import subjects_of_labels
 from .sources.name_parts import name_parts
 from .sources.naming import subject_in
-from .sources.tables import read_labels
+from .sources.routes import route_of, with_patterns_expanded
+from .sources.subject_maps import from_subject_maps, subject_table
 
 Outcome = TypeVar("Outcome")
 
@@ -46,14 +49,17 @@ def _split_lists(source: Source) -> dict[str, Source]:
 
 def subject_sources(source: Source) -> dict[str, Source]:
     """No image is opened here, so one that is broken cannot hide the other subjects."""
+    source = with_patterns_expanded(source)
     single = source.replace(each_subject=False)
     if source.bids:
         names, single = bids.subjects_alike(single)
         found = dict.fromkeys(names, single)
     elif source.feat and not source.images:
         found = {name: single.replace(feat=folders) for name, folders in folders_by_subject(source).items()}
-    elif source.labels and "subject" in (table := read_labels(source.labels[0], source)):
-        found = dict.fromkeys(table["subject"], single)
+    elif route_of(source) is from_subject_maps:
+        found = dict.fromkeys(subject_table(single, Inputs([])).get("subject", []), single)
+    elif source.labels and (listed := subjects_of_labels(source)):
+        found = dict.fromkeys(listed, single)
     elif source.labels:
         found = {name: single for path in source.images if (name := subject_in(path))}
     else:

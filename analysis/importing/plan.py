@@ -26,7 +26,7 @@ from .run_confounds import attach_confounds
 from .runs import Run
 from .sources import gather
 from .sources.inputs import Inputs
-from .sources.name_parts import name_parts
+from .sources.name_parts import name_parts, sample_names
 from .sources.naming import entities, subject_in
 from .sources.pairing import without_skipped
 from .sources.spaces import ask_about_versions, refuse_own_spaces
@@ -165,7 +165,7 @@ def _volume_table(source: Source, inputs: Inputs) -> pd.DataFrame:
         raise InputError(f"{source.origin}: it has {len(table)} {what} for the {sum(counts)} volumes of {where}.")
     columns = {
         "file": np.repeat(np.arange(len(images)), counts),
-        "image": np.repeat([image.path.name for image in images], counts),
+        "image": np.repeat(sample_names([image.path for image in images]), counts),
         "volume": np.concatenate([np.arange(1, count + 1) for count in counts]),
         "label": "",
     }

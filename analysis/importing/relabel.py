@@ -1,5 +1,7 @@
 """Changes to the conditions' names: case, renaming, merging, dropping, the median split, and edits by hand."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -7,6 +9,8 @@ from ..core.errors import InputError, Question
 from ..data.source import Source
 from ..files.tables import numbers
 from .sources.naming import matches
+
+_RARE = 3  # a slip is at least this many times rarer than the label that was meant
 
 
 def _settle_case(labels: pd.Series, source: Source) -> dict[str, str]:
@@ -19,9 +23,42 @@ def _settle_case(labels: pd.Series, source: Source) -> dict[str, str]:
         raise Question(
             f"{source.origin}: '{twins[0][0]}' and '{twins[0][1]}' differ only in case.",
             {"One condition": {"letter_case": "merge"}, "Two conditions": {"letter_case": "keep"}},
-            "Say whether they are one condition (--letter-case merge) or two (--letter-case keep).",
+            hint="Say whether they are one condition (--letter-case merge) or two (--letter-case keep).",
         )
     return {name: names[0] for names in twins for name in names[1:] if source.letter_case == "merge"}
+
+
+def _is_near_miss(rare: str, common: str) -> bool:
+    """One slip of the keyboard apart. Labels that differ in a number or a sign, as CS+ and CS- do, are meant to."""
+    if re.findall(r"[\d+]+|-$", rare) != re.findall(r"[\d+]+|-$", common) or rare.casefold() == common.casefold():
+        return False
+    rare, common = (re.sub(r"[\W_]", "", label.casefold()) for label in (rare, common))
+    if rare == common:
+        return bool(rare)
+    if min(len(rare), len(common)) < 3 or max(len(rare), len(common)) < 4:
+        return False
+    # Without one letter each, two words agree if a letter was added, dropped, changed or swapped with the next.
+    shortened = [{word, *(word[:n] + word[n + 1 :] for n in range(len(word)))} for word in (rare, common)]
+    return bool(shortened[0] & shortened[1])
+
+
+def _ask_about_near_misses(labels: pd.Series, source: Source) -> None:
+    """A slip such as `face.` would be a class of its own, and its samples would be lost to `face`."""
+    counts = labels[labels != ""].value_counts()
+    if source.keep_rare_labels or counts.empty:
+        return
+    for rare, count in counts[counts * _RARE <= counts.max()].items():
+        for common in counts.index[counts >= count * _RARE]:
+            if not _is_near_miss(rare, common):
+                continue
+            raise Question(
+                f"{source.origin}: is '{rare}' ({count} of them) a slip for '{common}' ({counts[common]})?",
+                {
+                    f"It means '{common}'": {"rename": (*source.rename, f"{rare}={common}")},
+                    "It is a condition of its own": {"keep_rare_labels": True},
+                },
+                hint=f"Say --rename '{rare}={common}', or --keep-rare-labels.",
+            )
 
 
 def new_names(labels: pd.Series, source: Source) -> dict[str, str]:
@@ -37,7 +74,9 @@ def new_names(labels: pd.Series, source: Source) -> dict[str, str]:
             )
         names |= dict.fromkeys(renamed, new)
     merged = _settle_case(labels.map(names), source)
-    return {label: merged.get(name, name) for label, name in names.items()}
+    names = {label: merged.get(name, name) for label, name in names.items()}
+    _ask_about_near_misses(labels.map(names), source)
+    return names
 
 
 def split_at_median(samples: pd.DataFrame, source: Source) -> tuple[pd.Series, str]:
@@ -50,6 +89,7 @@ def split_at_median(samples: pd.DataFrame, source: Source) -> tuple[pd.Series, s
 
 
 def apply_edits(samples: pd.DataFrame, source: Source, columns: tuple[str, ...]) -> None:
+    """Make the analyst's edits to these columns, in place."""
     for edit in source.edits:
         if not 1 <= edit.volume <= len(samples):
             raise InputError(f"An edit names volume {edit.volume}, and the images have {len(samples)}.")

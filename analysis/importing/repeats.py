@@ -3,7 +3,6 @@
 They would sit on both sides of a split, where recognising the person passes for recognising the class.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from pathlib import Path
@@ -17,21 +16,9 @@ from ..core.arrays import Array
 from ..core.errors import Question
 from ..core.parallel import batch_slices
 from ..data.source import Source
-from ..files.images import image_stem
 from ..quality.measures import row_rms
 from ..quality.outliers import off_scale, size_ratios
-
-_OCCASION = re.compile(
-    r"""(?<![a-z])(
-        (ses|session|visit|run|scan)-[a-z0-9]+
-        | (ses|sess|session|visit|run|scan|time|timepoint|tp|wave|day|week|month|year|rep|repeat|fu)[-_ ]?\d+
-        | (session|visit|run|scan)[-_ ]?[a-d]
-        | [tv]\d
-        | (pre|post|before|after|baseline|bl|follow[-_ ]?up|fu|test|retest|rescan|repeat)\d?
-    )(?![a-z\d])""",
-    re.VERBOSE,
-)
-_PERSON = re.compile(r"(?<![a-z])(s|su|sub|subj|subject|p|pp|pt|pat|patient|participant|control|ctrl|hc|id)[-_ ]?(\d+)")
+from .sources.subject_ids import path_texts, person_in, without_occasion
 
 _MAX_VOXELS = 4096  # a sample of them is enough to compare maps
 _MIN_VOXELS = 100  # among fewer, maps resemble one another by chance
@@ -39,27 +26,6 @@ _MIN_SUBJECTS = 6
 _NEAR = 0.25  # of the usual correlation distance between two subjects of a class
 
 Groups = list[list[int]]  # the rows of each possible person
-
-
-def _without_occasion(name: str) -> str:
-    """s01 for s01_scan2, S01-post and s01/ses-1."""
-    return "_".join(re.findall(r"[^\W_]+", _OCCASION.sub("_", name.casefold())))
-
-
-def person_in(name: str) -> str:
-    """The parts of a name that number a person, such as s01 or patient_3. It is empty if there are none."""
-    return "_".join(dict.fromkeys(word + number for word, number in _PERSON.findall(name.casefold())))
-
-
-def _relative_names(paths: Sequence[Path]) -> list[str]:
-    """Each image's name, with those of its folders that the images do not all share."""
-    folders = {path.absolute().parent.parts for path in paths}
-    n_shared = 0
-    for level in zip(*folders, strict=False):
-        if len(set(level)) > 1:
-            break
-        n_shared += 1
-    return ["/".join([*path.absolute().parent.parts[n_shared:], image_stem(path)]) for path in paths]
 
 
 def _rows_by(keys: Iterable[Hashable]) -> Groups:
@@ -94,7 +60,7 @@ def _same_person(source: Source, evidence: str) -> bool:
                 "One person: hold them out together": {"repeated_scans": "same-person"},
                 "Different people": {"repeated_scans": "different-people"},
             },
-            "Say which: --repeated-scans same-person or --repeated-scans different-people.",
+            hint="Say which: --repeated-scans same-person or --repeated-scans different-people.",
         )
     return source.repeated_scans == "same-person"
 
@@ -118,7 +84,7 @@ def _merge_subjects(samples: pd.DataFrame, groups: Groups) -> str:
     renamed = (np.bincount(person)[person[codes]] > 1) & (samples["run"] != "")
     samples["run"] = samples["run"].mask(renamed, samples["subject"] + "/" + samples["run"])
     first_names = pd.Series(subjects).groupby(person).first()
-    stems = first_names.map(_without_occasion).where(np.bincount(person) > 1, first_names)
+    stems = first_names.map(without_occasion).where(np.bincount(person) > 1, first_names)
     names = stems if stems.is_unique and all(stems) else first_names
     samples["subject"] = names.to_numpy()[person[codes]]
     return f"Repeated scans are held out together: {len(subjects)} subjects became {n_people}."
@@ -141,14 +107,14 @@ def settle_by_names(samples: pd.DataFrame, paths: Sequence[Path], source: Source
 
     Unless `subjects_stated`, a person's number that recurs is enough, as in s01_a and s01_b.
     """
-    files, by_file = samples["file"].to_numpy(), _relative_names(paths)
+    files, by_file = samples["file"].to_numpy(), path_texts(paths)
     names = [by_file[file] for file in files]
     if (samples["subject"] == "").all():
         return _settle_runs(samples, names, source)
     # The name of a stack of several subjects' maps is no person's.
     stacks = samples.groupby("file")["subject"].nunique() > 1
-    stems = {file: _without_occasion(name) for file, name in enumerate(by_file) if not stacks[file]}
-    subject_stems = {subject: _without_occasion(subject) for subject in set(samples["subject"])}
+    stems = {file: without_occasion(name) for file, name in enumerate(by_file) if not stacks[file]}
+    subject_stems = {subject: without_occasion(subject) for subject in set(samples["subject"])}
     groups = _rows_by(map(stems.get, files)) + _rows_by(samples["subject"].map(subject_stems))
     if not subjects_stated:
         groups += _rows_by(map(person_in, names))

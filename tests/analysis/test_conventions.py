@@ -195,5 +195,5 @@ def test_results_keep_their_own_inputs_when_the_description_is_edited(tmp_path):
     source = labelled_runs(tmp_path / "first")
     save(analyse(source), tmp_path / "out")
     path = tmp_path / "out/analysis.toml"
-    path.write_text(path.read_text("utf-8").replace("first", "second"), "utf-8")
+    path.write_text(path.read_text("utf-8").replace("first/", "second/").replace("first\\", "second\\"), "utf-8")
     assert read_project(tmp_path / "out")[0].analysis.data == source

@@ -1,41 +1,29 @@
 """The forms in which analysts have their data. Each becomes the same `Inputs`."""
 
+from pathlib import Path
+
 import numpy as np
 
 from ...core.errors import InputError
 from ...data.source import Source
 from ...files.in_memory import CANNOT_REPEAT, is_in_memory
-from .bids import from_bids
-from .feat import from_feat
 from .inputs import Inputs
 from .naming import natural_order
-from .onsets import from_event_files
 from .pairing import without_skipped
-from .spm import from_spm
-from .subjects import from_groups, from_participants
-from .tables import from_labels
-
-_WAYS = {
-    "labels": from_labels,
-    "events": from_event_files,
-    "onsets": from_event_files,
-    "bids": from_bids,
-    "spm": from_spm,
-    "feat": from_feat,
-    "groups": from_groups,
-    "participants": from_participants,
-}
+from .routes import add_masks, route_of, with_patterns_expanded
 
 
 def gather(source: Source) -> Inputs:
-    given = [name for name in _WAYS if getattr(source, name)]
-    if len(given) > 1:
-        raise InputError(f"The conditions come from one place: give either {given[0]} or {given[1]}, not both.")
+    """The images of a source, with what goes with them."""
+    source = with_patterns_expanded(source)
+    route = route_of(source)
     if source.in_memory:
         _refuse_unclear_pairing(source)
     source = _without_skipped_images(source)
-    inputs = _WAYS[given[0]](source) if given else Inputs.of(source.images)
+    inputs = route(source)
     _drop_skipped(inputs, source)
+    add_masks(inputs, source)
+    inputs.left_out += [(Path(name), reason) for name, reason in source.set_aside]
     if source.in_memory:
         inputs.notices.append(CANNOT_REPEAT)
     return inputs

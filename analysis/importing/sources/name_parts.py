@@ -114,3 +114,25 @@ def short_names(paths: Sequence[Path]) -> list[str]:
                     start = index
         names.append("/".join(parts[start:]))
     return names
+
+
+def below_shared_folder(paths: Sequence[Path]) -> list[tuple[str, ...]]:
+    """The parts of each path, without the folders that hold them all."""
+    depth = shared_depth(paths)
+    return [path.absolute().parts[depth:] for path in paths]
+
+
+def sample_names(paths: Sequence[Path]) -> list[str]:
+    """The files' own names or, if some are alike, as much of their paths as tells them apart."""
+    names = [path.name for path in paths]
+    if len(set(names)) == len(set(paths)):
+        return names
+    return short_names(paths)
+
+
+def some_of(names: Sequence[str], limit: int = 5) -> str:
+    """The first few names, for a message."""
+    text = ", ".join(names[:limit])
+    if len(names) > limit:
+        text += f" and {len(names) - limit} more"
+    return text

@@ -15,7 +15,7 @@ from .name_parts import short_names
 from .naming import natural_order
 
 BY_HAND = "by hand"
-_NOUNS = {"events": "events file", "confounds": "confounds table"}
+_NOUNS = {"events": "events file", "confounds": "confounds table", "labels": "label table"}
 _MAX_ANSWERS = 8
 
 
@@ -155,7 +155,7 @@ class _Pairing:
         if unused and self.in_listed_order:
             answers["Pair them in the order listed"] = {"pair_by_order": True}
             hint += " To ignore the names, use --pair-by-order."
-        if self.column != "events":
+        if self.column not in ("events", "labels"):
             answers[f"Go on with no {self.noun} there"] = self._setting(lacking, "")
             hint += " An empty FILE means none."
         if self.column == "confounds":

@@ -1,7 +1,7 @@
-"""Sorting the files and folders that an analyst drops on the window."""
+"""Adding the files and folders that an analyst drops on the window to those that are there already."""
 
-import re
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,117 +9,156 @@ import numpy as np
 from natsort import natsorted
 
 from ...core.errors import InputError
-from ...data.source import Source
-from ...files.images import is_image
+from ...data.source import GREY_MATTER, Source
 from ...files.tables import has_header, read_table, to_numbers, with_header
 from . import bids
-from .naming import entities, visible
-from .subjects import is_mask, labels_in_names, maps_in
-from .tables import COLUMN_NAMES, KNOWN_COLUMNS
+from .contrasts import find_first_levels
+from .feat import has_time_series
+from .first_levels import contrast_names, describe_folders
+from .naming import entities
+from .pattern import is_pattern
+from .roles import UNASKED, UNUSED, Roles, are_subjects, roles_of_files, roles_of_folder
+from .subjects import labels_in_names, maps_in
+from .tables import KNOWN_COLUMNS
 
-_TABLE_SUFFIXES = (".tsv", ".csv", ".txt", ".xlsx", ".par", ".1d")
-_CONFOUNDS = re.compile(r"confounds|^rp_|moest|\.par$|\.1d$")
-_CONDITIONS_FROM = ("labels", "events", "onsets", "bids", "spm", "groups", "participants")
-
-
-def _table_role(path: Path) -> str:
-    if _CONFOUNDS.search(path.name.lower()):
-        return "confounds"
-    if not path.stat().st_size:
-        return "onsets"  # a condition that does not occur in a run
-    table = read_table(path, {"onset", "duration", *KNOWN_COLUMNS})
-    if {"onset", "duration"} <= set(table):
-        return "events"
-    if not has_header(table) and table.shape[1] == 3 and all(np.isfinite(to_numbers(table[c])).all() for c in table):
-        return "onsets"
-    by_subject = any(name in table for name in COLUMN_NAMES["subject"])
-    return "participants" if by_subject and "image" not in table and "label" not in table else "labels"
+_LISTS = ("images", "labels", "events", "onsets", "confounds", "groups", "first_levels", "feat", "masks")
+_SINGLES = ("bids", "spm", "participants", "pattern")
+_REASONS = {
+    UNUSED: "it is no image or table that the other files need",
+    UNASKED: "confounds are removed only if they are added by name",
+}
 
 
-def _role(path: Path, others: Collection[Path]) -> str | None:
-    name = path.name.lower()
-    if is_image(path):
-        if name.endswith(".hdr") and path.with_suffix(".img") in others:
-            return None
-        return "mask" if is_mask(path) else "images"
-    if name.endswith((".mat", ".mat.gz")):
-        # Beside an Analyze image, a .mat holds that image's orientation.
-        return "spm" if name.startswith("spm") else None if path.with_suffix(".img").exists() else "events"
-    return _table_role(path) if name.endswith(_TABLE_SUFFIXES) else None
+def _roles_in(source: Source) -> Roles:
+    roles = defaultdict(list, {name: list(getattr(source, name)) for name in _LISTS})
+    for name in _SINGLES:
+        if getattr(source, name):
+            roles[name].append(getattr(source, name))
+    if source.mask and source.mask != GREY_MATTER:
+        roles["masks"].append(Path(source.mask))
+    return roles
 
 
-def _folder(folder: Path) -> dict[str, list[Path]]:
-    if (folder / "SPM.mat").exists():
-        return {"spm": [folder / "SPM.mat"]}
-    if (folder / "dataset_description.json").exists() or bids.find_runs(folder):
-        return {"bids": [folder]}
-    inner = natsorted(visible(folder))
-    groups = [path for path in inner if path.is_dir() and maps_in(path)]
-    if len(groups) > 1 and not maps_in(folder):
-        return {"groups": groups, "mask": [path for path in inner if is_image(path)]}
-    # Removing confounds changes the results, so they are taken only when they were asked for by name.
-    return _files([path for path in inner if path.is_file() and not _CONFOUNDS.search(path.name.lower())])
+def _add(roles: Roles, more: Roles) -> None:
+    for role, paths in more.items():
+        roles[role] = list(dict.fromkeys([*roles[role], *paths]))
 
 
-def _files(paths: Sequence[Path]) -> dict[str, list[Path]]:
-    found: dict[str, list[Path]] = {}
-    everything = set(paths)
-    for path in paths:
-        if role := _role(path, everything):
-            found.setdefault(role, []).append(path)
-    return found
+def _add_folders(roles: Roles, folders: list[Path]) -> None:
+    """A folder of nothing but maps becomes a group when there is a second one, now or from before."""
+    contents = {folder: roles_of_folder(folder) for folder in folders}
+    plain = [folder for folder, its in contents.items() if its.keys() - {UNUSED, "masks"} == {"images"}]
+    earlier = []
+    if roles["images"] and set(roles["images"]) == set(maps_in(roles["images"][0].parent)):
+        earlier = [roles["images"][0].parent]
+    groups = list(dict.fromkeys([*roles["groups"], *earlier, *plain]))
+    has_conditions = any(roles[name] for name in ("labels", "events", "onsets", "spm", "feat"))
+    if plain and len(groups) > 1 and not has_conditions and not are_subjects(groups):
+        roles["groups"] = groups
+        if earlier:
+            roles["images"] = []
+        contents = {folder: its for folder, its in contents.items() if folder not in plain}
+    for its in contents.values():
+        if roles["participants"] and "participants" in its:  # The one that was added by name comes first.
+            its[UNUSED] = its.get(UNUSED, []) + its.pop("participants")
+        _add(roles, its)
+
+
+def _settle_models(roles: Roles) -> None:
+    """One subject's model gives their runs or betas. Many subjects' models give their contrast maps."""
+    if len(roles["spm"]) > 1 or roles["first_levels"]:
+        _add(roles, {"first_levels": [path.parent for path in roles.pop("spm", [])]})
+    feat = [path for path in roles["feat"] if path.is_dir()]
+    levels = [*feat, *(level for root in roles["first_levels"] for level in find_first_levels(root))]
+    if not roles["first_levels"] or any(level.suffix != ".feat" for level in levels):
+        return
+    one_subject = describe_folders(levels)["subject"].nunique() == 1
+    if one_subject and (roles["images"] or all(map(has_time_series, levels))):
+        _add(roles, {"feat": levels})
+        roles["first_levels"] = []
+    else:
+        roles["first_levels"] = list(dict.fromkeys([*feat, *roles["first_levels"]]))
+        roles["feat"] = [path for path in roles["feat"] if path not in feat]
+
+
+def _settle_tables(roles: Roles) -> None:
+    if roles["groups"] or roles["first_levels"]:  # Their table can only be one of subjects.
+        _add(roles, {"participants": roles.pop("labels", [])})
+    elif len(roles["images"]) == 1 or len(roles["labels"]) > 1:  # One stack's name says nothing of who is in it.
+        _add(roles, {"labels": roles.pop("participants", [])})
+
+
+def _settings(roles: Roles, source: Source) -> dict[str, Any]:
+    set_aside = dict(source.set_aside)
+    for role, reason in _REASONS.items():
+        set_aside |= {path.name: reason for path in roles[role]}
+    settings: dict[str, Any] = {name: roles[name] for name in _LISTS}
+    for name in _SINGLES:
+        settings[name] = None
+        for path in roles[name]:
+            if settings[name]:
+                set_aside[settings[name].name] = f"{path.name} was added after it, and takes its place"
+            settings[name] = path
+    if len(roles["masks"]) == 1:
+        settings |= {"mask": str(roles["masks"][0]), "masks": ()}
+    elif roles["masks"]:
+        settings["mask"] = None
+    for path in roles["confounds"]:
+        set_aside.pop(path.name, None)
+    return settings | {"set_aside": tuple(set_aside.items())}
 
 
 def recognise(paths: Sequence[Path], source: Source | None = None) -> Source:
-    """`source` with each path put in the place that its name and content suggest."""
+    """`source` with each path put in the place that its name and content suggest. A path may be a pattern.
+
+    Nothing is dropped in silence. Inputs that compete all stay, for the plan to ask about, and what cannot be used is
+    named in `Source.set_aside`.
+    """
     source = source or Source()
-    if missing := [path for path in paths if not path.exists()]:
-        raise InputError(f"{missing[0]}: no such file or folder.")
-    folders = [path for path in paths if path.is_dir()]
-    found = _files(natsorted(path for path in paths if not path.is_dir()))
-    parts = [_folder(folder) for folder in folders]
-    # A folder of maps that was added before becomes a group when a second one comes.
-    earlier = [folder for folder in {path.parent for path in source.images[:1]} - set(folders) if not source.origin]
-    earlier = [folder for folder in earlier if set(source.images) <= set(maps_in(folder))]
-    if folders and len({*earlier, *folders, *source.groups}) > 1 and all(p.keys() <= {"images", "mask"} for p in parts):
-        parts, source = [{"groups": [*earlier, *folders]}], source.replace(images=())
-    for part in parts:
-        for role, files in part.items():
-            found[role] = found.get(role, []) + files
-    found = {role: files for role, files in found.items() if files}
-    if not found:
+    patterns = [path for path in paths if is_pattern(path)]
+    for path in paths:
+        if not path.exists() and path not in patterns:
+            raise InputError(f"{path}: no such file or folder.")
+    roles = _roles_in(source)
+    _add(roles, {"pattern": patterns})
+    _add(roles, roles_of_files(natsorted(path for path in paths if path.is_file())))
+    _add_folders(roles, [path for path in paths if path.is_dir()])
+    if not any(files for role, files in roles.items() if role not in _REASONS):
         raise InputError(f"{paths[0]}: no images or tables were found.")
-    kept = next(
-        (role for role in ("bids", "spm", "groups", "events", "onsets", "labels", "participants") if role in found),
-        None,
-    )
-    changes: dict[str, Any] = dict.fromkeys(_CONDITIONS_FROM if kept else ())
-    for role in found.keys() - (changes.keys() - {kept}):
-        before = getattr(source, role)
-        changes[role] = (
-            list(dict.fromkeys([*before, *found[role]])) if isinstance(before, tuple) else str(found[role][-1])
-        )
-    changes = {role: value or Source.model_fields[role].default for role, value in changes.items()}
-    if "bids" in found:
-        changes["each_subject"] = bids.apart(bids.find_runs(found["bids"][-1]))
-    source = source.replace(edits=(), repeated_scans=None, **changes)
-    return source if source.origin else source.replace(edits=labels_in_names(source.images))
+    _settle_models(roles)
+    _settle_tables(roles)
+    changes = _settings(roles, source)
+    if changes["bids"] != source.bids:
+        changes["each_subject"] = bids.apart(bids.find_runs(changes["bids"]))
+    added = source.replace(**changes)
+    if added.replace(mask=source.mask, masks=source.masks, set_aside=source.set_aside) == source:
+        return added
+    # Edits and answers were about the samples as they were.
+    added = added.replace(edits=(), repeated_scans=None, same_names=None, skip_unlisted=False, skip_incomplete=False)
+    if not added.origin:
+        return added.replace(edits=labels_in_names(added.images))
+    if added.first_levels == source.first_levels:
+        return added.replace(skip_incomplete=source.skip_incomplete)
+    return added
 
 
 def suggestions(source: Source) -> dict[str, list[str]]:
     """For the settings that name something in the files, what there is to choose from."""
-    found: dict[str, list[str]] = {}
+    choices: dict[str, list[str]] = {}
     tables: list[Path | None] = [*source.labels, source.participants, *source.events]
     if source.bids:
         runs = bids.find_runs(source.bids)
-        found = bids.options(runs)
+        choices = bids.options(runs)
         tables = [
             bids.events_file(run)
             for run in [run for run in runs if source.task in (None, entities(run).get("task"))][:1]
         ]
-    if path := next((table for table in tables if table and table.suffix != ".mat"), None):
+    if source.first_levels or source.contrasts:
+        choices["contrasts"] = contrast_names(source.first_levels or source.groups)
+    path = next((table for table in tables if table and table.suffix != ".mat"), None)
+    if path:
         table = read_table(path, {"onset", *KNOWN_COLUMNS})
         if has_header(table) or not np.isfinite(to_numbers(table.iloc[0])).any():
             columns = list(table if has_header(table) else with_header(table, path))
-            found |= dict.fromkeys(("label_column", "run_column", "subject_column"), columns)
-    return found
+            choices |= dict.fromkeys(("label_column", "run_column", "subject_column"), columns)
+    return choices

@@ -1,4 +1,4 @@
-"""Maps whose conditions follow from their subject: a folder for each group, or a participants table."""
+"""What maps' own names say of their conditions and subjects, as s01_lie and s01_truth do."""
 
 import re
 from collections import Counter
@@ -6,51 +6,41 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
-import pandas as pd
 from natsort import natsorted
 
-from ...core.errors import InputError, Question
+from ...core.errors import Question
 from ...data.source import Edit, Source
-from ...files.images import ImageFile, image_stem, is_image
-from .inputs import Inputs
-from .naming import natural_order, subject_in, visible
-from .tables import read_labels
+from ...files.images import ImageFile, image_stem, is_header, is_image
+from .naming import natural_order, visible
+from .subject_ids import people_in
 
 _COUNTER = re.compile(r"(vol|volume|f|frame|img|image|scan|t|tr)?\d+", re.IGNORECASE)
-_GROUP_OF_PEOPLE = re.compile(r"patients?|healthy|hc", re.IGNORECASE)  # "control" may be a condition
 
 
 def is_mask(path: Path) -> bool:
+    """Whether an image's name calls it a mask."""
     return bool(re.search(r"(^|[_\W])(brain)?mask($|[_\W])", image_stem(path).lower()))
 
 
+def without_twins(paths: Sequence[Path]) -> list[Path]:
+    """Each pair of files, such as .hdr and .img, by the one that holds the voxels."""
+    with_voxels = {(path.parent, image_stem(path)) for path in paths if not is_header(path)}
+    return [path for path in paths if not is_header(path) or (path.parent, image_stem(path)) not in with_voxels]
+
+
+def images_under(folder: Path) -> list[Path]:
+    """The images in a folder or, if it holds no maps itself, in the folders below it."""
+    inner = natsorted(visible(folder), key=str)
+    images = without_twins([path for path in inner if is_image(path)])
+    if all(map(is_mask, images)):
+        images += [image for path in inner if path.is_dir() for image in images_under(path)]
+    return images
+
+
 def maps_in(folder: Path) -> list[Path]:
-    return natsorted((path for path in visible(folder) if is_image(path) and not is_mask(path)), key=str)
-
-
-def from_groups(source: Source) -> Inputs:
-    images, rows = [], []
-    for folder in source.groups:
-        if not folder.is_dir() or not (found := Inputs.of(maps_in(folder)).images):
-            raise InputError(f"{folder}: this is not a folder with images in it.")
-        label = folder.resolve().name
-        for image in found:
-            # lie/s01.nii and truth/s01.nii may be one person, so they must be held out together.
-            own_name = re.sub(re.escape(label), "", image_stem(image.path), flags=re.IGNORECASE).strip("_-. ")
-            name = subject_in(image.path) or own_name
-            rows += [(label, name if image.n_volumes == 1 else f"{name} {n + 1}") for n in range(image.n_volumes)]
-        images += found
-    table = pd.DataFrame(rows, columns=["label", "subject"])
-    if table["label"].nunique() < len(source.groups):
-        raise InputError(f"{source.groups[0]}: the folders' names are the conditions, so they must differ.")
-    paired = int((table.groupby("subject")["label"].nunique() > 1).sum())
-    inputs = Inputs(images, table, subjects_guessed=True)
-    if paired:
-        inputs.notices.append(
-            f"{paired} names occur in several folders. Each counts as one subject, and is held out whole."
-        )
-    return inputs
+    """The images in the folder itself, other than masks."""
+    paths = natsorted((path for path in visible(folder) if is_image(path) and not is_mask(path)), key=str)
+    return without_twins(paths)
 
 
 def _words_and_ids(paths: Sequence[Path]) -> tuple[tuple[str, ...], tuple[str, ...]] | None:
@@ -71,10 +61,10 @@ def _edits(column: Literal["label", "subject"], texts: Sequence[str]) -> list[Ed
 
 def labels_in_names(paths: Sequence[Path]) -> list[Edit]:
     """For maps such as s01_lie and s01_truth: their conditions and subjects, for the analyst to check."""
-    found = _words_and_ids(paths)
-    if not found:
+    parts = _words_and_ids(paths)
+    if not parts:
         return []
-    words, ids = found
+    words, ids = parts
     # patient_1 is not control_1, and what the 001 of rest_001 counts is for the analyst to say.
     if all(map(_COUNTER.fullmatch, ids)):
         return _edits("label", words)
@@ -85,11 +75,11 @@ def ask_what_numbers_count(source: Source) -> None:
     """rest_001 and task_001 may be one person's maps, two people's, or the volumes of a time series."""
     if source.origin or {edit.column for edit in source.edits} != {"label"}:
         return
-    found = _words_and_ids(source.images)
-    if not found:
+    parts = _words_and_ids(source.images)
+    if not parts:
         return
-    words, ids = found
-    if any(map(_GROUP_OF_PEOPLE.fullmatch, words)) or not all(map(_COUNTER.fullmatch, ids)):
+    words, ids = parts
+    if any(map(people_in, words)) or not all(map(_COUNTER.fullmatch, ids)):
         return
     paths = natural_order(source.images)
     other = next(path for path, word in zip(paths, words, strict=True) if word != words[0])
@@ -100,40 +90,5 @@ def ask_what_numbers_count(source: Source) -> None:
             "Maps: one number is one person": {"kind": "maps", "edits": [*source.edits, *_edits("subject", ids)]},
             "Maps: all different people": {"kind": "maps"},
         },
-        "Choose the kind (--kind series or --kind maps), and give any subjects in a label table (--labels).",
+        hint="Choose the kind (--kind series or --kind maps), and give any subjects in a label table (--labels).",
     )
-
-
-def _row_of(path: Path, subjects: pd.Series, table: Path) -> int:
-    """The one row whose subject stands as a whole word in the image's name, or else in its folders' names."""
-    for text in (image_stem(path), *(folder.name for folder in path.absolute().parents)):
-        named = subject_in(Path(text, "x")) if "sub-" in text else None
-        words = (
-            [named.removeprefix("sub-")]
-            if named
-            else [text, *re.findall(r"[A-Za-z0-9]+|$", text), *re.findall(r"\d+", text)]
-        )
-        # Spreadsheets drop the zeros of 007.
-        found = np.flatnonzero(subjects.isin([word.casefold().lstrip("0") for word in words if word]))
-        if len(found) > 1:
-            raise InputError(f"{table}: several rows fit {path.name}. Give a label table with an image column instead.")
-        if len(found) or named:
-            break
-    if not len(found):
-        raise InputError(f"{table}: no row has the subject of {path.name}.")
-    return int(found[0])
-
-
-def from_participants(source: Source) -> Inputs:
-    path, inputs = source.participants, Inputs.of(source.images)
-    assert path
-    table = read_labels(path, source)
-    if "subject" not in table:
-        raise InputError(f"{path}: there is no participant_id column. Choose the subjects' column (--subject-column).")
-    subjects = table["subject"].str.casefold().str.removeprefix("sub-").str.lstrip("0")
-    rows = [_row_of(image.path, subjects, path) for image in inputs.images]
-    inputs.table = table.iloc[np.repeat(rows, [image.n_volumes for image in inputs.images]).astype(int)]
-    inputs.read = [path]
-    if unused := len(table) - len(set(rows)):
-        inputs.notices.append(f"Subjects of {path.name} who have no image: {unused}.")
-    return inputs

@@ -1,18 +1,16 @@
-"""Label tables: a row for each volume or map."""
+"""The columns of a label table or a spreadsheet of subjects, and which is which."""
 
-import itertools
+import re
 from collections.abc import Iterable
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ...core.errors import InputError
+from ...core.errors import InputError, Question
 from ...data.source import Source
-from ...files.images import ImageFile
-from ...files.in_memory import is_in_memory
 from ...files.tables import column_key, has_header, read_table, to_numbers, with_header
-from .inputs import Inputs
 
 # A subject column that went unnoticed would put one person on both sides of a split, so usual names count too.
 COLUMN_NAMES = {
@@ -25,6 +23,10 @@ COLUMN_NAMES = {
 
 
 KNOWN_COLUMNS = {name for names in COLUMN_NAMES.values() for name in names}
+GROUP_COLUMNS = ("group", "diagnosis", "dx", "dx_group")
+_ID_COLUMN = re.compile(r"(.*_)?(id|code)|(sub|subj|subject|participant|patient|case)s?_?(id|nr|no|num|number|name)?")
+_NEVER_LABELS = ("onset", "duration", "image", "subject", "subject_id", "participant_id")
+_MAX_CLASSES = 8  # a column with more numbers than this holds scores
 
 
 def chosen_column(table: pd.DataFrame, choice: str | None, usual: Iterable[str], path: Path) -> str | None:
@@ -34,11 +36,37 @@ def chosen_column(table: pd.DataFrame, choice: str | None, usual: Iterable[str],
     return column_key(choice) if choice else next((name for name in usual if name in table), None)
 
 
-def ask_for_column(table: pd.DataFrame, path: Path, usual: str) -> InputError:
-    return InputError(
-        f"{path}: there is no '{usual}' column. Choose the column of conditions (--label-column) "
-        f"from: {', '.join(map(str, table))}."
+def columns_as_answers(table: pd.DataFrame, setting: str) -> dict[str, dict[str, Any]]:
+    """An answer for each column, which makes it the value of `setting`."""
+    return {str(name): {setting: str(name)} for name in table}
+
+
+def _holds_scores(column: pd.Series) -> bool:
+    values = to_numbers(column[column != ""])
+    return len(set(values)) > _MAX_CLASSES and np.isfinite(values).mean() > 0.8
+
+
+def ask_for_column(table: pd.DataFrame, path: Path, usual: str) -> Question:
+    """The question for a table that lacks the `usual` column of conditions."""
+    answers: dict[str, dict[str, Any]] = {}
+    for name in table:
+        if name in _NEVER_LABELS:
+            continue
+        if usual == "label" and _holds_scores(table[name]):
+            answers[f"{name}: predict the numbers"] = {"label_column": name, "continuous": True}
+            answers[f"{name}: high against low"] = {"label_column": name, "median_split": True}
+        else:
+            answers[str(name)] = {"label_column": name}
+    return Question(
+        f"{path}: there is no '{usual}' column. Which holds the conditions? It has: {', '.join(map(str, table))}.",
+        answers,
+        hint="Name it with --label-column.",
     )
+
+
+def id_columns(table: pd.DataFrame) -> list[str]:
+    """The columns whose names suggest that they say who a row is."""
+    return [name for name in table if _ID_COLUMN.fullmatch(str(name))]
 
 
 def _named(table: pd.DataFrame, path: Path) -> pd.DataFrame:
@@ -50,49 +78,38 @@ def _named(table: pd.DataFrame, path: Path) -> pd.DataFrame:
     return with_header(table, path)
 
 
+def read_headed(path: Path, source: Source) -> pd.DataFrame:
+    """The table under its own columns' names, or as label and run if it has no header."""
+    choices = (source.label_column, source.run_column, source.subject_column)
+    table = read_table(path, KNOWN_COLUMNS | {column_key(choice) for choice in choices if choice})
+    if has_header(table):
+        return table
+    return _named(table, path)
+
+
 def read_labels(path: Path, source: Source) -> pd.DataFrame:
     """The table, with whichever of label, run, subject and image it has under those names, and its other columns."""
+    return with_roles(read_headed(path, source), path, source)
+
+
+def with_roles(table: pd.DataFrame, path: Path, source: Source) -> pd.DataFrame:
+    """Give the columns of label, run, subject and image those names, and check that no row lacks one."""
     choices = {"label": source.label_column, "run": source.run_column, "subject": source.subject_column}
-    known = KNOWN_COLUMNS | {column_key(choice) for choice in choices.values() if choice}
-    table = read_table(path, known)
-    if not has_header(table):
-        table = _named(table, path)
-    found = {role: chosen_column(table, choices.get(role), names, path) for role, names in COLUMN_NAMES.items()}
-    if not found["label"]:
+    columns = {role: chosen_column(table, choices.get(role), names, path) for role, names in COLUMN_NAMES.items()}
+    if not columns["label"]:
         raise ask_for_column(table, path, "label")
-    roles = {role: table[name] for role, name in found.items() if name and (role == "label" or name != found["label"])}
+    roles = {"label": table[columns["label"]]}
+    roles |= {role: table[name] for role, name in columns.items() if name and name != columns["label"]}
     if "session" in roles:
         session = roles.pop("session")
         roles["run"] = session + "/" + roles["run"] if "run" in roles else session
     for role in roles.keys() & {"run", "subject", "image"}:
         blank = (roles[role] == "").to_numpy()
+        gaps = np.flatnonzero(blank & ((roles["label"] != "").to_numpy() | (role == "image")))
         if blank.all():
             del roles[role]
-        elif (needed := np.flatnonzero(blank & ((roles["label"] != "").to_numpy() | (role == "image")))).size:
-            raise InputError(f"{path}: row {needed[0] + 1} has no {role}.")
+        elif gaps.size:
+            raise InputError(f"{path}: row {gaps[0] + 1} has no {role}.")
         else:
             roles[role] = roles[role].mask(blank).ffill().bfill()
     return table.drop(columns=[name for name in COLUMN_NAMES if name in table]).assign(**roles)
-
-
-def from_labels(source: Source) -> Inputs:
-    path = source.labels[0]
-    table = read_labels(path, source)
-    if "image" in table:
-        if any(map(is_in_memory, source.images)):
-            raise InputError(f"{path}: its image column would replace the images in memory. Leave one of them out.")
-        if source.subjects and "subject" in table and not source.edits:
-            # Other subjects' files are left unopened, so that a bad one stops nobody else.
-            wanted = (
-                table["subject"].str.removeprefix("sub-").isin([name.removeprefix("sub-") for name in source.subjects])
-            )
-            table = table[wanted] if wanted.any() else table
-        # Tables written on Windows use backslashes. A 4-D file has a row for each volume.
-        listed = [path.parent / PureWindowsPath(name).as_posix() for name in table["image"]]
-        repeats = [(ImageFile(file), len(list(rows))) for file, rows in itertools.groupby(listed)]
-        inputs = Inputs([image for image, count in repeats for _ in range(count if image.n_volumes == 1 else 1)])
-    else:
-        # A table in memory was built beside the list of images, so its rows follow that list as it is.
-        inputs = Inputs.of(source.images, keep_order=is_in_memory(path))
-    inputs.table, inputs.read = table, [path]
-    return inputs

@@ -1,0 +1,217 @@
+"""Label tables, with a row for each volume or map: one for all the images, or one for each."""
+
+import itertools
+from collections import defaultdict
+from pathlib import Path, PureWindowsPath
+
+import numpy as np
+import pandas as pd
+
+from ...core.errors import InputError, Question
+from ...data.source import Source
+from ...files.images import ImageFile
+from ...files.in_memory import is_in_memory
+from .inputs import Inputs
+from .name_parts import name_parts, sample_names
+from .naming import natural_order, subject_in
+from .pairing import pair, without_skipped
+from .subject_ids import Naming, rows_named
+from .subject_maps import from_subject_maps
+from .subjects import without_twins
+from .tables import id_columns, read_labels
+
+
+def _with_paths(table: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """Tables written on Windows use backslashes."""
+    return table.assign(image=[path.parent / PureWindowsPath(name).as_posix() for name in table["image"]])
+
+
+def _of_wanted_subjects(table: pd.DataFrame, source: Source) -> pd.DataFrame:
+    """Other subjects' files are left unopened, so that a bad one stops nobody else."""
+    if not source.subjects or "subject" not in table or source.edits:
+        return table
+    wanted = table["subject"].str.removeprefix("sub-").isin([name.removeprefix("sub-") for name in source.subjects])
+    if not wanted.any():
+        return table
+    return table[wanted]
+
+
+def _listed_images(table: pd.DataFrame, source: Source) -> Inputs:
+    if any(map(is_in_memory, source.images)):
+        raise InputError(
+            f"{source.origin}: its image column would replace the images in memory. Leave one of them out."
+        )
+    listed = {path.resolve() for path in set(table["image"])} if source.images else set()
+    table = _of_wanted_subjects(table, source)
+    inputs = Inputs([], table)
+    for path, rows in itertools.groupby(table["image"]):
+        image = ImageFile(path)
+        # A 4-D file has a row for each volume.
+        inputs.images += [image for _ in rows] if image.n_volumes == 1 else [image]
+    for path in without_twins(source.images):
+        if listed.isdisjoint({path.resolve(), path.with_suffix(".hdr").resolve()}):
+            inputs.left_out.append((path, "the label table's image column does not list it"))
+    return inputs
+
+
+def _subjects_in_paths(table: pd.DataFrame, paths: list[Path], path: Path) -> tuple[str, Naming] | None:
+    """The table's column of subjects, with the rows that each image names, if the paths name any."""
+    for column in ["subject"] if "subject" in table else id_columns(table):
+        try:
+            naming = rows_named(paths, list(table[column]), path)
+        except InputError:  # Names that could be read in two ways say nothing.
+            continue
+        if not naming or (column != "subject" and not (naming.certain and all(naming.rows))):
+            continue
+        # Files that are numbered within their groups, as patient_1 and control_1 are, do not have the table's numbers.
+        numbered = {(rows[0], before) for rows, before in zip(naming.rows, naming.before, strict=True) if rows}
+        if table[column].duplicated().any() or len(numbered) == len({row for row, _ in numbered}):
+            return column, naming
+    return None
+
+
+def _in_images_order(table: pd.DataFrame, inputs: Inputs, source: Source) -> Inputs:
+    """The rows follow the images, unless the images' names say that they are other subjects'."""
+    path, paths = source.labels[0], [image.path for image in inputs.images]
+    inputs.table = table
+    in_memory = is_in_memory(path) or any(map(is_in_memory, paths))
+    if source.pair_by_order or in_memory or len(paths) < 2:
+        return inputs
+    named = _subjects_in_paths(table, paths, path)
+    if not named:
+        return inputs
+    column, naming = named
+    files = np.repeat(np.arange(len(paths)), [image.n_volumes for image in inputs.images])
+    rows_of_file = [set(rows) for rows in naming.rows]
+    strays = [row for row, file in enumerate(files) if rows_of_file[file] and row not in rows_of_file[file]]
+    same_length = len(files) == len(table)
+    if same_length and not strays:
+        return inputs
+    by_name = {"labels": (), "participants": path, "subject_column": source.subject_column}
+    if naming.certain and same_length and all(naming.rows):
+        queues = {rows[0]: iter(rows) for rows in naming.rows}
+        order = [next(queues[naming.rows[file][0]], -1) for file in files]
+        if -1 not in order:
+            inputs.table = table.iloc[order].assign(subject=table[column].iloc[order])
+            inputs.notices.append(f"The rows of {path.name} are in another order, so they were matched by subject.")
+            return inputs
+    if naming.certain and not same_length and len(files) == len(paths) and table[column].is_unique:
+        return from_subject_maps(source.replace(**by_name))
+    if same_length and (naming.certain or all(naming.rows)):
+        raise Question(
+            f"{path}: row {strays[0] + 1} is of '{table[column].iloc[strays[0]]}', but in the images' order it goes "
+            f"with {sample_names(paths)[files[strays[0]]]}. Do the images' names give their subjects?",
+            {"Match them by name": by_name, "Pair them in order": {"pair_by_order": True}},
+            hint="If so, give the table with --participants; if not, add --pair-by-order.",
+        )
+    return inputs
+
+
+def _subjects_of_files(paths: list[Path]) -> list[str] | None:
+    """Whose each file is, if the paths name several subjects."""
+    numbers = [name_parts(path).get("sub") for path in paths]
+    if not all(numbers) or len(set(numbers)) == 1:
+        return None
+    return [subject_in(path) or f"sub-{number}" for path, number in zip(paths, numbers, strict=True)]
+
+
+def _with_units(tables: dict[Path, pd.DataFrame], whose: list[Path]) -> list[pd.DataFrame]:
+    """Give each table its subject and run, if it has none: its samples were made together, and stay together."""
+    paths = list(tables)
+    for column in ("image", "subject", "run"):
+        having = [path for path in paths if column in tables[path]]
+        if 0 < len(having) < len(paths):
+            lacking = next(path for path in paths if path not in having)
+            raise InputError(f"{lacking}: it has no '{column}' column, and {having[0].name} has one.")
+    subjects = _subjects_of_files(whose) or _subjects_of_files(paths)
+    filled = list(tables.values())
+    if subjects and "subject" not in filled[0]:
+        filled = [table.assign(subject=subject) for table, subject in zip(filled, subjects, strict=True)]
+    apart = "subject" in filled[0] and pd.concat([table["subject"].drop_duplicates() for table in filled]).is_unique
+    if "run" not in filled[0] and not apart:
+        filled = [table.assign(run=str(number)) for number, table in enumerate(filled, 1)]
+    return filled
+
+
+def _ask_which_table(tables: dict[Path, pd.DataFrame]) -> Question:
+    names = sample_names(list(tables))
+    return Question(
+        f"{names[0]} and {names[1]} each have a label for every volume. Which is to be used?",
+        {name: {"labels": [path]} for name, path in zip(names, tables, strict=True)},
+        hint="Give one with --labels.",
+    )
+
+
+def _paired_tables(source: Source, inputs: Inputs) -> list[tuple[Path, pd.DataFrame, list[Path]]]:
+    """Each of several tables, with its images unless it lists them itself. Only a doubt opens any image."""
+    tables = {path: read_labels(path, source) for path in without_skipped(natural_order(source.labels), source)}
+    if any("image" in table for table in tables.values()):
+        filled = _with_units(tables, list(tables))
+        return [(path, _with_paths(table, path), []) for path, table in zip(tables, filled, strict=True)]
+    if not source.images:
+        raise InputError(f"{source.origin}: add the images that these tables describe.", hint="Use --images.")
+    if any(map(is_in_memory, (*source.labels, *source.images))):
+        if len(source.labels) != len(source.images):
+            raise InputError(f"There are {len(source.labels)} label tables for {len(source.images)} images.")
+        paths, chosen = list(source.images), list[Path | None](source.labels)
+    else:
+        paths = without_skipped(without_twins(natural_order(source.images)), source)
+        may_compete = len(tables) != len(paths) and len(set(map(len, tables.values()))) == 1
+        if may_compete and len(next(iter(tables.values()))) == sum(ImageFile(path).n_volumes for path in paths):
+            raise _ask_which_table(tables)
+        chosen = pair(paths, list(tables), "labels", source, inputs, shared=len(tables) < len(paths))
+    images = defaultdict(list)
+    for path, table_path in zip(paths, chosen, strict=True):
+        if table_path is None:
+            raise InputError(f"{path}: it has no label table. Add one, or leave the image out.")
+        images[table_path].append(path)
+    used = {path: tables[path] if path in tables else read_labels(path, source) for path in images}
+    filled = _with_units(used, [in_table[0] for in_table in images.values()])
+    return list(zip(images, filled, images.values(), strict=True))
+
+
+def _from_several(source: Source) -> Inputs:
+    inputs = Inputs([])
+    paired = _paired_tables(source, inputs)
+    if "image" in paired[0][1]:
+        inputs = _listed_images(pd.concat([table for _, table, _ in paired]).fillna(""), source)
+    else:
+        tables = []
+        wanted = _of_wanted_subjects(pd.concat({path: table for path, table, _ in paired}), source)
+        for path, table, paths in paired:
+            if path not in wanted.index.get_level_values(0):
+                continue
+            images = [ImageFile(image) for image in paths]
+            n_volumes = sum(image.n_volumes for image in images)
+            if len(table) != n_volumes:
+                where = paths[0].name if len(paths) == 1 else f"its {len(paths)} images"
+                raise InputError(f"{path}: it has {len(table)} labels for the {n_volumes} volumes of {where}.")
+            inputs.images += images
+            tables.append(table)
+        inputs.table = pd.concat(tables).fillna("")
+    inputs.read += [path for path, _, _ in paired]
+    return inputs
+
+
+def subjects_of_labels(source: Source) -> list[str]:
+    """The subjects that the label tables give, if any."""
+    if len(source.labels) == 1:
+        tables = [read_labels(source.labels[0], source)]
+    else:
+        tables = [table for _, table, _ in _paired_tables(source, Inputs([]))]
+    return [subject for table in tables if "subject" in table for subject in table["subject"].unique()]
+
+
+def from_labels(source: Source) -> Inputs:
+    """The images, with their rows of the label tables."""
+    if len(source.labels) > 1:
+        return _from_several(source)
+    path = source.labels[0]
+    table = read_labels(path, source)
+    if "image" in table:
+        inputs = _listed_images(_with_paths(table, path), source)
+    else:
+        # A table in memory was built beside the list of images, so its rows follow that list as it is.
+        inputs = _in_images_order(table, Inputs.of(source.images, keep_order=is_in_memory(path)), source)
+    inputs.read = [path]
+    return inputs

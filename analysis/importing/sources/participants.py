@@ -1,0 +1,174 @@
+"""A spreadsheet with a row for each subject, joined to the maps by what their paths say."""
+
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import pandas as pd
+
+from ...core.errors import InputError, Question
+from ...data.source import Source
+from ...files.images import ImageFile
+from .groups import are_one_person
+from .inputs import Inputs
+from .name_parts import sample_names, some_of, tokens
+from .subject_ids import (
+    Naming,
+    id_words,
+    path_texts,
+    people_in,
+    rows_named,
+    rows_of_subjects,
+    without_occasion,
+    words_of,
+)
+from .tables import COLUMN_NAMES, chosen_column, columns_as_answers, id_columns
+
+_MAX_KINDS = 12  # a subject with more kinds of map than this has a map for each trial
+
+
+def _naming(maps: pd.DataFrame, ids: pd.Series, path: Path) -> Naming | None:
+    if "subject" in maps and "folder" not in maps:
+        return rows_of_subjects(list(maps["subject"]), list(ids), path)
+    return rows_named(list(maps["path"]), list(ids), path)
+
+
+def subject_column(sheet: pd.DataFrame, maps: pd.DataFrame, path: Path, source: Source) -> str:
+    """The analyst's column, the usual one, or the only one with a name like ID whose cells the paths have."""
+    column = chosen_column(sheet, source.subject_column, COLUMN_NAMES["subject"], path)
+    if column:
+        return column
+    fitting = [name for name in id_columns(sheet) if _naming(maps, sheet[name], path)]
+    if len(fitting) == 1:
+        return fitting[0]
+    raise Question(
+        f"{path}: there is no participant_id column. Which holds the subjects? It has: {', '.join(sheet)}.",
+        columns_as_answers(sheet, "subject_column"),
+        hint="Name it with --subject-column.",
+    )
+
+
+def _no_subject_error(maps: pd.DataFrame, ids: pd.Series, path: Path) -> InputError:
+    names = sample_names(list(maps["path"]))
+    text = f"{path}: none of its subjects ({some_of(list(ids), 3)}) is named in a path such as {names[0]}."
+    if "subject" in maps or sum(ImageFile(image).n_volumes for image in maps["path"]) != len(ids):
+        return InputError(f"{text} Choose another column for the subjects.", hint="Use --subject-column.")
+    return Question(
+        f"{text} Are its rows in the order of the images?",
+        {"Pair them in order": {"participants": None, "labels": [path], "pair_by_order": True}},
+        hint="If so, give it with --labels.",
+    )
+
+
+def _n_cells_named(row: pd.Series, text: str) -> int:
+    """How many of a row's cells a path states: its group in patients/01, or its visit in s01_visit2."""
+    words, numbered = words_of(text), tokens([text.casefold()])
+    count = 0
+    for column, cell in row.items():
+        parts = id_words(cell)
+        if len(parts) == 1 and parts[0].isdigit():
+            count += any(word and column[:3] == word[:3] and number == parts[0] for word, number in numbered)
+        elif parts:
+            count += any(f" {' '.join(parts)}{plural} " in f" {' '.join(words)} " for plural in ("", "s"))
+    return count
+
+
+def _one_row(rows: list[int], sheet: pd.DataFrame, text: str, path: Path) -> int:
+    """Of a subject's several rows, the one whose other cells the path states too."""
+    if len(rows) == 1:
+        return rows[0]
+    candidates = sheet.iloc[rows].drop_duplicates()
+    counts = pd.Series({row: _n_cells_named(cells, text) for row, cells in candidates.iterrows()})
+    if (counts == counts.max()).sum() > 1:
+        raise InputError(
+            f"{path}: several rows fit {text} (rows {some_of([str(row + 1) for row in counts.index])}). "
+            "Keep one, or give a label table with an image column."
+        )
+    return int(counts.idxmax())
+
+
+def _ask_about_unlisted(paths: list[Path], names: list[str], path: Path, source: Source, inputs: Inputs) -> None:
+    if paths and not source.skip_unlisted:
+        raise Question(
+            f"{path}: no row has the subject of {some_of(names)}.",
+            {"Leave those images out": {"skip_unlisted": True}},
+            hint="Add their rows, or leave them out with --skip-unlisted.",
+        )
+    inputs.left_out += [(image, f"its subject is not in {path.name}") for image in paths]
+    if paths:
+        inputs.notices.append(f"Images left out because {path.name} has no row for them: {len(paths)}.")
+
+
+def _list_rows_without_image(subjects: list[str], path: Path, inputs: Inputs) -> None:
+    inputs.left_out += [(path, f"the row of {subject} has no image") for subject in subjects]
+    if subjects:
+        inputs.notices.append(f"Subjects of {path.name} who have no image: {len(subjects)} ({some_of(subjects)}).")
+
+
+def _settle_shared_ids(joined: pd.DataFrame, path: Path, source: Source) -> pd.Series:
+    """patient_1 and control_1 both have the number 1, which the table may mean for just one of them."""
+    shared = joined[joined.groupby("subject")["context"].transform("nunique") > 1]
+    if shared.empty:
+        return joined["subject"]
+    first, second = shared[shared["subject"] == shared["subject"].iloc[0]].drop_duplicates("context")["text"][:2]
+    if are_one_person(first, second, source):
+        return joined["subject"]
+    if (shared.groupby("row")["context"].nunique() > 1).any():
+        raise InputError(f"{path}: one row fits both {first} and {second}. Give each person an ID of their own.")
+    return joined["subject"].mask(joined.index.isin(shared.index), joined["context"] + "/" + joined["subject"])
+
+
+def _ask_which_kind(joined: pd.DataFrame, source: Source) -> None:
+    """smwc1 and smwc2, or con_0001 and con_0002, measure different things, and would be pooled under one label."""
+    if source.repeated_scans or not joined["row"].duplicated().any():
+        return
+    by_kind, kinds_of_row = defaultdict(list), defaultdict(set)
+    for image in joined.itertuples():
+        words = Counter(words_of(without_occasion(image.text))) - Counter(id_words(image.subject))
+        kind = tuple(sorted(words.elements()))
+        by_kind[kind].append(image)
+        kinds_of_row[image.row].add(kind)
+    if len(by_kind) > _MAX_KINDS or max(map(len, kinds_of_row.values())) == 1:
+        return
+    answers: dict[str, dict[str, object]] = {
+        f"Those like {images[0].text}": {"images": [image.path for image in images], "pattern": None}
+        for images in by_kind.values()
+    }
+    answers["All, held out together"] = {"repeated_scans": "same-person"}
+    examples = [images[0].text for images in by_kind.values()]
+    raise Question(
+        f"Subjects have several kinds of map, such as {some_of(examples)}. Which are to be used?",
+        answers,
+        hint="List one kind with --images, or use all with --repeated-scans same-person.",
+    )
+
+
+def join(
+    maps: pd.DataFrame, sheet: pd.DataFrame, column: str, path: Path, source: Source, inputs: Inputs
+) -> tuple[pd.DataFrame, list[int]]:
+    """The maps that the sheet lists, with their `subject` from its `column`, and each one's row of the sheet."""
+    ids = sheet[column]
+    naming = _naming(maps, ids, path)
+    if naming is None:
+        raise _no_subject_error(maps, ids, path)
+    paths = list(maps["path"])
+    texts, names = path_texts(paths), sample_names(paths)
+    unlisted = [n for n, rows in enumerate(naming.rows) if not rows]
+    listed = [n for n, rows in enumerate(naming.rows) if rows]
+    rows = [_one_row(naming.rows[n], sheet, texts[n], path) for n in listed]
+    joined = pd.DataFrame({"row": rows, "subject": ids.to_numpy()[rows], "text": [texts[n] for n in listed]})
+    joined["path"] = [paths[n] for n in listed]
+    # What stands before a number may be a group, as in AD_1 and MCI_1. A digit there is SPM's, as in smwc1.
+    before = [[word for word in words_of(without_occasion(naming.before[n])) if not word.isdigit()] for n in listed]
+    joined["context"] = [
+        " ".join(words) or people_in(text) or "other" for words, text in zip(before, joined["text"], strict=True)
+    ]
+    subjects = _settle_shared_ids(joined, path, source)
+    _ask_about_unlisted([paths[n] for n in unlisted], [names[n] for n in unlisted], path, source, inputs)
+    if list(maps) == ["path"]:
+        _ask_which_kind(joined, source)
+    without_image = ids[~ids.isin(joined["subject"]) & (ids != "")]
+    _list_rows_without_image(list(without_image.unique()), path, inputs)
+    inputs.read.append(path)
+    inputs.subjects_guessed = False
+    inputs.how["subject"] = f"the path, and '{column}' in {path.name}"
+    return maps.iloc[listed].assign(subject=subjects.to_numpy()).reset_index(drop=True), rows

@@ -1,0 +1,158 @@
+"""What a file or folder is for, by its name and content."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from natsort import natsorted
+
+from ...core.errors import InputError
+from ...data.source import Source
+from ...files.images import is_image
+from ...files.tables import has_header, read_table, to_numbers
+from . import bids
+from .afni import is_stim_times
+from .contrasts import find_first_levels, has_design
+from .naming import visible
+from .subject_ids import people_in, person_in
+from .subjects import images_under, is_mask, maps_in, without_twins
+from .tables import COLUMN_NAMES, KNOWN_COLUMNS, read_headed
+
+UNUSED = "unused"
+UNASKED = "unasked"  # confounds that only lay in a folder
+_TABLE_SUFFIXES = (".tsv", ".csv", ".txt", ".xlsx", ".par", ".1d")
+_CONFOUNDS = re.compile(r"confounds|^rp_|moest|\.par$|\.1d$")
+_PROSE = re.compile(r"read_?me|licen[cs]e|changes|notes?\b")
+_COMPANIONS = (".json", ".md", ".mat")  # read with their images, or plainly no data
+_MAX_GROUPS = 4  # more numbered folders than this are subjects
+
+Roles = dict[str, list[Path]]
+
+
+def _table_role(path: Path) -> str:
+    if path.suffix.lower() in (".1d", ".txt") and is_stim_times(path):
+        return "onsets"
+    if _CONFOUNDS.search(path.name.lower()):
+        return "confounds"
+    if not path.stat().st_size:
+        return "onsets"  # a condition that does not occur in a run
+    table = read_table(path, {"onset", "duration", *KNOWN_COLUMNS})
+    if {"onset", "duration"} <= set(table):
+        return "events"
+    if not has_header(table) and table.shape[1] == 3 and all(np.isfinite(to_numbers(table[c])).all() for c in table):
+        return "onsets"
+    subjects = [table[name] for name in COLUMN_NAMES["subject"] if name in table]
+    if subjects and subjects[0].nunique() > len(table) / 2 and "image" not in table and "label" not in table:
+        return "participants"
+    return "labels"
+
+
+def _role(path: Path) -> str:
+    name = path.name.lower()
+    if is_image(path):
+        return "masks" if is_mask(path) else "images"
+    if name.endswith(".fsf"):
+        return "feat"
+    if name.endswith((".mat", ".mat.gz")):
+        if name.startswith("spm"):
+            return "spm"
+        # Beside an image of the same name, a .mat holds that image's orientation.
+        beside_image = path.with_suffix(".img").exists() or path.with_suffix(".nii").exists()
+        return UNUSED if beside_image else "events"
+    if name.endswith(_TABLE_SUFFIXES) and not _PROSE.match(name):
+        return _table_role(path)
+    return UNUSED
+
+
+def roles_of_files(paths: Sequence[Path], in_folder: bool = False) -> Roles:
+    """The files by role. One that lies `in_folder` was not asked for by name, and so is never refused."""
+    roles = defaultdict(list)
+    for path in without_twins(paths):
+        try:
+            role = _role(path)
+        except InputError:
+            if not in_folder:
+                raise
+            role = UNUSED
+        if in_folder and role == UNUSED and path.suffix in _COMPANIONS:
+            continue
+        # Removing confounds changes the results, so they are taken only when they were asked for by name.
+        roles[UNASKED if in_folder and role == "confounds" else role].append(path)
+    return dict(roles)
+
+
+def are_subjects(folders: Sequence[Path]) -> bool:
+    """Whether folders are named as people are, and not as groups or conditions."""
+    names = [folder.name for folder in folders]
+    if sum(bool(person_in(name)) or name.isdigit() or name.startswith("sub-") for name in names) > len(names) / 2:
+        return True
+    if len(names) <= _MAX_GROUPS:
+        return False
+    numbered = all(re.search(r"\d", name) for name in names)
+    return numbered or all(len(images_under(folder)) == 1 for folder in folders)
+
+
+def _codes_of_another(paths: list[Path]) -> list[Path]:
+    """Label tables that say with numbers just what another says with words."""
+    if len(paths) != 2:
+        return []
+    try:
+        tables = [read_headed(path, Source()) for path in paths]
+    except InputError:
+        return []
+    first, second = ([pd.factorize(table[name])[0].tolist() for name in table] for table in tables)
+    in_numbers = [path for path, table in zip(paths, tables, strict=True) if table.iloc[:, 0].str.isdigit().all()]
+    if first != second or len(in_numbers) != 1:
+        return []
+    return in_numbers
+
+
+def _roles_of_inner_folders(folder: Path, inner: list[Path]) -> Roles:
+    levels = find_first_levels(folder) if inner else []
+    if any(map(has_design, levels)):
+        holders = [child for child in inner if any(child in level.parents for level in levels)]
+        named_as_groups = any(people_in(child.name) for child in holders) and not are_subjects(holders)
+        if len(holders) > 1 and named_as_groups and not set(inner) & set(levels):
+            return {"groups": holders}
+        return {"first_levels": [folder]}
+    images = {child: images_under(child) for child in inner}
+    holders = [child for child in inner if not all(map(is_mask, images[child]))]
+    if len(holders) > 1 and not are_subjects(holders):
+        return {"groups": holders}
+    if levels and len(holders) > 1:
+        return {"first_levels": [folder]}
+    return roles_of_files([path for child in inner for path in images[child]])
+
+
+def roles_of_folder(folder: Path) -> Roles:
+    """What a folder holds, by role."""
+    if (folder / "SPM.mat").exists():
+        return {"spm": [folder / "SPM.mat"]}
+    if has_design(folder):
+        return {"first_levels": [folder]}
+    if bids.find_runs(folder):
+        return {"bids": [folder]}
+    inner = natsorted(visible(folder))
+    roles = roles_of_files([path for path in inner if path.is_file()], in_folder=True)
+    folders = [path for path in inner if path.is_dir()]
+    if maps_in(folder) and not any(map(has_design, folders)):
+        unused = folders
+    else:
+        below = _roles_of_inner_folders(folder, folders)
+        unused = roles.pop("images", [])
+        for role, paths in below.items():
+            roles[role] = roles.get(role, []) + paths
+    if (folder / "dataset_description.json").exists() and not roles.keys() & {"images", "groups", "first_levels"}:
+        return {"bids": [folder]}
+    codes = _codes_of_another(roles.get("labels", []))
+    if codes:
+        roles["labels"].remove(codes[0])
+    if roles.keys() & {"events", "onsets"}:
+        unused += roles.pop("participants", [])
+    elif "participants" in roles and roles.keys() & {"groups", "first_levels"}:
+        unused += roles.pop("labels", [])
+    roles[UNUSED] = roles.get(UNUSED, []) + unused + codes
+    return {role: paths for role, paths in roles.items() if paths}
