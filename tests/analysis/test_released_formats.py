@@ -59,6 +59,8 @@ def assert_holds(actual, raw, arrays, path):
     """Compare with every value of format 1's JSON, and take each array that was compared out of `arrays`."""
     if isinstance(actual, Settings):
         actual = actual.model_dump(mode="json")
+    if path.endswith("/labels") and not isinstance(raw, list) and isinstance(actual, list):
+        raw = [raw] if raw else []  # Format 1 had at most one label table.
     if isinstance(actual, pd.DataFrame):
         assert_same(actual, pd.DataFrame({column: arrays.pop(name) for column, name in raw.items()}), path)
     elif isinstance(raw, dict):

@@ -28,6 +28,8 @@ def _subject_depth(parts: list[list[str]]) -> list[int]:
     marked = [[n for n, name in enumerate(names) if person_in(name) or name.startswith("sub-")] for names in parts]
     if all(marked):
         return [levels[0] for levels in marked]
+    if len(parts) == 1:
+        return [len(parts[0]) - 1]
     n_names = [len({_without_run(name) for name in level}) for level in zip(*parts, strict=False)]
     return [n_names.index(max(n_names))] * len(parts)
 
@@ -85,7 +87,7 @@ def _wanted(source: Source, contrasts: list[dict[str, list[Path]]], root: Path) 
     if not names:
         raise InputError(f"{root}: no contrast maps were found. Estimate the contrasts in SPM or FSL first.")
     if not source.contrasts and len(names) > 1:
-        raise _ask_for_contrast(f"{root}: which contrast of these {len(contrasts)} first levels?", names)
+        raise _ask_for_contrast(f"{root}: which contrast is to be used?", names)
     for wanted in source.contrasts:
         if not any(_named(wanted, in_folder) for in_folder in contrasts):
             raise _ask_for_contrast(f"{root}: no first level has the contrast '{wanted}'.", names)

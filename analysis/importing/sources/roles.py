@@ -124,7 +124,11 @@ def _roles_of_inner_folders(folder: Path, inner: list[Path]) -> Roles:
         return {"groups": holders}
     if levels and len(holders) > 1:
         return {"first_levels": [folder]}
-    return roles_of_files([path for child in inner for path in images[child]])
+    roles = roles_of_files([path for child in inner for path in images[child]])
+    n_masks = [sum(map(is_mask, images[child])) for child in holders]
+    if set(n_masks) != {1}:  # Masks that are not one for each subject are regions, for the analyst to choose from.
+        roles[UNUSED] = roles.pop("masks", [])
+    return roles
 
 
 def roles_of_folder(folder: Path) -> Roles:
