@@ -57,13 +57,15 @@ def noise_ratio(values: Array, design: Design) -> float:
     """The noisiest class's SD over the quietest's, or 1 if their maps do not clearly differ in that."""
     y = design.codes[design.class_rows]
     counts = np.bincount(y)
-    if len(counts) < 2 or counts.min() < 2:
+    if len(counts) < 2 or counts.min() < 3:
         return 1.0
     log_variance = np.log(_noise_variance(values, design.class_rows, y))
     means = np.bincount(y, log_variance) / counts
     between_dof, within_dof = len(counts) - 1, len(y) - len(counts)
     between = counts @ (means - log_variance.mean()) ** 2 / between_dof
     within = np.sum((log_variance - means[y]) ** 2) / within_dof
+    # The residuals of a class sum to zero, so the fewer they are, the more alike their sizes. Two are mirror images.
+    within *= np.mean((counts - 1) / (counts - 2))
     p = special.fdtrc(between_dof, within_dof, between / max(within, 1e-30))
     ratio = float(np.exp(np.ptp(means) / 2))
     if (p < 0.001 and ratio**2 > _TOLERANCE) or (p < 0.05 and ratio > 1.1):

@@ -27,6 +27,7 @@ from voxelsieve.analysis.core.errors import InputError
 from voxelsieve.analysis.data.covariates import read_covariates
 from voxelsieve.analysis.data.design import make_design
 from voxelsieve.analysis.data.shuffles import Shuffler
+from voxelsieve.analysis.preprocessing.noise import noise_ratio
 from voxelsieve.analysis.results.description import Analysis
 from voxelsieve.analysis.run import make_study, open_data
 
@@ -205,6 +206,12 @@ def test_what_a_fold_learns_of_sites_and_noise_ignores_its_test_data():
         study.dataset.values[fold.test] *= spoil
         learnt.append(study.fold_data(fold).training.values[fold.train_mask])
     assert_allclose(*learnt, atol=1e-5)
+
+
+@pytest.mark.parametrize("n_runs", [2, 3, 4])
+def test_a_few_equally_noisy_maps_are_seldom_taken_for_unequal_ones(n_runs):
+    rng, design = np.random.default_rng(0), make_design({"label": np.array(list("abcdef") * n_runs)}, (), None, False)
+    assert np.mean([noise_ratio(rng.standard_normal((6 * n_runs, 20)), design) > 1 for _ in range(200)]) < 0.1
 
 
 def test_noisier_maps_cannot_be_told_apart_unless_that_is_asked_for():
