@@ -15,17 +15,7 @@ from nibabel.brikhead import AFNIImage
 from ..core import progress
 from ..core.arrays import Array
 from ..core.errors import InputError, reading
-from .headers import (  # noqa: F401
-    ALIGNED_CODE,
-    MNI_CODE,
-    SCANNER_CODE,
-    Geometry,
-    clock_of,
-    geometry_of,
-    is_usable,
-    placed_by_spm,
-    spm_matrices,
-)
+from .headers import clock_of, geometry_of, is_usable, placed_by_spm, spm_matrices
 
 IMAGE_SUFFIXES = (
     *(".nii", ".nii.gz", ".nii.bz2", ".mgz", ".mgh"),

@@ -20,7 +20,7 @@ from ..data.quality import FAULTS, Quality
 from ..data.run_fit import RunFit
 from ..data.source import Source
 from ..files.checksums import checksums
-from ..files.images import ALIGNED_CODE, MNI_CODE
+from ..files.headers import ALIGNED_CODE, MNI_CODE
 from ..preprocessing.cleaning import clean_run, nuisance_basis, smooth_in_time
 from ..quality.assess import assess
 from ..quality.naming import Names, listed

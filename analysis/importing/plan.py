@@ -12,7 +12,8 @@ from ..core.errors import InputError, Question
 from ..data.missing import blank_missing
 from ..data.source import GREY_MATTER, SCORED, Cleaning, Kind, Source
 from ..data.unused import unused_notices
-from ..files.images import MNI_CODE, SCANNER_CODE, ImageFile
+from ..files.headers import MNI_CODE, SCANNER_CODE
+from ..files.images import ImageFile
 from ..files.tables import numbers
 from . import assigning
 from . import runs as timeline
