@@ -85,8 +85,10 @@ def quality_sheet(view: View) -> Sheet:
         measures.append((_MOTION_TITLES[quality.motion_from], "FD (mm)", "framewise_displacement"))
     charts = [_measure_chart(quality, colours, *measure) for measure in measures]
     for chart in charts[1:]:  # One legend serves them all.
-        for mark in (*chart.series, *chart.bands):
-            mark.name = ""
+        for series in chart.series:
+            series.name = ""
+        for band in chart.bands:
+            band.name = ""
 
     count = len(quality.findings)
     headline = {0: "Nothing stands out.", 1: "One thing stands out."}.get(count, f"{count} things stand out.")
