@@ -31,11 +31,12 @@ def read_numbers(cells: pd.Series, column: str, path: Path | str, source: Source
         Whether people typed the column, as they do scores and ages. Give False for what software writes, such as
         onsets and confounds: there -1 and 99 are ordinary, and a spreadsheet's error or infinity is refused.
     """
-    cells = cells.astype(str).fillna("")
+    texts = cells.to_numpy(object, na_value="")
     if scores:
-        cells = cells.mask(is_failed_number(cells), "")
-    values = numbers(cells.to_frame(column), column, path)
-    values = np.where(np.isin(values, _declared_numbers(source.missing_values, column)), np.nan, values)
+        texts = np.where(is_failed_number(pd.Series(texts, dtype=object)), "", texts)
+    values = numbers({column: texts}, column, path)
+    if source.missing_values:
+        values = np.where(np.isin(values, _declared_numbers(source.missing_values, column)), np.nan, values)
     _ask_about_codes(values, column, path, source, scores)
     return values
 
@@ -56,7 +57,10 @@ def read_class_labels(
 ) -> pd.Series:
     """Names of conditions, with "" for what is missing. -9999, #REF! and the `doubtful` words are questions."""
     cells = without_codes(cells, column, source)
-    names = pd.Series(cells[cells != ""].unique(), dtype=object)
+    distinct = [name for name in dict.fromkeys(cells.tolist()) if name != ""]
+    if all(map(_is_plain_word, distinct)) and not any(name.casefold() in doubtful for name in distinct):
+        return cells
+    names = pd.Series(distinct, dtype=object)
     for name in names[is_failed_number(names) | names.str.casefold().isin(doubtful)]:
         if name not in _declared(source.real_values, column):
             raise _question(name, int((cells == name).sum()), "", column, path, source)
@@ -64,6 +68,11 @@ def read_class_labels(
         # Conditions are often numbered -1 and 1, or 9 and 99, so only the long codes are in doubt.
         _ask_about_codes(to_numbers(cells), column, path, source, scores=False)
     return cells
+
+
+def _is_plain_word(name: object) -> bool:
+    """Most labels are such, and a study may have thousands of events files to look through."""
+    return isinstance(name, str) and name[0].isalpha() and not name.casefold().startswith(("inf", "err:"))
 
 
 def without_codes(cells: pd.Series, column: str, source: Source) -> pd.Series:
@@ -121,6 +130,8 @@ def _is_signed_scale(values: Array) -> bool:
 
 def _ask_about_codes(values: Array, column: str, path: Path | str, source: Source, scores: bool) -> None:
     values = values[np.isfinite(values)]
+    if not scores and np.abs(values).max(initial=0) < _MIN_LONG_CODE:
+        return
     possible = values[(values == values.round()) | (np.abs(values) > 9)]
     candidates = sorted(filter(_looks_like_code, np.unique(possible)), key=abs)
     others = values[~np.isin(values, candidates)]

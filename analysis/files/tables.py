@@ -6,7 +6,7 @@ import itertools
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -209,7 +209,7 @@ def _without_thousands(cell: str) -> str:
     return cell
 
 
-def to_numbers(column: pd.Series) -> Array:
+def to_numbers(column: pd.Series | Array) -> Array:
     """Numbers with a decimal point or comma; NaN for anything else."""
     cells = [_without_thousands(str(cell)).replace(",", ".").replace("−", "-") for cell in column.tolist()]
     return pd.to_numeric(np.array(cells, object), errors="coerce").astype(float)
@@ -239,7 +239,7 @@ def _refuse_thousands(cells: list[str], where: str) -> None:
         )
 
 
-def numbers(table: pd.DataFrame, name: str | int, path: Path | str) -> Array:
+def numbers(table: pd.DataFrame | Mapping[str | int, Array], name: str | int, path: Path | str) -> Array:
     """A column of numbers, NaN where it says that there is none. Any other text is an error.
 
     For the analyst's data use `data.missing.read_numbers`, which also knows codes such as -9999.

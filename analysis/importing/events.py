@@ -35,7 +35,10 @@ def modulator_regressors(events: pd.DataFrame, times: Array) -> Array:
 
 def without_impossible_times(events: pd.DataFrame, run_seconds: float, name: str) -> tuple[pd.DataFrame, list[str]]:
     """The events with the onsets and durations that cannot be meant made missing, and notices of those."""
-    notices = []
+    notices: list[str] = []
+    onsets, lengths = events["onset"].to_numpy(), events["duration"].to_numpy()
+    if not ((onsets < 0) | (lengths < 0) | (lengths > 2 * run_seconds)).any():
+        return events, notices
     is_impossible = (events["duration"] < 0) | (events["duration"] > 2 * run_seconds)
     if is_impossible.any():
         notices.append(
@@ -52,7 +55,8 @@ def without_impossible_times(events: pd.DataFrame, run_seconds: float, name: str
 
 def check_fit(events: pd.DataFrame, times: Array, tr: float, name: str) -> None:
     """Refuse events that cannot belong to a run with these acquisition times."""
-    end, onsets = times[-1] + tr, events["onset"].dropna().to_numpy()
+    starts, durations = events["onset"].to_numpy(float), events["duration"].to_numpy(float)
+    end, onsets = times[-1] + tr, starts[~np.isnan(starts)]
     n_late = int((onsets >= end).sum())
     if n_late > 0.1 * len(onsets) and (n_late > 1 or len(onsets) == 1):
         problem = (
@@ -64,7 +68,7 @@ def check_fit(events: pd.DataFrame, times: Array, tr: float, name: str) -> None:
         if onsets.max() > 50 * end:
             raise InputError(f"{problem} The onsets look like milliseconds; they must be seconds.")
         raise InputError(f"{problem} Check the TR, and that the events belong to this run.", hint="Set it with --tr.")
-    n_early = int((events["onset"] + events["duration"].clip(lower=0) < times[0] - _EARLY).sum())
+    n_early = int((starts + durations.clip(min=0) < times[0] - _EARLY).sum())
     if n_early > max(1, 0.25 * len(onsets)):
         raise InputError(
             f"{name}: {n_early} of {len(onsets)} events end long before the run starts. "
@@ -72,7 +76,7 @@ def check_fit(events: pd.DataFrame, times: Array, tr: float, name: str) -> None:
         )
     if len(onsets) < 2:
         return
-    typical = events["duration"].median()
+    typical = np.median(durations)
     if typical > end:
         raise InputError(f"{name}: the durations are longer than the run ({end:g} s). They may be milliseconds.")
     steps = np.diff(np.unique(onsets))
@@ -86,8 +90,8 @@ def check_fit(events: pd.DataFrame, times: Array, tr: float, name: str) -> None:
 def merge_blocks(events: pd.DataFrame) -> list[tuple[float, float, str]]:
     """(start, end, label), with events of one type at most `MERGE_GAP` apart joined."""
     blocks: list[tuple[float, float, str]] = []
-    timed = events.dropna(subset="onset").sort_values(["label", "onset"])
-    for onset, duration, label in timed[["onset", "duration", "label"]].itertuples(index=False):
+    rows = zip(*(events[column].tolist() for column in ("label", "onset", "duration")), strict=True)
+    for label, onset, duration in sorted(row for row in rows if not np.isnan(row[1])):
         if blocks and blocks[-1][2] == label and onset - blocks[-1][1] <= MERGE_GAP + _SLACK:
             blocks[-1] = (blocks[-1][0], max(blocks[-1][1], onset + duration), label)
         else:
@@ -99,7 +103,7 @@ def label_volumes(
     events: pd.DataFrame, times: Array, tr: float, lag: float, gap_label: str
 ) -> tuple[Array, Counter[str]]:
     """Each volume's label ("" if left out), and counts of what was dropped."""
-    dropped = Counter({"events that have no onset": int(events["onset"].isna().sum())})
+    dropped = Counter({"events that have no onset": int(np.isnan(events["onset"].to_numpy(float)).sum())})
     labels = np.full(len(times), gap_label, object)
     claimed, contested, untyped = np.zeros((3, len(times)), bool)
     for start, end, label in merge_blocks(events):

@@ -131,8 +131,8 @@ def labels_from_events(runs: list[Run], times: Array, lag: float, source: Source
         assert run.tr
         check_fit(timing.events, times[run.rows], run.tr, timing.name)
         events, impossible = without_impossible_times(timing.events, len(run) * run.tr, timing.name)
-        timing.events = events.assign(label=events["label"].map(names))
-        labelling = timing.events[timing.events["modulator"] == ""]
+        timing.events = events.assign(label=np.array([names[label] for label in events["label"].tolist()], object))
+        labelling = timing.events[timing.events["modulator"].to_numpy() == ""]
         run_labels, lost = label_volumes(labelling, times[run.rows], run.tr, lag, names[source.gap_label])
         labels.append(run_labels)
         notices += impossible

@@ -1,6 +1,7 @@
 """The files that apply to a BIDS run: those beside it or above it, in its own data set or in the raw one."""
 
 import json
+import os
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,6 +38,7 @@ class Folders:
     def __init__(self) -> None:
         self._names: dict[Path, list[str]] = {}
         self._files: dict[tuple[Path, FileKind], list[tuple[Path, dict[str, str]]]] = {}
+        self._levels: dict[tuple[Path, bool], list[Path]] = {}
         self._raw: dict[Path, list[Path]] = {}
         self._sidecars: dict[Path, dict[str, Any]] = {}
 
@@ -44,7 +46,7 @@ class Folders:
         """Without hidden files, such as the ._ twin that macOS leaves for each file on other file systems."""
         if folder not in self._names:
             try:
-                self._names[folder] = sorted(path.name for path in folder.iterdir() if not path.name.startswith("."))
+                self._names[folder] = sorted(name for name in os.listdir(folder) if name[0] != ".")  # noqa: PTH208
             except OSError:
                 self._names[folder] = []
         return self._names[folder]
@@ -55,7 +57,7 @@ class Folders:
             endings = tuple(f"_{ending}" for ending in kind.endings)
             files = []
             for name in self.names(folder):
-                if not f"_{name}".endswith(endings):
+                if not name.endswith(endings) and name not in kind.endings:
                     continue
                 stated = entities(folder / name)
                 if stated or name in kind.endings:
@@ -90,14 +92,15 @@ class Folders:
 
     def levels(self, image: Path) -> list[Path]:
         """The folders that the image inherits from, the most specific first, each followed by its raw twin."""
-        folders = self.own_levels(image)
-        root = folders[-1]
-        if not is_derived(image):
-            return folders
-        levels = []
-        for folder in folders:
-            levels += [folder, *(raw / folder.relative_to(root) for raw in self.raw_roots(root))]
-        return levels
+        derived = is_derived(image)
+        key = (image.parent, derived)
+        if key not in self._levels:
+            folders = self.own_levels(image)
+            raw_roots = self.raw_roots(folders[-1]) if derived else []
+            self._levels[key] = []
+            for folder in folders:
+                self._levels[key] += [folder, *(raw / folder.relative_to(folders[-1]) for raw in raw_roots)]
+        return self._levels[key]
 
     def metadata(self, path: Path) -> dict[str, Any]:
         """The content of one JSON sidecar."""
@@ -112,7 +115,7 @@ class Folders:
 
 def is_derived(image: Path) -> bool:
     """Whether the name or the place is that of a processed run."""
-    if entities(image).keys() & {"desc", "space"} or image_stem(image).endswith("_preproc"):
+    if entities(image).keys() & {"desc", "space"} or "_preproc." in image.name:
         return True
     return "derivatives" in image.absolute().parts[-_MAX_LEVELS - 3 :]
 

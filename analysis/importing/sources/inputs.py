@@ -3,7 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ...core.arrays import Array
@@ -29,11 +31,13 @@ class Timing:
     confounds: pd.DataFrame | None = None  # a row for each volume that is used
 
     def __post_init__(self) -> None:
-        self.events = self.events.assign(
-            duration=self.events["duration"].fillna(0.0),
-            weight=self.events.get("weight", 1.0),
-            modulator=self.events.get("modulator", ""),
-        ).astype({"onset": float, "duration": float, "weight": float})
+        columns: dict[Any, Any] = {name: column.to_numpy() for name, column in self.events.items()}
+        columns.setdefault("weight", np.ones(len(self.events)))
+        columns.setdefault("modulator", "")
+        for name in ("onset", "duration", "weight"):
+            columns[name] = np.asarray(columns[name], float)
+        columns["duration"] = np.where(np.isnan(columns["duration"]), 0.0, columns["duration"])
+        self.events = pd.DataFrame(columns, index=self.events.index)
 
     @property
     def has_own_clock(self) -> bool:

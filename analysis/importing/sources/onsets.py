@@ -40,7 +40,7 @@ def read_events(path: Path, source: Source) -> pd.DataFrame:
     if column is None:
         raise ask_for_column(table, path, "trial_type")
     times = {name: read_numbers(table[name], name, path, source, scores=False) for name in ("onset", "duration")}
-    return pd.DataFrame(times).assign(label=read_class_labels(table[column], column, path, source).to_numpy())
+    return pd.DataFrame(times | {"label": read_class_labels(table[column], column, path, source).to_numpy()})
 
 
 def timing_of(path: Path, source: Source) -> Timing:
