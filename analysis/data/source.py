@@ -62,7 +62,7 @@ def _as_paths(values: dict[str, Any], folder: MemoryFolder) -> dict[str, Any]:
     only_column = values.get("label_column") or "label"
     if values.get("participants") is not None:
         values["participants"] = folder.table_path(values["participants"], "participants", only_column)
-    labels = values.get("labels")
+    labels: Any = values.get("labels")
     if is_table_list(labels):
         values["labels"] = [folder.table_path(table, f"labels[{n}]", only_column) for n, table in enumerate(labels)]
     elif labels is not None:
