@@ -106,7 +106,7 @@ def test_every_value_comes_back(examples, tmp_path):
         filled |= filled_fields(expected)
     every_field = set().union(*(field_names(record.python_class) for record in RECORDS.values()))
     every_field -= field_names(layout.SubjectList)  # The next test has those.
-    assert not every_field - filled, "Give these fields a value in one of the examples."
+    assert not every_field - filled, f"Give these a value in one of the examples: {every_field - filled}"
 
 
 @pytest.fixture
