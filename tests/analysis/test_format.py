@@ -66,7 +66,9 @@ def examples(tmp_path_factory):
     mask = DerivedInput("mask", "earlier.nii", Provenance(series.dataset.fingerprints[:2], ("abc",)), recorded=False)
     dataset = replace(series.dataset, derived_inputs=(mask,), truth=np.arange(960) < 5, notices=NOTICES)
     spike = Finding("spike", "A spike.", (4,), ("run=1+volume=5",))
-    dataset = replace(dataset, quality=replace(dataset.quality, motion_from="images", findings=(spike,)))
+    dataset = replace(
+        dataset, quality=replace(dataset.quality, motion_from="images", findings=(spike,)), model_high_pass=128.0
+    )
     series = replace(series, dataset=dataset, notices=dataset.notices, precautions=("A precaution.",))
     scores = pd.DataFrame({"region": ["A", "B"], "accuracy": [0.75, np.nan]})
     answer = Answer(scores, "accuracy", {"by/region": np.arange(960.0)}, {"sizes": scores[:1]}, "Title", "Method.")

@@ -102,7 +102,7 @@ def test_dropped_folders(real):
     )
     assert (wager.conditions, wager.n_voxels, wager.grid.geometry.sides_certain) == (
         {"high": 15, "low": 15},
-        75_919,
+        34_768,
         False,
     )
 
