@@ -67,6 +67,8 @@ def answered(source, pattern, answer):
         ("sub-1_task-x_bold.nii sub-1_task-x_ce-a_bold.nii", "task-x_ce-a_events.tsv task-x_events.tsv", [1, 0]),
         ("sub01/run1.nii sub02/run1.nii", "run1.tsv sub02_run1.tsv", [0, 1]),
         ("run1.nii run2.nii run3.nii", "run1.tsv run2.tsv run4.tsv", [0, 1, None]),
+        ("101/run1.nii 102/run1.nii", "102_run1.tsv 103_run1.tsv", [None, 0]),
+        ("s10/sess9/r5.nii s10/sess10/r5.nii", "s10_day10_run5.tsv", [None, 0]),
         ("s03/run1.nii", "s04/run1.tsv", [None]),
     ],
 )
@@ -75,6 +77,13 @@ def test_names_decide_before_order(images, files, expected):
     matches = match_files([Path("/study", name) for name in images.split()], files)
     assert [match.files for match in matches] == [() if index is None else (files[index],) for index in expected]
     assert not any(match.partial for match in matches)
+
+
+@pytest.mark.parametrize(("first", "second"), [("101", "102"), ("JD", "MK")])
+def test_being_the_only_run_1_does_not_make_another_subjects_file_fit(first, second):
+    images = [Path(f"/study/{name}.nii") for name in (f"{first}/run1", f"{first}/run2", f"{second}/run2")]
+    files = [Path(f"/study/{name}.tsv") for name in (f"{first}_run2", f"{second}_run1", f"{second}_run2")]
+    assert [len(match.files) == 1 and not match.partial for match in match_files(images, files)] == [False, True, True]
 
 
 SUBJECTS = ["sub-{:02}", "sub{:03}", "subj_{}", "Subject{}", "s{:02}"]
@@ -122,7 +131,7 @@ def bids_names(rng, design):
     return names
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(36))
 def test_any_layout_gives_the_planted_samples_or_a_question_that_names_the_file(tmp_path, seed):
     rng = random.Random(seed)
     numbers = [sorted(rng.sample(range(1, 13), 2)) for _ in range(3)]

@@ -8,11 +8,21 @@ Files are looked up by their parts and never compared two by two, so the time is
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...files.in_memory import is_in_memory
-from .name_parts import Parts, components, home_made_tokens, is_bids_name, shared_depth, stated_parts, tokens
+from .name_parts import (
+    Parts,
+    bare_tokens,
+    components,
+    home_made_tokens,
+    is_bids_name,
+    shared_depth,
+    stated_parts,
+    tokens,
+    unread_tokens,
+)
 from .naming import natural_order
 
 Tokens = set[tuple[str, str]]
@@ -36,6 +46,7 @@ class _Named:
     path: Path
     names: list[str]
     parts: Parts
+    is_numbered: bool = False  # whether a number that no image states tells this file from the others
 
 
 def _distinctive_words(side: list[_Named]) -> list[Tokens]:
@@ -72,6 +83,12 @@ def _add_home_made_parts(images: list[_Named], files: list[_Named]) -> None:
     file_tokens = [home_made_tokens(item.names) for item in files]
     if not _add_shared_parts(images, files, image_tokens, file_tokens):
         _add_shared_parts(images, files, _distinctive_words(images), _distinctive_words(files))
+    numbered = [
+        {token for token in unread_tokens(file.names) if token[1] and token[0] not in file.parts} for file in files
+    ]
+    counts = Counter(token for group in numbered for token in group)
+    for file, group in zip(files, numbered, strict=True):
+        file.is_numbered = not is_bids_name(file.path) and any(counts[token] < len(files) for token in group)
 
 
 def _describe(images: Sequence[Path], files: Sequence[Path]) -> tuple[list[_Named], list[_Named]]:
@@ -121,7 +138,7 @@ def _by_numbers(images: list[_Named], files: list[_Named]) -> list[Match] | None
     """epi2.nii goes with onsets_2.tsv. Scanners number their series freely, so unrelated numbers say nothing."""
     image_numbers, file_numbers = _varying_numbers(images), _varying_numbers(files)
     if len(files) == 1:
-        stated = {number for _, number in tokens(files[0].names)} - set(files[0].parts.values())
+        stated = {number for _, number in unread_tokens(files[0].names)}
         file_numbers = [next((key for key in image_numbers if key and stated.issuperset(key)), ())]
     if not all(image_numbers) or len(set(image_numbers)) < len(images):
         return None
@@ -129,15 +146,14 @@ def _by_numbers(images: list[_Named], files: list[_Named]) -> list[Match] | None
     for file, numbers in zip(files, file_numbers, strict=True):
         by_number[numbers].append(file.path)
     repeated = len(by_number) < len(files) and all(file_numbers)
-    related = by_number.keys() <= set(image_numbers) or by_number.keys() >= set(image_numbers)
-    if not related and not repeated and (len(images) == len(files) or by_number.keys().isdisjoint(image_numbers)):
+    if not repeated and by_number.keys().isdisjoint(image_numbers):
         return None
     return [Match(tuple(by_number.get(key, ())), f"the number {' '.join(key)}") for key in image_numbers]
 
 
 def _is_general(file: _Named, images: list[_Named]) -> bool:
     """Whether a name says that it is for several images, as task-faces_events.tsv and run1.tsv do."""
-    if not file.parts.keys() & {"task", "run", _WORDS}:
+    if file.is_numbered or not file.parts.keys() & {"task", "run", _WORDS}:
         return False
     # run1.nii and swrun1.nii are one run twice.
     if len({frozenset(image.parts.items()) for image in images}) < len(images):
@@ -156,6 +172,32 @@ def _match_group(images: list[_Named], files: list[_Named], how: str, fits_other
             return [Match((path,), ", ".join(filter(None, [how, BY_ORDER]))) for path in paths]
     partial = len(files) == 1 and (len(images) > 1 or fits_others) and not _is_general(files[0], images)
     return [Match(paths, how or "the only one", partial)] * len(images)
+
+
+def _identifiers(side: list[_Named]) -> list[set[str]]:
+    """The bare words and numbers that vary within a list, such as the JD or 101 that stands for a subject."""
+    groups = [bare_tokens(item.names) for item in side]
+    counts = Counter(token for group in groups for token in group)
+    return [{token for token in group if counts[token] < len(side)} for group in groups]
+
+
+def _doubting_leftovers(images: list[_Named], files: list[_Named], matches: list[Match]) -> list[Match]:
+    """Where 102/run2.nii has 102_run2.tsv, 101/run1.nii does not get 102_run1.tsv for being the only run 1."""
+    of_file = dict(zip((file.path for file in files), _identifiers(files), strict=True))
+    pairs = [
+        (ours, of_file[match.files[0]] if len(match.files) == 1 else set())
+        for ours, match in zip(_identifiers(images), matches, strict=True)
+    ]
+    subjects_stated = all("sub" in item.parts for item in (*images, *files))
+    if subjects_stated or not any(ours & theirs for ours, theirs in pairs):
+        return matches
+    checked = []
+    for match, (ours, theirs) in zip(matches, pairs, strict=True):
+        if ours and theirs and ours.isdisjoint(theirs):
+            checked.append(replace(match, partial=True))
+        else:
+            checked.append(match)
+    return checked
 
 
 def match_files(images: Sequence[Path], files: Sequence[Path]) -> list[Match]:
@@ -179,7 +221,8 @@ def match_files(images: Sequence[Path], files: Sequence[Path]) -> list[Match]:
         fits_others = any(n_agreeing[entry] > len(positions) for entry in chosen)
         group = [named_images[position] for position in positions]
         matches |= dict(zip(positions, _match_group(group, candidates, how, fits_others), strict=True))
-    return [matches[position] for position in range(len(images))]
+    ordered = [matches[position] for position in range(len(images))]
+    return _doubting_leftovers(named_images, named_files, ordered)
 
 
 def describe_parts(parts: Iterable[tuple[str, str]]) -> str:

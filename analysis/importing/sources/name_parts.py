@@ -84,10 +84,19 @@ def name_parts(path: Path) -> Parts:
     return stated_parts(components(path))
 
 
+def unread_tokens(names: Sequence[str]) -> list[tuple[str, str]]:
+    """The `tokens` without the subjects, sessions and runs that `stated_parts` has read."""
+    return tokens([_NUMBERED.sub("_", name) for name in names])
+
+
 def home_made_tokens(names: Sequence[str]) -> set[tuple[str, str]]:
-    """The `tokens` that have a word, without those that `stated_parts` has read."""
-    rest = [_NUMBERED.sub("_", name) for name in names]
-    return {(word, number) for word, number in tokens(rest) if word and word not in _USUAL_ENTITIES}
+    """The unread tokens that have a word."""
+    return {(word, number) for word, number in unread_tokens(names) if word and word not in _USUAL_ENTITIES}
+
+
+def bare_tokens(names: Sequence[str]) -> set[str]:
+    """The unread words and numbers that stand alone."""
+    return {word or number for word, number in unread_tokens(names) if not (word and number)} - _USUAL_ENTITIES
 
 
 def tokens(names: Sequence[str]) -> list[tuple[str, str]]:

@@ -36,10 +36,16 @@ def corrected_values(source: Source, column: str, images: Sequence[Path]) -> dic
     return values
 
 
+def _place(path: Path) -> Path:
+    """One spelling of where a file is. Its own link is not followed: DataLad links equal files to one copy."""
+    return path.parent.resolve() / path.name
+
+
 def corrected_file(value: str, image: Path, files: Sequence[Path]) -> Path:
     """The file that a correction names: from the image's folder, among `files`, or as it stands."""
-    if (image.parent / value).is_file():
-        return (image.parent / value).resolve()
+    beside = image.parent / value
+    if beside.is_file():
+        return next((path for path in files if path.name == beside.name and _place(path) == _place(beside)), beside)
     given = [path for path in files if ends_with(path, value)]
     if len(given) == 1:
         return given[0]
@@ -60,8 +66,9 @@ def without_skipped(paths: Sequence[Path], source: Source) -> list[Path]:
     """The paths that the analyst has not left out, alone or with their folder."""
     if not source.skip_files:
         return list(paths)
-    skipped = {path.resolve() for path in source.skip_files}
-    return [path for path in paths if skipped.isdisjoint([path.resolve(), *path.resolve().parents])]
+    skipped = {_place(path) for path in source.skip_files}
+    places = map(_place, paths)
+    return [path for path, place in zip(paths, places, strict=True) if skipped.isdisjoint([place, *place.parents])]
 
 
 def listing(names: Sequence[str]) -> str:
