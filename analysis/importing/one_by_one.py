@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from pathlib import Path
 from typing import TypeVar
 
 from natsort import natsorted
@@ -31,6 +32,7 @@ def _split_lists(source: Source) -> dict[str, Source]:
         if len(images) > 1:
             raise InputError(f"{images[None][0]}: its name does not say whose it is, as the other images' names do.")
         return {}
+    files: dict[str, dict[str | None, list[Path]]]
     files = {field: defaultdict(list) for field in ("events", "onsets", "feat", "confounds")}
     for field, by_subject in files.items():
         for path in getattr(source, field):

@@ -66,7 +66,7 @@ def test_onset_files_go_with_their_own_runs(images, folders, tmp_path):
 
 def test_the_cohorts_of_a_template_are_copies_of_one_run(tmp_path):
     event_runs(tmp_path / "sub-01/func", 2, "sub-01_task-x_space-MNIPediatricAsym_cohort-{}_desc-preproc")
-    with pytest.raises(InputError, match="versions of one run"):
+    with pytest.raises(InputError, match="several cohorts"):
         open_data(Source(bids=tmp_path))
 
 

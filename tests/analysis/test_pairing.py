@@ -69,6 +69,7 @@ def answered(source, pattern, answer):
         ("run1.nii run2.nii run3.nii", "run1.tsv run2.tsv run4.tsv", [0, 1, None]),
         ("101/run1.nii 102/run1.nii", "102_run1.tsv 103_run1.tsv", [None, 0]),
         ("s10/sess9/r5.nii s10/sess10/r5.nii", "s10_day10_run5.tsv", [None, 0]),
+        ("run2.nii run1.nii", "rp0.txt rp1.txt", [1, 0]),
         ("s03/run1.nii", "s04/run1.tsv", [None]),
     ],
 )

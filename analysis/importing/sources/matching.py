@@ -142,6 +142,9 @@ def _by_numbers(images: list[_Named], files: list[_Named]) -> list[Match] | None
         file_numbers = [next((key for key in image_numbers if key and stated.issuperset(key)), ())]
     if not all(image_numbers) or len(set(image_numbers)) < len(images):
         return None
+    from_zero, from_one = ({(str(start + n),) for n in range(len(images))} for start in (0, 1))
+    if set(file_numbers) == from_zero and set(image_numbers) == from_one:  # A script has counted the files.
+        file_numbers = [(str(int(number) + 1),) for (number,) in file_numbers]
     by_number = defaultdict(list)
     for file, numbers in zip(files, file_numbers, strict=True):
         by_number[numbers].append(file.path)

@@ -141,7 +141,7 @@ class _Pairing:
         return {f"Use {names[path]}": self._setting([image], path.absolute()) for path in files[:_MAX_ANSWERS]}
 
     def _names(self, paths: Sequence[Path]) -> str:
-        names = {}
+        names: dict[Path, str] = {}
         for side in (self.images, self.files):
             names |= dict(zip(side, short_names(side), strict=True))
         return listing([names.get(path, path.name) for path in paths])
