@@ -36,7 +36,7 @@ class Analyst:
             self.wait()
 
     def press_button(self, parent, text):
-        self.click(next(b for b in parent.findChildren(QAbstractButton) if b.text() == text))
+        self.click(next(b for b in parent.findChildren(QAbstractButton) if b.text() == text and b.isVisibleTo(parent)))
 
     def dialog(self, kind):
         return next(dialog for dialog in self.window.findChildren(kind) if dialog.isVisible())

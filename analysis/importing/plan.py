@@ -150,10 +150,25 @@ def make_plan(source: Source, will_split: bool = True) -> Plan:
     return plan
 
 
+def _ask_about_odd_image(source: Source, images: list[ImageFile], n_labels: int) -> None:
+    """One 3-D image among 4-D ones, and one label too few: it is probably a mask with an unusual name."""
+    singles = [image.path for image in images if image.n_volumes == 1]
+    if len(singles) != 1 or singles[0] not in source.images or sum(image.n_volumes for image in images) != n_labels + 1:
+        return
+    others = [path for path in source.images if path != singles[0]]
+    raise Question(
+        f"{singles[0].name} is a single volume, and the {n_labels} labels fit the other images without it. What is it?",
+        {"The mask": {"images": others, "mask": str(singles[0])}, "Not needed": {"images": others}},
+        hint="Give it with --mask, or take it out of --images.",
+    )
+
+
 def _volume_table(source: Source, inputs: Inputs) -> pd.DataFrame:
     images, table = inputs.images, inputs.table
     if not images:
-        raise InputError("No images were given: choose some (--images), or add an image column to the label table.")
+        raise InputError(
+            "No images were given: choose some, or add an image column to the label table.", hint="Use --images."
+        )
     for path, count in Counter(image.data_path.resolve() for image in images).items():
         if count > 1:
             raise InputError(f"{path}: the image is listed twice, so it would sit on both sides of a split.")
@@ -161,6 +176,7 @@ def _volume_table(source: Source, inputs: Inputs) -> pd.DataFrame:
     if sum(counts) > MAX_SAMPLES:
         raise InputError(f"{images[0].path}: the images hold {sum(counts):,} volumes; the limit is {MAX_SAMPLES:,}.")
     if table is not None and len(table) != sum(counts):
+        _ask_about_odd_image(source, images, len(table))
         where = images[0].path.name if len(images) == 1 else f"the {len(images)} images"
         what = "labels" if "label" in table else "scans"
         raise InputError(f"{source.origin}: it has {len(table)} {what} for the {sum(counts)} volumes of {where}.")
@@ -191,7 +207,7 @@ def _kind(source: Source, inputs: Inputs, samples: pd.DataFrame) -> Kind:
         f"{inputs.images[0].path.name}: is this a time series or a stack of maps, such as betas? "
         "Cleaning suits one and ruins the other.",
         {"A time series": {"kind": "series"}, "A stack of maps": {"kind": "maps"}},
-        "Choose the kind (--kind series or --kind maps).",
+        hint="Choose the kind (--kind series or --kind maps).",
     )
 
 

@@ -67,6 +67,8 @@ def preview(plan: Plan) -> Preview:
     conditions = ", ".join(f"{name} {count}" for name, count in counts.head(12).items())
     if len(counts) > 12:
         conditions += ", …"
+    if "target" in samples:
+        conditions = f"scores from {samples['target'].min():g} to {samples['target'].max():g}"
     if not conditions:
         conditions = "no conditions yet. Add events or labels, type them under Samples, or just view."
     if len(counts) > 8 and len(counts) > len(samples) / 2:

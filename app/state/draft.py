@@ -26,12 +26,17 @@ class Answered:
         changes = {}
         for name in self.question.answers[self.answer]:
             before, after, now = getattr(self.before, name), getattr(self.after, name), getattr(source, name)
-            if now == after and now != before:
+            if before == after:
+                continue
+            if now == after:
                 changes[name] = before
-            elif isinstance(now, tuple):  # Later answers and corrections may have added to the same list.
-                added = set(after) - set(before)
-                if added and added <= set(now):
-                    changes[name] = tuple(item for item in now if item not in added)
+                continue
+            # Later answers and corrections may have added to the same list.
+            added = set(after) - set(before) if isinstance(now, tuple) else set()
+            if not added or not added <= set(now):
+                return {}
+            removed = [item for item in before if item not in after]
+            changes[name] = (*removed, *(item for item in now if item not in added))
         return changes
 
 
@@ -45,6 +50,7 @@ class Draft:
         self.busy: Cell[bool] = Cell(False)  # whether the outlook is still that of an earlier source
         self.predicting: Cell[bool] = Cell(False)  # whether these are new images for the results to predict
         self._answered: list[Answered] = []
+        self._answered_for_loaded: list[Answered] = []
 
     @property
     def is_loaded(self) -> bool:
@@ -76,6 +82,7 @@ class Draft:
     def start(self, source: Source, predicting: bool = False) -> None:
         """Put other files on the page. The open data stays open."""
         if source != self.source.value:
+            self._answered = list(self._answered_for_loaded) if source == self.loaded.value else []
             self.outlook.set(Outlook())
         self.predicting.set(predicting)
         self.source.set(source)
@@ -87,6 +94,8 @@ class Draft:
     def follow(self, loaded: Source) -> None:
         """Note the source of the open data. A draft that the analyst is working on stays."""
         was_loaded = self.is_loaded
+        if loaded == self.source.value:
+            self._answered_for_loaded = list(self._answered)
         self.loaded.set(loaded)
         if was_loaded:
             self.source.set(loaded)

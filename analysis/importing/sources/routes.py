@@ -65,11 +65,11 @@ def _ask_which(source: Source, rivals: list[str]) -> Question:
         cleared = {other: Source.model_fields[other].default for other in others}
         answers[f"Use {titles[name]}"] = cleared | {"set_aside": (*source.set_aside, *set_aside)}
     listed = [f"{titles[name]} ({some_of(sample_names(_paths(source, name)), 2)})" for name in rivals]
-    options = " or ".join(f"--{name.replace('_', '-')}" for name in rivals)
+    hint = "Give " + " or ".join(f"--{name.replace('_', '-')}" for name in rivals) + ", not both."
     return Question(
         f"The samples and their conditions come from one place: either {' or '.join(listed)}.",
         answers,
-        hint=f"Give {options}, not both.",
+        hint=hint,
     )
 
 

@@ -50,7 +50,7 @@ class PlanView(QWidget):
             self._help.setText(_HELP)
         if plan is not None and plan is not self._plan:
             self._show_plan(plan)
-            self._show_left_out(left_out)
+            self._show_left_out(None if supposed else left_out)  # The question needs the room.
         self._plan = plan
         return plan is not None
 
