@@ -69,6 +69,8 @@ def preview(plan: Plan) -> Preview:
         conditions += ", …"
     if "target" in samples:
         conditions = f"scores from {samples['target'].min():g} to {samples['target'].max():g}"
+    if not conditions and source.first_levels:
+        conditions = "no groups yet. Add the spreadsheet of the subjects, or just view."
     if not conditions:
         conditions = "no conditions yet. Add events or labels, type them under Samples, or just view."
     if len(counts) > 8 and len(counts) > len(samples) / 2:

@@ -61,7 +61,7 @@ class Draft:
     def is_empty(self) -> bool:
         """Whether there is no image to look at yet."""
         source = self.source.value
-        return not (source.images or source.pattern or source.origin)
+        return not (source.images or source.first_levels or source.pattern or source.origin)
 
     @property
     def kind(self) -> Kind | None:

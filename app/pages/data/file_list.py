@@ -50,10 +50,10 @@ def _paths(source: Source, role: str) -> tuple[Path, ...]:
 
 def _worth_offering(source: Source) -> set[str]:
     """The roles to offer while they are empty."""
-    if not source.origin:
-        return {"images", "events", "labels", "participants", "mask"}
     if source.first_levels:
         return {"participants", "mask"}
+    if not source.origin:
+        return {"images", "events", "labels", "participants", "mask"}
     if source.bids:
         return {"mask"}
     if source.groups or source.spm:
