@@ -11,6 +11,7 @@ from ..core.parallel import kernel
 from ..core.parameters import about
 from ..preprocessing.training import Training
 from .base import Selector
+from .pairing import Paired, check_pairing, paired_moments
 
 AgainstZero = Annotated[bool, about("Test against zero, for maps that are already contrasts against a baseline.")]
 PlainDifference = Annotated[bool, about("Use the difference of the means alone, in the input's units.")]
@@ -39,6 +40,7 @@ class Activity(Selector):
     two_sided: Annotated[bool, about("Count a fall below rest as activity too.")] = False
     plain_difference: PlainDifference = False
     against_zero: AgainstZero = False
+    paired: Paired = False
 
     @classmethod
     def lab_parameters(cls, first_task: str) -> dict[str, Any]:
@@ -56,6 +58,10 @@ class Activity(Selector):
                 "condition or, for contrast maps, set the selector to test against zero.",
                 hint=f"Use --rest, or --set {self.name}.against_zero=true.",
             )
+        if self.paired and self.against_zero:
+            raise InputError(f"{self.name}: a contrast against zero is already within its subject. Turn paired off.")
+        if self.paired:
+            check_pairing(training, with_rest=True, plain_difference=self.plain_difference)
         return []
 
     def statistics(self, training: Training) -> Array:
@@ -64,7 +70,10 @@ class Activity(Selector):
         tested: slice | list[int] = slice(len(classes))
         if self.only_class is not None:
             tested = [classes.index(self.only_class)]
-        means, variances = training.moments.mean, training.moments.variance
+        conditions = training.moments
+        if self.paired:
+            conditions = paired_moments(training, with_rest=True)
+        means, variances = conditions.mean, conditions.variance
         if self.plain_difference:
             statistic = training.unscaled.mean[tested].copy()
             if not self.against_zero:

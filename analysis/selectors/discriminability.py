@@ -10,6 +10,7 @@ from ..core.parallel import kernel
 from ..preprocessing.training import Training
 from .activity import PlainDifference
 from .base import Selector
+from .pairing import Paired, check_pairing, class_moments
 
 
 @kernel
@@ -38,9 +39,16 @@ class Discriminability(Selector):
     p_map = "discriminative"
 
     plain_difference: PlainDifference = False
+    paired: Paired = False
+
+    def check(self, training: Training) -> list[str]:
+        if self.paired:
+            check_pairing(training, plain_difference=self.plain_difference)
+        return []
 
     def statistics(self, training: Training) -> Array:
         if self.plain_difference:
             means = training.unscaled.mean[: training.design.n_classes]
             return np.array([np.abs(a - b) for a, b in itertools.combinations(means, 2)])
-        return separations(training.class_moments.mean, training.class_moments.variance, False)
+        classes = class_moments(training, self.paired)
+        return separations(classes.mean, classes.variance, False)

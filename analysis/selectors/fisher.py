@@ -8,6 +8,7 @@ from ..core.arrays import Array
 from ..preprocessing.training import Training
 from .base import Selector
 from .discriminability import separations
+from .pairing import Paired, check_pairing, class_moments
 
 
 @dataclass(repr=False, eq=False)
@@ -20,8 +21,16 @@ class Fisher(Selector):
     study = "Jin 2009"
     p_map = "discriminative"
 
+    paired: Paired = False
+
+    def check(self, training: Training) -> list[str]:
+        if self.paired:
+            check_pairing(training)
+        return []
+
     def statistics(self, training: Training) -> Array:
-        pairs = separations(training.class_moments.mean, training.class_moments.variance, True)
+        classes = class_moments(training, self.paired)
+        pairs = separations(classes.mean, classes.variance, True)
         if len(pairs) == 1:
             return pairs
         # Two classes that are constant and equal (0/0) are not separated at all.

@@ -13,6 +13,7 @@ from ..preprocessing.training import Training
 from .activity import Activity, AgainstZero
 from .base import Selector
 from .discriminability import Discriminability
+from .pairing import Paired
 from .ranking import Ranking, ranking_of, round_robin
 
 
@@ -37,13 +38,16 @@ class ActivityFirst(Selector):
 
     pool: Annotated[float, about("The share of the voxels that the first test keeps.", gt=0, le=1)] = 0.1
     against_zero: AgainstZero = False
+    paired: Paired = False
 
     def tests(self) -> tuple[Selector, Selector]:
         """The test that chooses the pool, and the test that ranks it."""
-        return Activity(against_zero=self.against_zero), Discriminability()
+        # A contrast against zero is already within its subject.
+        activity = Activity(against_zero=self.against_zero, paired=self.paired and not self.against_zero)
+        return activity, Discriminability(paired=self.paired)
 
     def check(self, training: Training) -> list[str]:
-        notices = Activity(against_zero=self.against_zero).check(training)
+        notices = [notice for test in self.tests() for notice in test.check(training)]
         size = self._pool_size(training)
         if self.k > size:
             notices.append(f"{self.name} has a pool of {size} voxels; past that, its first test alone decides.")

@@ -8,6 +8,7 @@ from ...core.arrays import Array
 from ...core.parallel import kernel
 from ...preprocessing.training import Training
 from ..base import Selector
+from ..pairing import Paired, check_pairing, class_moments
 from ..ranking import Ranking
 from .all_folds import top_voxels_by_fold
 from .f_statistic import f_from_moments
@@ -35,10 +36,17 @@ class Anova(Selector):
     continuous = True
     p_map = "discriminative"
 
+    paired: Paired = False
+
+    def check(self, training: Training) -> list[str]:
+        if self.paired:
+            check_pairing(training)
+        return []
+
     def best(self, training: Training, count: int) -> Ranking:
         """For one of several folds, the best voxels of all of them are found at once, and shared."""
         whole = training.whole
-        if whole is None or training.siblings is None or training.continuous:
+        if whole is None or training.siblings is None or training.continuous or self.paired:
             return self.rank(training, count)
         train_masks, fold = training.siblings
         if max(len(train_masks), count) > _MAX_AT_ONCE:
@@ -50,7 +58,7 @@ class Anova(Selector):
         return Ranking(scores[fold], voxels[fold])
 
     def statistics(self, training: Training) -> Array:
-        classes = training.class_moments
+        classes = class_moments(training, self.paired)
         if not training.continuous:
             return f_from_moments(classes.count, classes.mean, classes.variance)
         # For labels that are numbers, the F of a straight line, from each voxel's correlation with them.
