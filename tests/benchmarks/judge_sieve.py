@@ -3,23 +3,34 @@
 import itertools
 import sys
 import warnings
+from functools import partial
 from pathlib import Path
 
 import nibabel as nib
 import numpy as np
 from nilearn.decoding import FREMClassifier
 from phantoms import SHAPE, SIXTEEN, bayes_rule, phantom, wrong
+from replication import across_runs, across_subjects, of_classes, planted_in_real_noise, smoothed_map
 from scipy import ndimage
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from making import analyse, haxby_slice, whole_brain
 
 from voxelsieve.analysis.core.parallel import parallel_map
-from voxelsieve.analysis.run import open_data
-from voxelsieve.analysis.selectors import create
+from voxelsieve.analysis.data.source import Source
+from voxelsieve.analysis.results.description import Analysis
+from voxelsieve.analysis.run import make_study, open_data
+from voxelsieve.analysis.selectors import create, named
 
 SEEDS, GRID = range(200, 206), np.ones(SHAPE, bool)
 RIVALS = ("activity", "discriminability", "three-way", "layered-ad", "fisher")
+PHANTOMS = [
+    *({"radius": radius, "smoothness": smoothness} for radius in (1, 3) for smoothness in (0, 1)),
+    {"radius": 2, "smoothness": 1, "autocorrelation": 0.5},
+    {"radius": 2, "smoothness": 1, "effect": 2},
+    {"radius": 2, "smoothness": 0.7, "active": False},
+    {"radius": 0, "smoothness": 0, "active": False},
+]
 
 
 def line(name, values):
@@ -58,21 +69,87 @@ def on_real(name, data, pairs, counts):
         line(f"{name}, k = {k}", [np.mean([scores[selector, k] for scores in found]) for selector in names])
 
 
-errors = np.array([np.mean(parallel_map(lambda seed: on_model(model, seed), SEEDS), axis=0) for model in SIXTEEN])
-line("Pujara's model: Sieve, Bayes rule, largest gap", [*errors.mean(axis=0), (errors[:, 0] - errors[:, 1]).max()])
-print("| Phantom | True FDR | Sieve | ANOVA | Smoothed ANOVA | Best of the papers | FREM |")
-for how in [
-    *({"radius": radius, "smoothness": smoothness} for radius in (1, 3) for smoothness in (0, 1)),
-    {"radius": 2, "smoothness": 1, "autocorrelation": 0.5},
-    {"radius": 2, "smoothness": 1, "effect": 2},
-    {"radius": 2, "smoothness": 0.7, "active": False},
-    {"radius": 0, "smoothness": 0, "active": False},
-]:
-    means = np.mean(parallel_map(lambda seed: on_phantom(seed, **how), SEEDS), axis=0)
-    line(", ".join(f"{key} {value}" for key, value in how.items()), [*means[:4], means[4:].min(), frem(**how)])
-if len(sys.argv) > 1:
+def pujaras_model():
+    errors = np.array([np.mean(parallel_map(partial(on_model, model), SEEDS), axis=0) for model in SIXTEEN])
+    line("Pujara's model: Sieve, Bayes rule, largest gap", [*errors.mean(axis=0), (errors[:, 0] - errors[:, 1]).max()])
+
+
+def phantoms():
+    print("| Phantom | True FDR | Sieve | ANOVA | Smoothed ANOVA | Best of the papers | FREM |")
+    for how in PHANTOMS:
+        means = np.mean(parallel_map(partial(on_phantom, **how), SEEDS), axis=0)
+        line(", ".join(f"{key} {value}" for key, value in how.items()), [*means[:4], means[4:].min(), frem(**how)])
+
+
+def training_of(source):
+    return make_study(Analysis(), open_data(source)).training
+
+
+def new_pairs(classes):
+    """Every fourth pair was used in development."""
+    return [pair for number, pair in enumerate(itertools.combinations(classes, 2)) if number % 4]
+
+
+def replicating(split):
+    training, k = split.training, split.k
+    selectors = [named("sieve"), named("anova"), named("layered-ad", against_zero=not training.has_rest)]
+    orders = [selector.rank(training, k).order for selector in selectors]
+    orders += [np.argsort(-smoothed_map(training, sigma)) for sigma in (1, 2)]
+    return [*map(split.share, orders), split.replicates.mean()]
+
+
+def replication(woo, haxby, objects):
+    rng = np.random.default_rng(100)
+    pairs = [of_classes(haxby, pair) for pair in new_pairs(haxby.design.classes)]
+    splits = {
+        "Woo, 500 voxels from 15 subjects": [across_subjects(woo, seed) for seed in range(100, 136)],
+        "Haxby, 21 pairs, 30 from 4 runs": [across_runs(pair, rng.permutation(12)[:4], 30) for pair in 2 * pairs],
+        "Haxby, 8 classes, 100 from 3 runs": [across_runs(haxby, rng.permutation(12)[:3], 100) for _ in range(12)],
+    }
+    for classes in (("living", "non_living"), ("gaussian", "non_living"), objects.design.classes):
+        name = f"Objects, {' / '.join(classes)}, 200 from 1 run"
+        splits[name] = [across_runs(of_classes(objects, classes), [run], 200) for run in (0, 1)]
+    print("| Data | Sieve | anova | layered-ad | Smoothed, SD 1 | Smoothed, SD 2 | Any voxel |")
+    for name, draws in splits.items():
+        line(name, np.mean([replicating(split) for split in draws], axis=0))
+
+
+def false_and_found(training, seed, radius, effect):
+    planted, truth = planted_in_real_noise(training, seed, radius, effect)
+    sieve = named("sieve", fdr=0.1)
+    voxels = sieve.selected(sieve.rank(planted, planted.n_voxels))
+    return np.sum(~truth[voxels]) / max(len(voxels), 1), truth[voxels].sum() / max(truth.sum(), 1)
+
+
+def false_discoveries(woo, haxby, objects):
+    noises = {
+        "Woo, 20 subjects": (across_subjects(woo, 100, n_subjects=20).training, 4, 12),
+        "Haxby": (of_classes(haxby, ("chair", "face")), 2, 60),
+        "Objects": (of_classes(objects, ("gaussian", "non_living")), 2, 12),
+    }
+    print("| Noise | FDR, no effect | FDR, effect 3 | Found | FDR, effect 5 | Found |")
+    for name, (training, radius, n_seeds) in noises.items():
+        null, weak, strong = (
+            np.mean([false_and_found(training, 100 + seed, radius, effect) for seed in range(n_seeds)], axis=0)
+            for effect in (0, 3, 5)
+        )
+        line(name, [null[0], *weak, *strong])
+
+
+def accuracy(real):
     print(f"| Data | sieve | anova | {' | '.join(RIVALS)} |")
-    haxby = open_data(haxby_slice(Path(sys.argv[1])))
-    every = itertools.combinations([name for name in haxby.conditions if name != "rest"], 2)
-    on_real("Haxby, 21 pairs", haxby, [pair for number, pair in enumerate(every) if number % 4], (10, 50))
-    on_real("Whole brain", open_data(whole_brain(Path(sys.argv[1]))), [("living", "non_living")], (10, 50, 500))
+    haxby = open_data(haxby_slice(real))
+    on_real("Haxby, 21 pairs", haxby, new_pairs([name for name in haxby.conditions if name != "rest"]), (10, 50))
+    on_real("Whole brain", open_data(whole_brain(real)), [("living", "non_living")], (10, 50, 500))
+
+
+if __name__ == "__main__":
+    pujaras_model()
+    phantoms()
+    if len(sys.argv) > 1:
+        real = Path(sys.argv[1])
+        sources = Source(labels=real / "woo2014-pain" / "labels.tsv"), haxby_slice(real), whole_brain(real)
+        studies = [training_of(source) for source in sources]
+        replication(*studies)
+        false_discoveries(*studies)
+        accuracy(real)
