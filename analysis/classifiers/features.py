@@ -10,7 +10,7 @@ from ..core.arrays import Array
 from ..core.parallel import batch_slices, kernel, ordered_sum, parallel_map
 from ..data.moments import Moments
 from ..preprocessing.averaging import RegionMeans
-from ..preprocessing.standardising import Standardiser
+from ..preprocessing.standardising import Standardiser, order_of_magnitude
 from ..preprocessing.training import Training, take
 
 _FEW = 32
@@ -36,6 +36,7 @@ class Features:
     regions: RegionMeans | None = None  # if the voxels are averaged into features
     shared_gram: Callable[[], Array] | None = None  # for all the voxels: a new matrix, not yet centred
     shared_moments: Callable[[], Moments] | None = None  # of the classes, at all the voxels
+    in_input_units: bool = False  # whether no cleaning has scaled the values
 
     @classmethod
     def of(cls, training: Training, test: Array = NO_ROWS) -> "Features":
@@ -43,6 +44,7 @@ class Features:
         design = training.design
         features = cls(training.values, training.rows, test, training.y, design.n_classes)
         features.standardise = not design.series
+        features.in_input_units = training.in_input_units
         features.shared_moments = lambda: training.class_moments
         return features
 
@@ -93,16 +95,24 @@ class Features:
             return self.values[self._rows, columns]
         return _gather(self.values, self._rows, self.voxels[columns])
 
+    @cached_property
+    def unit(self) -> float:
+        """What features that nothing else has scaled are divided by, so that the input's units do not matter."""
+        if self.standardise or not self.in_input_units:
+            return 1.0
+        some_columns = slice(None, None, 1 + self.n_features // _PIECE)
+        return order_of_magnitude(self._copy_of(some_columns)[: self.n_train].var(axis=0, dtype=float))
+
     def piece(self, columns: slice) -> Array:
         """Some columns of `matrix`."""
         piece = self._copy_of(columns)
-        return Standardiser.fit(piece[: self.n_train], self.standardise).transform(piece)
+        return Standardiser.fit(piece[: self.n_train], self.standardise, self.unit).transform(piece)
 
     @cached_property
     def standardiser(self) -> Standardiser:
         """What turns the chosen voxels of any sample into these features."""
         parts = [
-            Standardiser.fit(self._copy_of(columns)[: self.n_train], self.standardise)
+            Standardiser.fit(self._copy_of(columns)[: self.n_train], self.standardise, self.unit)
             for columns in self.pieces or [slice(0)]
         ]
         return Standardiser(np.hstack([part.mean for part in parts]), np.hstack([part.factor for part in parts]))
@@ -138,7 +148,10 @@ class Features:
     def gram(self) -> Array:
         """The inner products of all the samples, about the training samples' mean."""
         if self.shared_gram:
-            return _centre_gram(self.shared_gram(), self.n_train)
+            gram = _centre_gram(self.shared_gram(), self.n_train)
+            if self.unit != 1:
+                gram /= self.unit**2
+            return gram
         if self.n_features <= _PIECE:
             return self._precise_matrix @ self._precise_matrix.T
         return sum_of_products(self.piece, self.pieces)

@@ -109,7 +109,7 @@ class FoldPreparer:
             means = block_means(volumes.values, design.within(used))
         blocks = volumes.of_blocks(means)
         test = design.block[first_of_blocks(fold.test, design.block)]
-        features = Features(means, blocks.rows, test, blocks.y, design.n_classes)
+        features = Features(means, blocks.rows, test, blocks.y, design.n_classes, in_input_units=volumes.in_input_units)
         averaging = BlockMeans.fit(design.block[volumes.rows])
         preprocessing = Preprocessing(preprocessing.covariates, preprocessing.noise, averaging)
         if self.block_averaging == "throughout":

@@ -32,17 +32,29 @@ def _shift_and_scale(samples: Array, mean: Array, factor: Array) -> None:
             samples[r, v] = (samples[r, v] - mean[v]) * factor[v]
 
 
+def order_of_magnitude(variance: Array) -> float:
+    """The power of ten nearest to some voxels' SD.
+
+    A cost such as an SVM's C means something only for data of a known size. Dividing by this takes the units out,
+    and keeps the voxels' relative sizes. Data whose SD is about 1 stays exactly as it is.
+    """
+    if not variance.any():
+        return 1.0
+    return float(10.0 ** np.round(np.log10(variance.mean()) / 2))
+
+
 @dataclass(eq=False)
 class Standardiser:
     """As scikit-learn's `StandardScaler`."""
 
     mean: Array
-    factor: Array  # 1 / SD, and 0 for a constant feature; 1 if the features are only centred
+    factor: Array  # 1 / SD, and 0 for a constant feature; the same for all if they are only centred
 
     @classmethod
-    def fit(cls, samples: Array, with_std: bool) -> "Standardiser":
-        """From training samples x features."""
-        return cls(*_mean_and_factor(samples, with_std))
+    def fit(cls, samples: Array, with_std: bool, unit: float = 1.0) -> "Standardiser":
+        """From training samples x features. The features are also divided by `unit`."""
+        mean, factor = _mean_and_factor(samples, with_std)
+        return cls(mean, factor / unit)
 
     def transform(self, samples: Array) -> Array:
         """Standardise the samples in place, and return them."""

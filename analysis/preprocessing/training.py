@@ -13,6 +13,7 @@ from ..data.moments import Moments, moments
 from ..data.run_fit import RunFit
 from ..space.grid import Grid
 from .averaging import block_design, block_means
+from .standardising import order_of_magnitude
 
 Shared = TypeVar("Shared")
 _MIN_BLOCKS = 3  # of each class, for block means to be of any use
@@ -92,6 +93,18 @@ class Training:
             return np.flatnonzero(~classes.variance.any(axis=0) & (classes.mean == classes.mean[0]).all(axis=0))
 
         return self.shared("constant", compute)
+
+    @property
+    def in_input_units(self) -> bool:
+        """Whether no cleaning has scaled the values, as for maps."""
+        return all((fit.scale == 1).all() for fit in self.fits)
+
+    @property
+    def unit(self) -> float:
+        """What to divide the values by, for a method whose result would depend on the input's units."""
+        if not self.in_input_units:
+            return 1.0
+        return order_of_magnitude(self.class_moments.variance)
 
     @property
     def unscaled(self) -> Moments:

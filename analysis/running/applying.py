@@ -128,6 +128,8 @@ def _fit_models(
         rows = first_of_blocks(rows, design.block)
     features = Features(prepared, np.arange(len(rows)), NO_ROWS, design.truth[rows], design.n_classes)
     features.standardise = not design.series
+    # Results of 0.2.0, which record no versions, were cross-validated in the input's units.
+    features.in_input_units = trained.source.cleaning.scaling == "none" and bool(results.versions)
 
     grid = Grid(trained.grid.geometry, trained.grid.ijk[voxels])
     training = Training(values, design, grid, trained.regions.of(grid) if trained.regions else None)

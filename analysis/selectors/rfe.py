@@ -133,12 +133,12 @@ class RecursiveElimination(Selector):
 
     def rank(self, training: Training, count: int) -> Ranking:
         """Voxels that go in the same step are ordered by weight, so any k gives what stopping at k would."""
-        dropped, betas = [], None
+        dropped, betas, squared_unit = [], None, training.unit**2
         with serial_blas():
             remaining = _Remaining(training)
             while len(remaining.voxels):
                 progress.checkpoint()
-                betas = self._dual_coefficients(remaining.gram, training, betas)
+                betas = self._dual_coefficients(remaining.gram / squared_unit, training, betas)
                 weights = remaining.squared_weights(betas)
                 size = self._n_to_drop(len(weights))
                 weakest = np.argpartition(weights, size - 1)[:size]

@@ -61,7 +61,7 @@ class RadiusMarginSearch(Selector):
     def bounds(self, training: Training, pool: Array) -> Bounds:
         """The function that gives the bound and its tie-break for sets of places in `pool`, summed over pairs."""
         samples = training.independent_samples()
-        matrix, pairs = samples.matrix(pool), []
+        matrix, pairs = samples.matrix(pool) / training.unit, []
         for first, second in itertools.combinations(range(samples.design.n_classes), 2):
             rows = (samples.y == first) | (samples.y == second)
             centred = matrix[rows] - matrix[rows].mean(axis=0, dtype=float)
