@@ -52,6 +52,11 @@ def wide_effect_in_smooth_maps(seed, n_subjects=12):
     return X, y, {"subject": np.arange(len(y)) // 2}, effect
 
 
+def test_sieve_does_not_pool_effects_that_are_narrower_than_the_noise():
+    X, y, samples, truth = phantom(20, 1, 1)
+    assert wrong(-create("sieve").fit(X, y, samples=samples, grid=GRID).ranking_, truth) < 0.06
+
+
 def test_sieve_pools_effects_that_are_wide():
     sizes = []
     for seed in range(4):

@@ -22,7 +22,7 @@ from voxelsieve.analysis.results.description import Analysis
 from voxelsieve.analysis.run import make_study, open_data
 from voxelsieve.analysis.selectors import create, named
 
-SEEDS, GRID = range(200, 206), np.ones(SHAPE, bool)
+SEEDS, GRID = range(300, 306), np.ones(SHAPE, bool)
 RIVALS = ("activity", "discriminability", "three-way", "layered-ad", "fisher")
 PHANTOMS = [
     *({"radius": radius, "smoothness": smoothness} for radius in (1, 3) for smoothness in (0, 1)),
@@ -99,10 +99,10 @@ def replicating(split):
 
 
 def replication(woo, haxby, objects):
-    rng = np.random.default_rng(100)
+    rng = np.random.default_rng(200)
     pairs = [of_classes(haxby, pair) for pair in new_pairs(haxby.design.classes)]
     splits = {
-        "Woo, 500 voxels from 15 subjects": [across_subjects(woo, seed) for seed in range(100, 136)],
+        "Woo, 500 voxels from 15 subjects": [across_subjects(woo, seed) for seed in range(200, 236)],
         "Haxby, 21 pairs, 30 from 4 runs": [across_runs(pair, rng.permutation(12)[:4], 30) for pair in 2 * pairs],
         "Haxby, 8 classes, 100 from 3 runs": [across_runs(haxby, rng.permutation(12)[:3], 100) for _ in range(12)],
     }

@@ -14,7 +14,7 @@ from ..ranking import Ranking, by_score
 from .evidence import Evidence, evidence_of, narrowed
 from .mixture import Mixture
 from .neighbours import Neighbourhood
-from .wide import wide_effect
+from .wide import blended, wide_effect
 
 # For probabilities, effects too small to tell from none are not counted, and nor is what one lucky blob could give.
 _MIN_SIZE = 2.9
@@ -90,6 +90,6 @@ class Sieve(Selector):
         effect = estimate.effect
         if training.grid:
             with serial_blas():
-                effect = effect + wide_effect(estimate.evidence, training.grid)
+                effect = blended(effect, wide_effect(estimate.evidence, training.grid))
         ranking = by_score(effect, count, training.constant, tie_break=size / (1 + size))
         return replace(ranking, scores=np.where(np.isnan(ranking.scores), np.nan, estimate.probability))

@@ -16,12 +16,6 @@ _NOISE_MAPS = 6  # enough to tell how much noise survives the pooling
 _ACTIVITY_QUANTILES = (0.1, 0.5, 0.8, 0.93, 0.98)
 
 
-def _peak(z: Array) -> float:
-    """The mean square of the highest hundredth of the z-scores."""
-    squares = np.sort((z**2).sum(axis=0))
-    return float(squares[-max(20, len(squares) // 100) :].mean())
-
-
 def _activity_groups(activity: Array) -> Array:
     """Voxels x groups. Quantiles still tell voxels apart where most of the brain is active."""
     group = np.digitize(activity, np.quantile(activity, _ACTIVITY_QUANTILES))
@@ -29,7 +23,7 @@ def _activity_groups(activity: Array) -> Array:
 
 
 def wide_effect(evidence: Evidence, grid: Grid) -> Array:
-    """Each voxel's expected effect in the pooled map, weighted by how much the pooling raises the map's peaks."""
+    """Each voxel's expected effect in the map, pooled over the width that the noise's smoothness suggests."""
     noise = evidence.noise[:: max(1, len(evidence.noise) // _NOISE_MAPS)]
     if not noise.any() or not evidence.difference.any():
         return np.zeros(grid.n_voxels)
@@ -42,7 +36,6 @@ def wide_effect(evidence: Evidence, grid: Grid) -> Array:
         return np.array([blurred(grid, values, sigma) / edge for values in maps])
 
     z = pooled(evidence.difference) * np.linalg.norm(noise) / np.linalg.norm(pooled(noise))
-    gain = _peak(z) / _peak(evidence.difference)  # below 1 if the effects are narrower than the kernel
     # Residuals that overstate the noise would hide every effect. A bulk that is too wide may be one, and stays.
     z /= np.sqrt(np.clip(bulk_variance(z), 0.1, 1))
 
@@ -51,4 +44,19 @@ def wide_effect(evidence: Evidence, grid: Grid) -> Array:
         groups = _activity_groups(blurred(grid, evidence.activity[0], smoothness))
     mixture = Mixture.of(z, None)
     (effect,) = mixture.expected(groups, [(mixture.fit_prior(groups), np.abs(mixture.size)[:, None])])
-    return gain**2 * effect[:, 0]
+    return effect[:, 0]
+
+
+def _peak(effect: Array) -> float:
+    """The root mean square of the largest hundredth of the effects."""
+    largest = np.sort(effect)[-max(20, len(effect) // 100) :]
+    return float(np.sqrt(np.mean(largest.astype(float) ** 2)))
+
+
+def blended(sharp: Array, wide: Array) -> Array:
+    """The two expected effects in one. The wide one counts as far as it finds more than the sharp one does."""
+    sharp_peak, wide_peak = _peak(sharp), _peak(wide)
+    if wide_peak <= sharp_peak:
+        return sharp
+    sharp_share = sharp_peak / wide_peak
+    return sharp_share * sharp + (1 - sharp_share) * wide
