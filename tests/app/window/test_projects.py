@@ -105,7 +105,7 @@ def test_the_data_page_offers_the_columns_that_mend_a_problem(analyst, tmp_path)
     analyst.bench.choosing.import_data(source)
     page = analyst.page
     analyst.wait()
-    assert "no 'label' column" in page.problem.text() and not page.ok.isEnabled()
+    assert "no 'label' column" in page.question.text.text() and not page.ok.isEnabled()
     analyst.pick(page.settings.forms["Design"].fields["label_column"][0], "diagnosis")
     assert "a 8, b 8" in page.summary.text() and page.mask_view.scene.grid.shape == SHAPE
 
