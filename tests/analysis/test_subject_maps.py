@@ -64,6 +64,7 @@ def test_numbers_that_are_not_subjects():
         return naming and naming.rows
 
     assert rows(["con_0001", "con_0002"], ["1", "2"]) is None
+    assert rows(["Site_0070001_reho", "Site_0070002_reho"], ["70002", "70001"]) == [[1], [0]]
     assert rows(["c1P01", "c1C01", "c1C02"], ["C01", "C02", "P01"]) == [[2], [0], [1]]
     assert rows([f"batch{n % 2 + 1}/x{n}" for n in range(101, 109)], list("12345678")) is None
     with pytest.raises(InputError, match="two numbers"):

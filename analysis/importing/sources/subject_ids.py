@@ -37,6 +37,7 @@ _GROUP_OF_PEOPLE = re.compile(
     r"patients?|pats?|healthy|hcs?|controls|ctrls?|cases|probands?|(fe)?males?|(wo)?men|asd|adhd|mdd|mci|scz|sz|ad|pd"
 )
 _MAX_WORDS = 8
+_MAX_COUNTER_DIGITS = 4  # Site_0070001 numbers a person, not a site.
 
 Words = tuple[str, ...]
 
@@ -133,7 +134,7 @@ def _numbers_in(text: str) -> list[_Number]:
     numbers = []
     for match in re.finditer(r"(?:([^\W\d_]+)[-_ ]?)?(\d+)", text):
         word = match[1] or ""
-        if word not in _COUNTS_SOMETHING_ELSE:
+        if word not in _COUNTS_SOMETHING_ELSE or len(match[2]) > _MAX_COUNTER_DIGITS:
             numbers.append(_Number(str(int(match[2])), word, text[: match.start(2)]))
     return numbers
 
