@@ -49,5 +49,16 @@ def test_the_contributors_selector(monkeypatch):
 
 @pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
 def test_links(page):
-    targets = re.findall(r"\]\(([^):]+)\)", page.read_text("utf-8"))
-    assert not [target for target in targets if not (page.parent / target).exists()]
+    for link in re.findall(r"\]\(([^):]+)\)", page.read_text("utf-8")):
+        name, _, anchor = link.partition("#")
+        target = page.parent / name
+        assert target.is_file(), link
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings], link
+
+
+@pytest.mark.parametrize("contents", ["README.md", "docs/index.md"])
+def test_the_contents_list_every_page(contents):
+    listed = set(re.findall(r"([\w-]+\.md)\)", (ROOT / contents).read_text("utf-8")))
+    assert {page.name for page in ROOT.glob("docs/*.md")} - listed <= {"index.md"}
