@@ -11,6 +11,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from voxelsieve.analysis.selectors import create
+from voxelsieve.analysis.selectors.estimator import make_training
+from voxelsieve.analysis.selectors.sieve import posterior
 from voxelsieve.analysis.selectors.sieve.neighbours import Neighbourhood, noise_smoothness
 from voxelsieve.analysis.space.grid import Grid
 
@@ -46,7 +48,7 @@ def wide_effect_in_smooth_maps(seed, n_subjects=12):
     noise /= noise.std()
     noise[:, :8] += 0.6 * white[1, :, :8]
     distance = np.linalg.norm(np.indices(SHAPE).reshape(3, -1).T - [14, 12, 10], axis=1)
-    effect = 1.6 * np.exp(-0.5 * (distance / 4) ** 2)
+    effect = 0.9 * np.exp(-0.5 * (distance / 4) ** 2)
     y = np.tile(["a", "b"], n_subjects)
     X = noise.reshape(len(y), -1) + np.outer((y == "a") - 0.5, effect)
     return X, y, {"subject": np.arange(len(y)) // 2}, effect
@@ -62,9 +64,12 @@ def test_sieve_pools_effects_that_are_wide():
     for seed in range(4):
         X, y, samples, effect = wide_effect_in_smooth_maps(seed)
         fits = [create(name, k=200).fit(X, y, samples=samples, grid=GRID) for name in ("sieve", "anova")]
-        sizes.append([effect[fit.get_support()].mean() for fit in fits])
-    sieve, anova = np.mean(sizes, axis=0)
-    assert sieve > 1.08 * anova
+        sharp = posterior(make_training(X, y, None, samples, Grid.from_mask(GRID), None)).effect
+        chosen = [*(fit.get_support() for fit in fits), np.argsort(-sharp)[:200]]
+        sizes.append([effect[voxels].mean() for voxels in chosen])
+    sieve, anova, without_pooling = np.mean(sizes, axis=0)
+    assert sieve > 1.5 * anova
+    assert sieve > 1.05 * without_pooling
 
 
 @pytest.mark.parametrize("sigma", [0.8, 2.0])
