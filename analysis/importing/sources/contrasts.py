@@ -6,12 +6,13 @@ from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
-from natsort import natsorted
+from natsort import natsort_key, natsorted
 
 from ...core.errors import InputError, reading
 from ...files.images import image_stem, is_image
+from ...files.matlab import read_mat
 from ...files.tables import read_text
-from .spm_files import listed, read_mat
+from .spm_files import listed
 
 _MAX_DEPTH = 5
 _CONTRAST_FILE = re.compile(r"con_\d{4}|cope\d+", re.IGNORECASE)
@@ -22,7 +23,8 @@ def _contrast_files(folder: Path) -> dict[str, Path]:
     """By stem, such as con_0001 or cope2. Of an Analyze pair, the .img."""
     if not folder.is_dir():
         return {}
-    paths = natsorted((path for path in folder.iterdir() if is_image(path)), key=lambda path: path.name)
+    paths = [path for path in folder.iterdir() if _CONTRAST_FILE.match(path.name) and is_image(path)]
+    paths.sort(key=lambda path: natsort_key(path.name))
     return {image_stem(path): path for path in paths if _CONTRAST_FILE.fullmatch(image_stem(path))}
 
 
@@ -52,7 +54,7 @@ def _spm_names(path: Path, modified: int) -> dict[str, list[str]] | None:
     An SPM.mat is slow to read, and is asked for at each change of a setting, hence the cache by time of change.
     """
     with reading(path, "an SPM.mat"):
-        model = read_mat(path).get("SPM") or {}
+        model = read_mat(path, fields=("xCon", "xX")).get("SPM") or {}
         if "Sess" not in model and "I" in model.get("xX", {}):  # SPM indexes the factors of a group model in xX.I.
             return None
         by_weights: dict[str, dict[bytes, str]] = {}

@@ -10,8 +10,9 @@ import pandas as pd
 from ...core.errors import InputError, Question, reading
 from ...data.source import Source
 from ...files.images import ImageFile
+from ...files.matlab import read_mat
 from .inputs import Inputs
-from .spm_files import condition_name, listed, read_mat, runs_of_onsets, scan_table
+from .spm_files import condition_name, listed, runs_of_onsets, scan_table
 from .spm_scans import scans_of_model
 
 _USE_SCANS = {"Use the scans instead": {"kind": "series"}}

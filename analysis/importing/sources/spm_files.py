@@ -1,6 +1,5 @@
 """What SPM's .mat files hold: conditions, and a model's runs."""
 
-import gzip
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,21 +12,10 @@ from ...core.arrays import Array
 from ...core.errors import InputError, reading
 from ...data.missing import read_numbers
 from ...data.source import Source
+from ...files.matlab import read_mat
 from .moved import as_path
 
 _MIN_RUN_LENGTH = 10  # 3-D scans whose names change more often than this do not mark runs
-
-
-def read_mat(path: Path) -> dict[str, Any]:
-    """The variables of a .mat file, with structs as dicts."""
-    from scipy.io import loadmat  # slow to import, and seldom used
-
-    opener: Any = gzip.open if path.suffix == ".gz" else open
-    try:
-        with opener(path, "rb") as file:
-            return loadmat(file, simplify_cells=True)
-    except NotImplementedError:
-        raise InputError(f"{path}: it is in MATLAB's v7.3 format. Save it again with save(..., '-v7').") from None
 
 
 def listed(value: Any) -> list[Any]:
