@@ -181,10 +181,11 @@ class Workbench:
         """The docks belong to the brain, and show only where the open data has a use for them."""
         page, dataset = self.session.page.value, self.session.dataset.value
         widgets = {WELCOME: self.window.welcome, DATA: self.data_page, QUALITY: self.quality, BRAIN: self.viewer}
-        self.window.pages.setCurrentWidget(widgets[page])
         if page != BRAIN or dataset is None:
-            self.docks.hide_only(set(self.docks))
+            self.docks.hide_only(set(self.docks))  # First, or a wide page would squeeze them.
+            self.window.show_page(widgets[page])
             return
+        self.window.show_page(widgets[page])
         self.docks.show_first_time()
         unused_docks = set()
         if not dataset.conditions:

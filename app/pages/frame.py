@@ -4,7 +4,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QEvent, QSize, Signal
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QIcon
-from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
+from PySide6.QtWidgets import QMainWindow, QSizePolicy, QStackedWidget, QWidget
 
 from ..jobs import Jobs
 from ..state.preferences import Preferences
@@ -36,6 +36,15 @@ class Frame(QMainWindow):
         self.setCentralWidget(column(self.problem, self.pages, spacing=0, into=QWidget()))
         self.statusBar().addWidget(JobStatus(self.jobs), 1)
         self.jobs.failed.connect(self.problem.say)
+
+    def show_page(self, page: QWidget) -> None:
+        """Show one of `pages`. A stack is as wide as its widest page, so the hidden ones must not count."""
+        for index in range(self.pages.count()):
+            policy = QSizePolicy.Policy.Ignored
+            if index == self.pages.indexOf(page):
+                policy = QSizePolicy.Policy.Preferred
+            self.pages.widget(index).setSizePolicy(policy, policy)
+        self.pages.setCurrentWidget(page)
 
     def event(self, event: QEvent) -> bool:
         # Passing through Python keeps its lock for a whole repaint. Otherwise each cell of a table would ask a

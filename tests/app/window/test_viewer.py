@@ -7,7 +7,7 @@ from nibabel.eulerangles import euler2mat
 from PySide6.QtCore import QPoint, QPointF, QRect, QSize, Qt
 from PySide6.QtGui import QColor, QImage, QWheelEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QLabel
 
 from voxelsieve.analysis.report.colours import selector_colour
 from voxelsieve.analysis.selectors import SELECTORS
@@ -225,3 +225,14 @@ def test_sides_theme_and_docks_are_remembered(ran):
     ran.press("reset")
     ran.press("light")
     assert ran.bench.docks["Data"].isVisible() and ran.window.size().toTuple() == (1366, 768)
+
+
+def test_a_wide_page_that_is_hidden_takes_no_room_from_the_docks(analyst, tmp_path):
+    analyst.press("Data")
+    analyst.page.layout().addWidget(QLabel("A long question " * 12))
+    analyst.open(labelled_runs(tmp_path))
+    assert analyst.bench.viewer.isVisible()
+    assert analyst.bench.docks["Methods"].width() >= 265
+    analyst.press("Data")
+    analyst.press("Brain")
+    assert analyst.bench.docks["Methods"].width() >= 265
