@@ -66,18 +66,21 @@ def assign_folds(design: Design, unit: Array, n_folds: int, seed: int) -> Array:
     return fold_of_unit[unit]
 
 
+def _folds_of_subjects(design: Design, n_folds: int, seed: int) -> list[Fold]:
+    fold = assign_folds(design, design.subject, n_folds, seed)
+    return [_leave_out(design, f"Fold {number + 1}", fold == number) for number in range(n_folds)]
+
+
 def subject_folds(design: Design, seed: int) -> list[Fold]:
     """Stratified folds of whole subjects, as in scikit-learn's `StratifiedGroupKFold`."""
     n_folds = min(MAX_FOLDS, _units_per_class(design, "subject").min())
-    fold = assign_folds(design, design.subject, n_folds, seed)
-    return [_leave_out(design, f"Fold {number + 1}", fold == number) for number in range(n_folds)]
+    return _folds_of_subjects(design, n_folds, seed)
 
 
 def subject_per_group_folds(design: Design, seed: int) -> list[Fold]:
     """Rondina's split: one subject of each group at a time, and every subject once."""
     n_folds = _units_per_class(design, "subject").max()
-    fold = assign_folds(design, design.subject, n_folds, seed)
-    return [_leave_out(design, f"Fold {number + 1}", fold == number) for number in range(n_folds)]
+    return _folds_of_subjects(design, n_folds, seed)
 
 
 def one_run(design: Design, name: str | None) -> list[Fold]:

@@ -19,7 +19,7 @@ from ...analysis.simulation.model import SECTION_4_5
 from ...analysis.simulation.sweep import NON_SPATIAL_SELECTORS
 from ..jobs import Jobs
 from ..state.session import Session
-from ..widgets.basics import Banner, button, column, label, row, silently, tip
+from ..widgets.basics import Banner, below, button, column, label, row, silently, tip
 from ..widgets.chart import ChartView
 from ..widgets.form import Form, Number
 
@@ -151,5 +151,4 @@ class Lab(QDialog):
         self.chart.show_chart(chart)
 
     def _export(self) -> None:
-        corner = self.export_button.mapToGlobal(self.export_button.rect().bottomLeft())
-        self.export_asked.emit([(item, self.chart) for item in self.sheet.items], corner)
+        self.export_asked.emit([(item, self.chart) for item in self.sheet.items], below(self.export_button))

@@ -17,7 +17,7 @@ from ...analysis.report.sheets.quality import FLAGGED, need_quality, quality_she
 from ...analysis.report.view import View
 from ..jobs import Jobs
 from ..state.session import Session
-from ..widgets.basics import button, column, icon_button, label, refill, row, scrolling
+from ..widgets.basics import below, button, column, icon_button, label, refill, row, scrolling
 from ..widgets.chart import ChartView
 from .live import LivePanel
 
@@ -139,5 +139,4 @@ class QualityPanel(LivePanel):
         self._arrange()
 
     def _export(self) -> None:
-        corner = self.export_button.mapToGlobal(self.export_button.rect().bottomLeft())
-        self.export_asked.emit(list(zip(self.charts, self.views, strict=False)), corner)
+        self.export_asked.emit(list(zip(self.charts, self.views, strict=False)), below(self.export_button))

@@ -12,7 +12,7 @@ from ...analysis.report.view import View
 from ..jobs import Jobs
 from ..state.cell import Cell
 from ..state.session import Session
-from ..widgets.basics import Banner, column, drop_down, icon_button, label, offer, refill, row, tip
+from ..widgets.basics import Banner, below, column, drop_down, icon_button, label, offer, refill, row, tip
 from ..widgets.chart import ChartView
 from ..widgets.table import TableView
 from .live import LivePanel
@@ -126,5 +126,4 @@ class SheetPanel(LivePanel):
         self.export_asked.emit([(slot.item, slot.view)], slot.mapToGlobal(point))
 
     def _export_all(self) -> None:
-        corner = self.export_button.mapToGlobal(self.export_button.rect().bottomLeft())
-        self.export_asked.emit([(slot.item, slot.view) for slot in self.slots], corner)
+        self.export_asked.emit([(slot.item, slot.view) for slot in self.slots], below(self.export_button))

@@ -7,7 +7,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QSizePolicy, QToolBar, QToolButton, QWidget
 
 from ..state.session import BRAIN, DATA, QUALITY, Session
-from ..widgets.basics import icon, with_properties
+from ..widgets.basics import below, icon, with_properties
 from .thresholds import ThresholdSliders
 from .voxel_count import VoxelCount
 
@@ -37,7 +37,7 @@ class Toolbar(QToolBar):
             QToolButton(), text="Export ▾", icon=icon("tray-arrow-down"), enabled=False
         )
         export.setToolButtonStyle(self.toolButtonStyle())
-        export.clicked.connect(lambda: self.export_menu.popup(export.mapToGlobal(export.rect().bottomLeft())))
+        export.clicked.connect(lambda: self.export_menu.popup(below(export)))
         session.dataset.changed.connect(lambda: export.setEnabled(True))
         for widget in (self.voxel_count, self.thresholds, spacer, export):
             self.addWidget(widget)

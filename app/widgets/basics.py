@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
-from PySide6.QtCore import QObject, Qt
+from PySide6.QtCore import QObject, QPoint, Qt
 from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap, QResizeEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -120,6 +120,11 @@ def icon_button(name: str, hint: str, action: Callable[[], object]) -> QToolButt
     widget.setProperty("role", "small")
     widget.clicked.connect(lambda: action())
     return widget
+
+
+def below(widget: QWidget) -> QPoint:
+    """Where on the screen a button's menu opens."""
+    return widget.mapToGlobal(widget.rect().bottomLeft())
 
 
 def swatch(colour: str) -> QIcon:
