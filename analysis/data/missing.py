@@ -20,7 +20,7 @@ _MIN_LONG_CODE = 555
 _MIN_OTHER_VALUES = 5  # fewer cannot show that a short code, such as 99, stands apart
 
 
-def read_numbers(cells: pd.Series, column: str, path: Path | str, source: Source, scores: bool = True) -> Array:
+def read_numbers(cells: pd.Series | Array, column: str, path: Path | str, source: Source, scores: bool = True) -> Array:
     """A column of text or numbers as floats, with NaN for what is missing. A likely code for missing is a question.
 
     Parameters
@@ -31,7 +31,8 @@ def read_numbers(cells: pd.Series, column: str, path: Path | str, source: Source
         Whether people typed the column, as they do scores and ages. Give False for what software writes, such as
         onsets and confounds: there -1 and 99 are ordinary, and a spreadsheet's error or infinity is refused.
     """
-    texts = cells.to_numpy(object, na_value="")
+    texts = np.array(cells.tolist(), object)
+    texts[pd.isna(texts)] = ""
     if scores:
         texts = np.where(is_failed_number(pd.Series(texts, dtype=object)), "", texts)
     values = numbers({column: texts}, column, path)

@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from charset_normalizer import from_bytes
 
 from ..core.arrays import Array
 from ..core.errors import InputError, reading
@@ -20,6 +19,7 @@ MAX_TABLE_BYTES = 100_000_000
 SPREADSHEET_SUFFIXES = (".xlsx", ".xlsm")
 _DELIMITERS = "\t;, "
 _MAX_TITLE_ROWS = 20
+_SEPARATORS = re.compile(r"[\s_-]+")
 _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A)")  # but not a spreadsheet's #DIV/0!
 _NO_NUMBER = ("", "n/a", "na", "n.a.", "<na>", "nan", "-nan", "null", "none", "missing", ".", "-", "--", "–", "—", "?")
 _FAILED_NUMBER = r"(?i)#[A-Z/0_]+[!?]|#N/?[AV]|#{3,}|Err:\d+|[-+−]?(?:inf|infinity|∞)"
@@ -30,22 +30,33 @@ _GROUPED = re.compile(r"[-−]?[1-9]\d{0,2}(?P<mark>[,. '])\d{3}(?:(?P=mark)\d{3
 Rows = list[list[str]]
 
 
+def _decoded(data: bytes) -> str | None:
+    # Any bytes are valid Windows-1252, and on a short file the library may like that better than the right encoding.
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        from charset_normalizer import from_bytes  # seldom needed
+
+        matches = from_bytes(data, cp_isolation=["utf_16", "cp1252"], threshold=1.0)
+    if not matches:
+        return None
+    return str(min(matches, key=lambda match: match.encoding == "cp1252"))
+
+
 def read_text(path: Path) -> str:
     """The text of a file in UTF-8, UTF-16 or Windows-1252."""
     with reading(path, "text"):
         if path.stat().st_size > MAX_TABLE_BYTES:
             raise InputError(f"{path}: a table may hold at most {MAX_TABLE_BYTES // 10**6} MB.")
-        matches = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0)
-    # Any bytes are valid Windows-1252, and on a short file the library may like that better than the right UTF-8.
-    text = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
-    if text is None or "\0" in str(text):
+        text = _decoded(path.read_bytes())
+    if text is None or "\0" in text:
         raise InputError(f"{path}: this is not a text table. Save it as TSV, CSV or xlsx.")
-    return str(text)
+    return text
 
 
 def column_key(name: str) -> str:
     """A header without its case and spacing: `Trial Type` is `trial_type`."""
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+    return _SEPARATORS.sub("_", name.strip().casefold())
 
 
 def _tidy(cell: str) -> str:
@@ -92,19 +103,24 @@ def _parses(path: Path) -> list[Rows]:
             return [[[_tidy(cell) for cell in row] for row in sheet.to_numpy()]]
         text = read_text(path)
         lines = [line for line in io.StringIO(text, newline=None) if not line.startswith("```")]  # pasted Markdown
-        spaced = [" ".join(line.split()) for line in lines]
         parses = []
         for delimiter in _DELIMITERS:
             if delimiter not in text and delimiter != "\t":  # Tabs also serve for a single column.
                 continue
-            rows = _split_rows(spaced if delimiter == " " else lines, delimiter)
+            if delimiter == " ":
+                rows = _split_rows([" ".join(line.split()) for line in lines], delimiter)
+            else:
+                rows = _split_rows(lines, delimiter)
             parses.append([[_tidy(cell) for cell in row] for row in rows])
         return parses
 
 
 def _width(row: list[str]) -> int:
     """The number of cells up to the last one that is not empty."""
-    return max((index + 1 for index, cell in enumerate(row) if cell), default=0)
+    width = len(row)
+    while width and not row[width - 1]:
+        width -= 1
+    return width
 
 
 def _find_header(parses: list[Rows], known: Collection[str]) -> Rows | None:
@@ -174,10 +190,9 @@ def read_table(path: Path, known: Collection[str] = ()) -> pd.DataFrame:
             raise InputError(f"{path}: the row '{' | '.join(row)[:80]}' has more cells than the header's {width}.")
         padding = [""] * (width - len(row))
         cells.append(["" if cell == "n/a" else cell for cell in row[:width]] + padding)
-    table = pd.DataFrame(cells, dtype=object)
     if headed:
-        return with_header(table, path, known)
-    return table
+        return _headed_table(cells, path, known)
+    return pd.DataFrame(cells, dtype=object)
 
 
 def has_header(table: pd.DataFrame) -> bool:
@@ -185,20 +200,26 @@ def has_header(table: pd.DataFrame) -> bool:
     return isinstance(table.columns[0], str)
 
 
-def with_header(table: pd.DataFrame, path: Path, known: Collection[str] = ()) -> pd.DataFrame:
-    """Take the first row as the columns' names. Names that repeat are numbered, unless they are `known` ones."""
-    keys = [column_key(cell) or f"column_{index + 1}" for index, cell in enumerate(table.iloc[0])]
+def with_header(table: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """Take the first row as the columns' names."""
+    return _headed_table(table.to_numpy().tolist(), path)
+
+
+def _headed_table(rows: Rows, path: Path, known: Collection[str] = ()) -> pd.DataFrame:
+    """Names that repeat are numbered, unless they are `known` ones."""
+    keys = [column_key(cell) or f"column_{index + 1}" for index, cell in enumerate(rows[0])]
+    counts = Counter(keys)
     names = []
     for index, key in enumerate(keys):
-        if keys.count(key) == 1:
+        if counts[key] == 1:
             names.append(key)
         elif key in known:
             raise InputError(f"{path}: two columns are called '{key}'. Rename one.")
         else:
             names.append(f"{key}_{keys[: index + 1].count(key)}")
-    if len(table) < 2:
+    if len(rows) < 2:
         raise InputError(f"{path}: the table has a header and no rows.")
-    return table.iloc[1:].set_axis(names, axis=1).reset_index(drop=True)
+    return pd.DataFrame(np.array(rows[1:], object), columns=names, dtype=object, copy=False)
 
 
 def _without_thousands(cell: str) -> str:
@@ -227,9 +248,10 @@ def is_blank_number(cells: pd.Series) -> Array:
 
 def _refuse_thousands(cells: list[str], where: str) -> None:
     """1,234 is about one beside 0,987, and over a thousand beside 987."""
-    text = "".join(map(_without_thousands, cells))
-    if "," in text and "." in text:
-        raise InputError(f"{where} mixes commas and points. Save it without thousands separators.")
+    if "," in "".join(cells):
+        text = "".join(map(_without_thousands, cells))
+        if "," in text and "." in text:
+            raise InputError(f"{where} mixes commas and points. Save it without thousands separators.")
     hundreds = [cell for cell in cells if len(cell) == 3 and cell.isdigit()]
     thousands = [cell for cell in cells if len(cell) == 5 and _GROUPED.fullmatch(_without_thousands(cell))]
     if hundreds and thousands and len(hundreds) + len(thousands) == len(cells):

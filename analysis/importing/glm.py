@@ -23,8 +23,9 @@ def event_table(plan: Plan) -> pd.DataFrame | None:
     tables = [run.timing.events.assign(run_start=run.rows.start) for run in plan.runs if run.timing]
     if not tables or edited or gap_renamed:
         return None
-    events = pd.concat(tables, ignore_index=True).dropna(subset="onset")
-    return events.loc[events["label"] != source.gap_label, _EVENT_COLUMNS]
+    events = pd.concat(tables, ignore_index=True)
+    keep = ~np.isnan(events["onset"].to_numpy()) & (events["label"].to_numpy() != source.gap_label)
+    return events[_EVENT_COLUMNS][keep]
 
 
 def _effects(design: RunDesign, series: Array) -> Array:

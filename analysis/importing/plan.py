@@ -122,7 +122,7 @@ def make_plan(source: Source, will_split: bool = True) -> Plan:
         elif source.median_split:
             samples["label"], notice = split_at_median(samples, source)
             inputs.notices.append(notice)
-        samples["label"] = samples["label"].map(new_names(samples["label"], source))
+        samples["label"] = samples["label"].map(new_names(samples["label"].tolist(), source))
     if plan.kind == "series":
         _plan_series(plan)
     else:
@@ -221,7 +221,7 @@ def _name_subjects(plan: Plan) -> None:
     # One subject's folder around a stack of maps says nothing of who is in it.
     if all(names) and (len(set(names)) > 1 or "run" in plan.samples or plan.kind == "series"):
         plan.inputs.how["subject"] = assigning.FROM_NAMES
-        plan.samples["subject"] = np.array(names)[plan.samples["file"]]
+        plan.samples["subject"] = np.array(names)[plan.samples["file"].to_numpy()]
         if len(set(names)) > 1 and plan.source.labels:
             plan.inputs.notices.append("The table has no subject column, so subjects were taken from the file names.")
 
@@ -302,20 +302,20 @@ def _drop_unwanted(plan: Plan) -> None:
     samples = plan.samples
     keep = np.ones(len(samples), bool)
     if plan.source.subjects:
-        known = samples["subject"].str.removeprefix("sub-")
+        known = [name.removeprefix("sub-") for name in samples["subject"].tolist()]
         wanted = {name.removeprefix("sub-") for name in plan.source.subjects}
         if missing := wanted - set(known):
             raise InputError(f"{plan.source.origin}: there is no subject '{missing.pop()}'.")
-        keep = known.isin(wanted).to_numpy(copy=True)
+        keep = np.array([name in wanted for name in known])
     if not plan.source.origin and plan.source.skip_files:
         kept = set(without_skipped([image.path for image in plan.images], plan.source))
         keep &= np.array([image.path in kept for image in plan.images])[samples["file"]]
     keep &= ~samples_to_drop(samples, plan.runs, plan.source, plan.inputs.notices)
     plan.runs = [run for run in plan.runs if keep[run.rows.start]]
     plan.inputs.notices += timeline.drop_volumes(plan.runs, keep, plan.source.cleaning.drop_volumes)
-    used = np.unique(samples["file"][keep])
+    used, files = np.unique(samples["file"].to_numpy()[keep], return_inverse=True)
     plan.inputs.images = [plan.images[index] for index in used]
-    plan.samples = samples[keep].assign(file=np.searchsorted(used, samples["file"][keep]))
+    plan.samples = samples[keep].assign(file=files)
 
 
 def _refuse_unaligned(plan: Plan) -> None:

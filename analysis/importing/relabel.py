@@ -1,6 +1,7 @@
 """Changes to the conditions' names: case, renaming, merging, dropping, the median split, and edits by hand."""
 
 import re
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -13,10 +14,10 @@ from .sources.naming import matches
 _RARE = 3  # a slip is at least this many times rarer than the label that was meant
 
 
-def _settle_case(labels: pd.Series, source: Source) -> dict[str, str]:
+def _settle_case(labels: list[str], source: Source) -> dict[str, str]:
     """Labels that differ only in case are ambiguous, until the analyst says whether they are one."""
     spellings: dict[str, list[str]] = {}
-    for label in labels.value_counts().index:
+    for label, _ in Counter(labels).most_common():
         spellings.setdefault(label.casefold(), []).append(label)
     twins = [names for names in spellings.values() if len(names) > 1]
     if twins and source.letter_case is None:
@@ -42,17 +43,19 @@ def _is_near_miss(rare: str, common: str) -> bool:
     return bool(shortened[0] & shortened[1])
 
 
-def _ask_about_near_misses(labels: pd.Series, source: Source) -> None:
+def _ask_about_near_misses(labels: list[str], source: Source) -> None:
     """A slip such as `face.` would be a class of its own, and its samples would be lost to `face`."""
-    counts = labels[labels != ""].value_counts()
-    if source.keep_rare_labels or counts.empty:
+    if source.keep_rare_labels:
         return
-    for rare, count in counts[counts * _RARE <= counts.max()].items():
-        for common in counts.index[counts >= count * _RARE]:
+    counts = Counter(filter(None, labels)).most_common()
+    for rare, count in counts:
+        for common, common_count in counts:
+            if common_count < count * _RARE:
+                break
             if not _is_near_miss(rare, common):
                 continue
             raise Question(
-                f"{source.origin}: is '{rare}' ({count} of them) a slip for '{common}' ({counts[common]})?",
+                f"{source.origin}: is '{rare}' ({count} of them) a slip for '{common}' ({common_count})?",
                 {
                     f"It means '{common}'": {"rename": (*source.rename, f"{rare}={common}")},
                     "It is a condition of its own": {"keep_rare_labels": True},
@@ -61,9 +64,9 @@ def _ask_about_near_misses(labels: pd.Series, source: Source) -> None:
             )
 
 
-def new_names(labels: pd.Series, source: Source) -> dict[str, str]:
+def new_names(labels: list[str], source: Source) -> dict[str, str]:
     """What each label becomes; "" if it is dropped."""
-    names = {label: label for label in labels.unique()}
+    names = {label: label for label in labels}
     for rule in source.rename:
         old, equals, new = (part.strip() for part in rule.rpartition("="))
         renamed = [label for label in names if label and matches(label, old)]
@@ -73,9 +76,9 @@ def new_names(labels: pd.Series, source: Source) -> dict[str, str]:
                 f"Cannot rename by '{rule}': {problem}. There are: {', '.join(sorted(filter(None, names))[:30])}."
             )
         names |= dict.fromkeys(renamed, new)
-    merged = _settle_case(labels.map(names), source)
+    merged = _settle_case([names[label] for label in labels], source)
     names = {label: merged.get(name, name) for label, name in names.items()}
-    _ask_about_near_misses(labels.map(names), source)
+    _ask_about_near_misses([names[label] for label in labels], source)
     return names
 
 

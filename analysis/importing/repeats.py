@@ -92,7 +92,8 @@ def _merge_subjects(samples: pd.DataFrame, groups: Groups) -> str:
 
 def _settle_runs(samples: pd.DataFrame, names: list[str], source: Source) -> list[str]:
     """Runs with no subject count as one person's, but their names may number several people."""
-    people = [person_in(name) for name in names]
+    person_of = {name: person_in(name) for name in set(names)}
+    people = [person_of[name] for name in names]
     groups = _suspects(samples, _rows_by(people), "run")
     if not groups or not all(people) or len(set(people)) < 2:
         return []
@@ -109,13 +110,16 @@ def settle_by_names(samples: pd.DataFrame, paths: Sequence[Path], source: Source
     """
     files, by_file = samples["file"].to_numpy(), path_texts(paths)
     names = [by_file[file] for file in files]
-    if (samples["subject"] == "").all():
+    subjects = samples["subject"].tolist()
+    if not any(subjects):
         return _settle_runs(samples, names, source)
+    if len(set(subjects)) == 1:
+        return []
     # The name of a stack of several subjects' maps is no person's.
     stacks = samples.groupby("file")["subject"].nunique() > 1
     stems = {file: without_occasion(name) for file, name in enumerate(by_file) if not stacks[file]}
-    subject_stems = {subject: without_occasion(subject) for subject in set(samples["subject"])}
-    groups = _rows_by(map(stems.get, files)) + _rows_by(samples["subject"].map(subject_stems))
+    subject_stems = {subject: without_occasion(subject) for subject in set(subjects)}
+    groups = _rows_by(map(stems.get, files)) + _rows_by(map(subject_stems.get, subjects))
     if not subjects_stated:
         groups += _rows_by(map(person_in, names))
     groups = _suspects(samples, groups)

@@ -1,5 +1,6 @@
 """The runs of a time series: where each starts, its clock, its events and its confounds."""
 
+import itertools
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -53,20 +54,30 @@ class Run:
 
 def find_runs(samples: pd.DataFrame, images: list[ImageFile], one_run: bool) -> list[Run]:
     """Split the volumes into runs, and name the runs in `samples` where the table does not."""
+    files = samples["file"].to_numpy()
     if any(image.n_volumes > 1 for image in images):
-        series = samples["file"]
+        series = files
     elif "run" in samples or one_run:
-        series = samples["file"] * 0
+        series = np.zeros_like(files)
     else:
         # One file a volume: within a run, only the last number of the name changes.
         stems = [image.path.parent / re.sub(r"\d+(\D*)$", r"\1", image.path.name) for image in images]
-        series = pd.Series(pd.factorize(np.array(stems, object))[0])
-    keys = pd.concat([series, samples[[key for key in ("subject", "run") if key in samples]]], axis=1)
-    numbers = (keys != keys.shift()).any(axis=1).cumsum()
+        series = pd.factorize(np.array(stems, object))[0]
+    subjects = samples["subject"].to_numpy()
+    keys = [series, subjects]
+    if "run" in samples:
+        keys.append(samples["run"].to_numpy())
+    changes = np.any([key[1:] != key[:-1] for key in keys], axis=0)
+    bounds = [0, *(np.flatnonzero(changes) + 1).tolist(), len(samples)]
+    runs = [Run(slice(start, stop), images[files[start]]) for start, stop in itertools.pairwise(bounds)]
     if "run" not in samples or samples["run"].nunique() == 1:
-        samples["run"] = (numbers.groupby(samples["subject"]).rank(method="dense")).astype(int).astype(str)
-    groups = numbers.groupby(numbers).indices.values()
-    return [Run(slice(int(rows[0]), int(rows[-1]) + 1), images[samples["file"][rows[0]]]) for rows in groups]
+        names, n_runs = [], Counter[str]()
+        for run in runs:
+            subject = subjects[run.rows.start]
+            n_runs[subject] += 1
+            names.append(str(n_runs[subject]))
+        samples["run"] = np.repeat(names, [len(run) for run in runs])
+    return runs
 
 
 def _header_tr(run: Run) -> float | None:
@@ -123,16 +134,18 @@ def set_clock(run: Run, source: Source, inputs: Inputs) -> Array:
 def labels_from_events(runs: list[Run], times: Array, lag: float, source: Source) -> tuple[Array, list[str]]:
     """Each volume's label, and notices of what was dropped."""
     timings = [run.timing for run in runs if run.timing]
-    names = new_names(
-        pd.concat([*(timing.events["label"] for timing in timings), pd.Series([source.gap_label])]), source
-    )
+    given = [timing.events["label"].tolist() for timing in timings]
+    names = new_names([*itertools.chain.from_iterable(given), source.gap_label], source)
     labels, notices, dropped = [], [], Counter[str]()
-    for run, timing in zip(runs, timings, strict=True):
+    for run, timing, old_labels in zip(runs, timings, given, strict=True):
         assert run.tr
         check_fit(timing.events, times[run.rows], run.tr, timing.name)
         events, impossible = without_impossible_times(timing.events, len(run) * run.tr, timing.name)
-        timing.events = events.assign(label=np.array([names[label] for label in events["label"].tolist()], object))
-        labelling = timing.events[timing.events["modulator"].to_numpy() == ""]
+        new_labels = [names[label] for label in old_labels]
+        if new_labels != old_labels:
+            events = events.assign(label=np.array(new_labels, object))
+        timing.events = events
+        labelling = events[events["modulator"].to_numpy() == ""]
         run_labels, lost = label_volumes(labelling, times[run.rows], run.tr, lag, names[source.gap_label])
         labels.append(run_labels)
         notices += impossible

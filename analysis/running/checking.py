@@ -11,6 +11,7 @@ from ..data.source import Source
 from ..importing.one_by_one import subject_sources
 from ..importing.plan import Plan, make_plan
 from ..importing.plan_table import joined_tables
+from ..importing.sources.inheritance import shared_listings
 
 _MAX_QUESTIONS = 10  # for one subject or pooled study
 
@@ -91,6 +92,7 @@ class _Checker:
 def check_source(source: Source, judge: Callable[[Plan], list[str]] = lambda plan: []) -> Check:
     """Plan the import, of every subject if they go one by one. `judge` may refuse a plan, or give more notices."""
     checker = _Checker(judge)
-    checker.look_at(source)
+    with shared_listings():
+        checker.look_at(source)
     plan, left_out = joined_tables([(plan.table, plan.left_out) for plan in checker.plans])
     return Check(plan, left_out, list(dict.fromkeys(checker.notices)), checker.doubts)

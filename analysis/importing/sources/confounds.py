@@ -55,16 +55,17 @@ def choose_confounds(table: pd.DataFrame, name: str, source: Source, default: tu
         if "*" not in pattern and pattern not in table:
             raise InputError(f"{name}: there is no column '{pattern}'. It has: {', '.join(table.columns[:30])}.")
     chosen, non_steady = {}, np.zeros(len(table), bool)
-    for column in table.columns:
+    columns = table.columns.tolist()
+    for column, cells in zip(columns, table.to_numpy(object).T, strict=True):
         flags_volumes = _NON_STEADY.match(column)
         if not flags_volumes and not any(matches(column, pattern) for pattern in patterns):
             continue
-        values = _filled(read_numbers(table[column], column, name, source, scores=False), column, name)
+        values = _filled(read_numbers(cells, column, name, source, scores=False), column, name)
         if flags_volumes:
             non_steady |= values != 0
         else:
             chosen[column] = values
-    return Confounds(name, pd.DataFrame(chosen, index=range(len(table))), non_steady, tuple(table.columns))
+    return Confounds(name, pd.DataFrame(chosen, index=range(len(table))), non_steady, tuple(columns))
 
 
 def read_confounds_table(path: Path) -> pd.DataFrame:
@@ -82,7 +83,7 @@ def read_confounds(path: Path, source: Source) -> Confounds:
     """By default fMRIPrep's motion, or all of any other table."""
     table = read_confounds_table(path)
     for motion in (MOTION, _OLD_MOTION):
-        if set(motion) <= set(table.columns):
+        if set(motion) <= set(table.columns.tolist()):
             return choose_confounds(table, str(path), source, motion)
     return choose_confounds(table, str(path), source)
 

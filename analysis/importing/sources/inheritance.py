@@ -3,6 +3,9 @@
 import json
 import os
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -32,11 +35,24 @@ CONFOUNDS = FileKind(("desc-confounds_timeseries.tsv", "desc-confounds_regressor
 MASKS = FileKind(("desc-brain_mask.nii.gz", "desc-brain_mask.nii", "brainmask.nii.gz", "brainmask.nii"), ("desc",))
 
 
+_shared_names: ContextVar[dict[Path, list[str]]] = ContextVar("shared_names")
+
+
+@contextmanager
+def shared_listings() -> Iterator[None]:
+    """Within the block all plans share one listing of each folder. Each subject's would list every subject."""
+    token = _shared_names.set({})
+    try:
+        yield
+    finally:
+        _shared_names.reset(token)
+
+
 class Folders:
     """Lists each folder once, since a data set's top folder is above every one of its runs."""
 
     def __init__(self) -> None:
-        self._names: dict[Path, list[str]] = {}
+        self._names = _shared_names.get({})
         self._files: dict[tuple[Path, FileKind], list[tuple[Path, dict[str, str]]]] = {}
         self._levels: dict[tuple[Path, bool], list[Path]] = {}
         self._raw: dict[Path, list[Path]] = {}

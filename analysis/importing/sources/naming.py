@@ -46,6 +46,8 @@ def visible(folder: Path, pattern: str = "*") -> list[Path]:
 
 def matches(text: str, pattern: str) -> bool:
     """Whether `text` is `pattern`, in which only * is special."""
+    if "*" not in pattern:
+        return text == pattern
     return re.fullmatch(".*".join(map(re.escape, pattern.split("*"))), text, re.DOTALL) is not None
 
 
