@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, QSize, Signal
+from PySide6.QtCore import QEvent, QSize, Qt, Signal
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QIcon
 from PySide6.QtWidgets import QMainWindow, QSizePolicy, QStackedWidget, QWidget
 
@@ -39,11 +39,9 @@ class Frame(QMainWindow):
 
     def show_page(self, page: QWidget) -> None:
         """Show one of `pages`. A stack is as wide as its widest page, so the hidden ones must not count."""
-        for index in range(self.pages.count()):
-            policy = QSizePolicy.Policy.Ignored
-            if index == self.pages.indexOf(page):
-                policy = QSizePolicy.Policy.Preferred
-            self.pages.widget(index).setSizePolicy(policy, policy)
+        for other in self.pages.findChildren(QWidget, options=Qt.FindChildOption.FindDirectChildrenOnly):
+            other.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        page.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
         self.pages.setCurrentWidget(page)
 
     def event(self, event: QEvent) -> bool:
