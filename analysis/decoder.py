@@ -7,6 +7,7 @@ import nibabel as nib
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.metrics import balanced_accuracy_score
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
@@ -17,6 +18,7 @@ from .classifiers.features import Features
 from .core.arrays import Array
 from .core.errors import InputError
 from .data.source import REST
+from .evaluation.cross_validation import voxel_ranker
 from .files.headers import geometry_of
 from .files.provenance import Provenance, provenance_in
 from .model import Model
@@ -38,6 +40,7 @@ class Decoder(ClassifierMixin, BaseEstimator):
     k : int, optional
         The number of voxels to keep. By default the selector's, which is 50.
     classifier : str, or any scikit-learn classifier
+        "graded" uses the selector's whole ranking, and does best with `selector="denoised"`.
     mask : nibabel image or file, optional
         By default, the voxels that are finite and non-zero in every training image. With an array, it says where the
         columns are, in `NiftiMasker`'s order.
@@ -101,7 +104,11 @@ class Decoder(ClassifierMixin, BaseEstimator):
         selector.fit_training(training)
         voxels = selector.get_support(indices=True)
         groups = None if selector.groups_ is None else selector.groups_[voxels]
-        self._model = Model.fit(classifier, Features.of(training).of_voxels(voxels, groups)).standalone()
+        features = Features.of(training).of_voxels(voxels, groups)
+        if classifier.uses_ranking:
+            voxels, features = np.arange(training.n_voxels), Features.of(training)
+            features.ranker = voxel_ranker(selector, selector.rank(training, training.n_voxels))
+        self._model = Model.fit(classifier, features).standalone()
         self._selected = np.arange(X.shape[1])[self._columns][voxels]
 
         # The model numbers the classes in the order of their names, in which 10 comes before 2.
@@ -147,6 +154,14 @@ class Decoder(ClassifierMixin, BaseEstimator):
         if len(self.classes_) == 2:
             return (scores[:, 1] - scores[:, 0]) / 2
         return scores
+
+    @available_if(lambda self: isinstance(self.classifier, str) and as_classifier(self.classifier).uses_ranking)
+    def predict_proba(self, X: Any) -> Array:
+        """Samples x `classes_`: the graded decoder's probabilities, for classes that are equally common."""
+        probabilities = self._predict(X).probabilities
+        if probabilities is None:
+            raise InputError("Calibrating probabilities needs at least two training samples of each class.")
+        return probabilities[:, self._model_class]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The balanced accuracy, on the samples that are not rest."""

@@ -122,6 +122,8 @@ def apply_options(analysis: Analysis, arguments: argparse.Namespace) -> Analysis
             for name in place:
                 group = group[name]
             group[parameter.name] = value
+    if arguments.selectors or arguments.classifiers:
+        settings["headline"] = "named"
     gap_label = arguments.gap_label or arguments.rest
     if gap_label:
         settings["data"]["gap_label"] = gap_label

@@ -3,13 +3,14 @@
 from typing import Any
 
 from ..core.parameters import look_up, parameters_of
-from . import forest, gnb, knn, lda, linear, logistic, pls, regression, svm
+from . import forest, gnb, graded, knn, lda, linear, logistic, pls, regression, svm
 from .base import Classifier, Fitted
 from .scikit import ScikitLearn
 
 CLASSIFIERS: dict[str, type[Classifier]] = {
     method.name: method
     for method in (
+        graded.Graded,
         svm.LinearSvm,
         svm.RbfSvm,
         gnb.NaiveBayes,
@@ -34,6 +35,7 @@ FITS: dict[str, type[Fitted]] = {
         gnb.Gaussians,
         knn.Neighbours,
         forest.Trees,
+        graded.GradedFit,
     )
 }
 

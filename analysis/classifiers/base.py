@@ -17,6 +17,7 @@ class Prediction(NamedTuple):
 
     labels: Array  # each sample's class index, or its number
     scores: Array  # samples x classes; higher is likelier
+    probabilities: Array | None = None  # samples x classes, from a classifier that calibrates them
 
     @classmethod
     def highest(cls, scores: Array) -> "Prediction":
@@ -92,6 +93,16 @@ class Classifier(Method):
 
     continuous: ClassVar[bool] = False  # whether it predicts numbers rather than classes
     linear: ClassVar[bool] = False  # whether the scores are a linear function of the voxels
+    uses_ranking: ClassVar[bool] = False  # whether it takes a selector's whole ranking, and so has no k
+
+    @classmethod
+    def suits(cls, continuous: bool) -> bool:
+        """Whether it can predict labels that are numbers or, if not `continuous`, classes."""
+        return cls.continuous == continuous
+
+    def without_extras(self) -> "Classifier":
+        """The classifier less any work that does not change its score."""
+        return self
 
     def fit(self, features: Features) -> Fitted:
         """Learn from the training samples."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from propcache import cached_property
@@ -11,11 +12,18 @@ from ..core.parallel import batch_slices, kernel, ordered_sum, parallel_map
 from ..data.moments import Moments
 from ..preprocessing.averaging import RegionMeans
 from ..preprocessing.standardising import Standardiser, order_of_magnitude
-from ..preprocessing.training import Training, take
+from ..preprocessing.training import Training, gather, take
 
 _FEW = 32
 _PIECE = 2048  # voxels at a time, so that a whole-brain classifier never copies the data
 NO_ROWS = np.empty(0, np.intp)
+
+
+class VoxelRanker(NamedTuple):
+    """A selector's whole ranking, for a classifier that uses it instead of a choice of voxels."""
+
+    order: Array  # all the voxels, from the best on
+    rank: Callable[[Training], Array]  # gives the order anew, for a part of the training samples
 
 
 @dataclass(eq=False)
@@ -37,12 +45,14 @@ class Features:
     shared_gram: Callable[[], Array] | None = None  # for all the voxels: a new matrix, not yet centred
     shared_moments: Callable[[], Moments] | None = None  # of the classes, at all the voxels
     in_input_units: bool = False  # whether no cleaning has scaled the values
+    training: Training | None = None  # the same samples with their design and grid, and with rest
+    ranker: VoxelRanker | None = None
 
     @classmethod
     def of(cls, training: Training, test: Array = NO_ROWS) -> "Features":
         """All the voxels. Maps are standardised; a series is not, since cleaning has scaled it."""
         design = training.design
-        features = cls(training.values, training.rows, test, training.y, design.n_classes)
+        features = cls(training.values, training.rows, test, training.y, design.n_classes, training=training)
         features.standardise = not design.series
         features.in_input_units = training.in_input_units
         features.shared_moments = lambda: training.class_moments
@@ -93,7 +103,7 @@ class Features:
             return self._region_means[:, columns].copy()
         if self.voxels is None:
             return self.values[self._rows, columns]
-        return _gather(self.values, self._rows, self.voxels[columns])
+        return gather(self.values, self._rows, self.voxels[columns])
 
     @cached_property
     def unit(self) -> float:
@@ -202,15 +212,6 @@ def squared_distances(samples: Array, others: Array) -> Array:
     samples, others = _precise(samples), _precise(others)
     norms, other_norms = np.einsum("sv,sv->s", samples, samples), np.einsum("sv,sv->s", others, others)
     return _distances(samples @ others.T, norms, other_norms)
-
-
-@kernel
-def _gather(values: Array, rows: Array, voxels: Array) -> Array:
-    piece = np.empty((len(rows), len(voxels)), values.dtype)
-    for r in range(len(rows)):
-        for v in range(len(voxels)):
-            piece[r, v] = values[np.uintp(rows[r]), np.uintp(voxels[v])]
-    return piece
 
 
 @kernel

@@ -130,6 +130,9 @@ class ScikitLearn(Classifier):
     def resolved(self) -> dict[str, str]:
         return {"estimator": " ".join(repr(self.estimator).split()), "note": NOT_REPEATABLE}
 
+    def suits(self, continuous: bool) -> bool:  # type: ignore[override]
+        return self.continuous == continuous
+
     def fit(self, features: Features) -> Fitted:
         from sklearn.base import clone
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..classifiers.base import Classifier, Prediction
-from ..classifiers.features import Features
+from ..classifiers.features import Features, VoxelRanker
 from ..core import progress
 from ..core.arrays import Array, Table
 from ..core.parallel import parallel_map
@@ -16,6 +16,7 @@ from ..data.splits import Fold
 from ..model import Model
 from ..preprocessing.averaging import block_design, block_means
 from ..preprocessing.training import Training
+from ..selectors import GRADED_RANKING, SELECTORS
 from ..selectors.base import Selector
 from ..selectors.ranking import Ranking
 from .fold_data import Buffers
@@ -28,6 +29,7 @@ class Cut(NamedTuple):
     selector: str
     k: int | None  # None if the selector keeps what passes a threshold
     variant: tuple[tuple[str, Any], ...] = ()  # the settings of one of `Selector.variants`
+    graded: bool = False  # whether it is the whole ranking, in which case k is the number of voxels
 
 
 class Choice(NamedTuple):
@@ -36,6 +38,7 @@ class Choice(NamedTuple):
     cut: Cut
     voxels: Array
     groups: Array | None = None
+    ranker: VoxelRanker | None = None  # for the classifiers that use a whole ranking; the others get no such choice
 
 
 Chooser = Callable[[Training], Iterable[Choice]]
@@ -49,20 +52,23 @@ class Outcome(NamedTuple):
     scores: Array
     voxels: list[Array]  # for each fold; empty for the whole brain, and for variants, of which there are hundreds
     sizes: list[int]
+    probabilities: Array | None = None
 
     @classmethod
     def of_fold(cls, prediction: Prediction, voxels: Array, size: int) -> "Outcome":
         """The outcome of a single fold."""
-        return cls(prediction.labels, prediction.scores, [voxels], [size])
+        return cls(prediction.labels, prediction.scores, [voxels], [size], prediction.probabilities)
 
     @classmethod
     def joined(cls, outcomes: Sequence["Outcome"]) -> "Outcome":
-        """The outcomes of several folds, as one."""
+        """The outcomes of several folds, as one. It has probabilities only if they all do."""
+        by_fold = [outcome.probabilities for outcome in outcomes if outcome.probabilities is not None]
         return cls(
             np.concatenate([outcome.predicted for outcome in outcomes]),
             np.concatenate([outcome.scores for outcome in outcomes]),
             [voxels for outcome in outcomes for voxels in outcome.voxels],
             [size for outcome in outcomes for size in outcome.sizes],
+            np.concatenate(by_fold) if len(by_fold) == len(outcomes) else None,
         )
 
 
@@ -108,15 +114,29 @@ def fits_for(selector: Selector, counts: Sequence[int]) -> list[tuple[Selector, 
     return [(selector, counts)]
 
 
+def voxel_ranker(selector: Selector, ranking: Ranking) -> VoxelRanker:
+    """The selector's `ranking` of all the voxels, for a classifier that has no k."""
+    # Calibration ranks parts of the training data again, which would take a slow selector too long.
+    again = SELECTORS[GRADED_RANKING]() if selector.slow else selector
+    return VoxelRanker(ranking.order, lambda part: again.rank(part, part.n_voxels).order)
+
+
 def top_voxels(
-    selectors: Sequence[Selector], counts: Sequence[int], rank: Ranker = fit_afresh, variants: bool = False
+    selectors: Sequence[Selector],
+    counts: Sequence[int],
+    rank: Ranker = fit_afresh,
+    variants: bool = False,
+    classifiers: Sequence[Classifier] = (),
 ) -> Chooser:
-    """Each selector's best voxels at each count."""
+    """Each selector's best voxels at each count, and its whole ranking if one of the `classifiers` uses that."""
     fits = [fit for selector in selectors for fit in fits_for(selector, counts)]
+    graded = any(classifier.uses_ranking for classifier in classifiers)
 
     def choose(training: Training) -> Iterator[Choice]:
         for selector, its_counts in fits:
-            n_ranked = training.n_voxels if selector.ignores_k else max(its_counts)
+            # Of a selector's searches for several counts, the largest gives the ranking.
+            whole = graded and not selector.baseline and max(counts) in its_counts
+            n_ranked = training.n_voxels if selector.ignores_k or whole else max(its_counts)
             with progress.part(1 / len(fits)):
                 ranking = rank(selector, training, n_ranked)
             groups = selector.groups(training)
@@ -126,6 +146,9 @@ def top_voxels(
             for k, size in sizes.items():
                 voxels = ranking.order[:size]
                 yield Choice(Cut(selector.name, k), voxels, None if groups is None else groups[voxels])
+            if whole:
+                cut = Cut(selector.name, training.n_voxels, graded=True)
+                yield Choice(cut, ranking.order, ranker=voxel_ranker(selector, ranking))
             if variants:
                 for settings, voxels in selector.variants(ranking):
                     yield Choice(Cut(selector.name, None, tuple(settings.items())), voxels)
@@ -152,13 +175,17 @@ def cross_validate(
     def one_fold(number: int) -> dict[tuple[Cut, int], Outcome]:
         data = study.fold_data(folds[number], (masks, number), buffers)
         outcomes = {}
-        for cut, voxels, groups in choose(data.training):
+        for cut, voxels, groups, ranker in choose(data.training):
             features = data.features.of_voxels(voxels, groups)
+            if ranker:
+                features = replace(features, ranker=ranker)
             recorded = voxels
             if cut.variant or len(voxels) == data.training.n_voxels:
                 recorded = voxels[:0]
             recorded = recorded.copy()  # A view would keep the whole ranking in memory.
             for index, classifier in enumerate(classifiers):
+                if classifier.uses_ranking != cut.graded:
+                    continue
                 progress.checkpoint()
                 model = Model.fit(classifier, features, data.preprocessing)
                 outcomes[cut, index] = Outcome.of_fold(model.predict_test(), recorded, len(voxels))

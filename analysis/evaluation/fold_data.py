@@ -110,6 +110,7 @@ class FoldPreparer:
         blocks = volumes.of_blocks(means)
         test = design.block[first_of_blocks(fold.test, design.block)]
         features = Features(means, blocks.rows, test, blocks.y, design.n_classes, in_input_units=volumes.in_input_units)
+        features.training = blocks
         averaging = BlockMeans.fit(design.block[volumes.rows])
         preprocessing = Preprocessing(preprocessing.covariates, preprocessing.noise, averaging)
         if self.block_averaging == "throughout":

@@ -40,7 +40,10 @@ class Candidates:
     classifiers: Sequence[Classifier]
 
     def _chooser(self) -> Chooser:
-        choosers = [top_voxels([selector], self.counts, _shared_fit) for selector in self.selectors]
+        choosers = [
+            top_voxels([selector], self.counts, _shared_fit, classifiers=self.classifiers)
+            for selector in self.selectors
+        ]
 
         def choose(training: Training) -> Iterator[Choice]:
             for index, chooser in enumerate(choosers):
@@ -71,8 +74,10 @@ class Candidates:
                     f"The nested choice divides the training data again. Without {fold.name}: {error.text}",
                     hint=error.hint,
                 ) from None
-            choose = top_voxels([self.selectors[pick.selector]], [pick.k or 1])
-            (outcome,) = cross_validate(study, choose, [self.classifiers[pick.classifier]], None, [fold]).values()
+            classifier = self.classifiers[pick.classifier]
+            counts = self.counts[-1:] if classifier.uses_ranking else [pick.k or 1]
+            choose = top_voxels([self.selectors[pick.selector]], counts, classifiers=[classifier])
+            (outcome,) = cross_validate(study, choose, [classifier], None, [fold]).values()
             return outcome, pick
 
         by_fold = Tasks("nested folds", one_fold, study.dataset.values).map(range(len(study.folds)), noun)

@@ -55,7 +55,7 @@ def plan_table(samples: pd.DataFrame, runs: list[Run], inputs: Inputs, source: S
         images = [run.image.path for run in runs]
     table = {"image": short_names(images), "volumes": [int(rows.stop - rows.start) for rows in ranges]}
     labels = samples["label"].tolist()
-    if "target" in samples:
+    if source.continuous:
         labels = [f"{score:g}" if label else "" for label, score in zip(labels, samples["target"], strict=True)]
     table["labels"] = [_listing(sorted(set(labels[rows]))) for rows in ranges]
     for column in COLUMNS:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.cache import Cache
+from ..core.parallel import kernel
 from ..data.design import Design
 from ..data.moments import Moments, moments
 from ..data.run_fit import RunFit
@@ -157,3 +158,13 @@ def take(values: Array, rows: Array, voxels: Array | slice) -> Array:
     if isinstance(voxels, slice):
         return values[rows, voxels]
     return values[rows[:, None], voxels]
+
+
+@kernel
+def gather(values: Array, rows: Array, voxels: Array) -> Array:
+    """As `take`, and quicker for many voxels."""
+    piece = np.empty((len(rows), len(voxels)), values.dtype)
+    for r in range(len(rows)):
+        for v in range(len(voxels)):
+            piece[r, v] = values[np.uintp(rows[r]), np.uintp(voxels[v])]
+    return piece

@@ -11,7 +11,7 @@ from ..files.images import ImageFile
 from ..results.description import WHICH_VOXELS
 from ..results.findings import Population
 from ..results.results import Results
-from ..running.evaluating import confound_steps, evaluation_step, nested_steps
+from ..running.evaluating import confound_steps, evaluation_step, graded_steps, nested_steps
 from ..running.selecting import selection_steps
 from ..running.significance import permutation_steps
 from ..running.work import Step, Work
@@ -69,5 +69,6 @@ class WhichVoxels(Question):
         steps += [evaluation_step(work, [selector]) for selector in baselines + slow]
         steps += confound_steps(work)
         steps += nested_steps(work)
+        steps += graded_steps(work)
         steps += permutation_steps(work)
         return steps

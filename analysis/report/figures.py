@@ -268,7 +268,7 @@ def chart_svg(chart: Chart, width: int) -> str:
     with _style():
         figure = _chart_figure()
         (ax,) = figure.axes
-        for artist in [*ax.lines, *ax.collections, *ax.texts]:
+        for artist in [*ax.lines, *ax.collections, *ax.texts, *ax.images]:
             artist.remove()
         _draw_chart(figure, chart, width)
         return _svg(figure)

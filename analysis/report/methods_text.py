@@ -16,6 +16,7 @@ from ..results.description import BASELINE, WHICH_VOXELS
 from ..results.methods import METHODS
 from ..results.results import Results
 from ..results.versions import UNRECORDED
+from ..selectors import GRADED_RANKING
 
 _REFERENCES = {
     "Pujara 2005": "Pujara J (2005). Understanding Feature Selection in Functional Magnetic Resonance Imaging. "
@@ -153,6 +154,13 @@ def _model(results: Results) -> Iterator[str]:
         yield f"Voxels were selected by {_listing(selectors)}, with k = {counts} where no threshold is given."
     classifiers = _listing([_method(results, name) for name in analysis.classifiers])
     yield f"Labels were predicted by {classifiers}, and compared with the use of all voxels."
+    if any(evaluation.selector == GRADED_RANKING and evaluation.uses_ranking for evaluation in results.evaluations):
+        yield (
+            "The graded decoder, a shrinkage linear discriminant with no tuned parameter, gave each voxel a prior "
+            "variance that fell with its rank by a denoised and smoothed F statistic."
+        )
+    if results.headline and analysis.headline == "graded" and results.nested_choices is None:
+        yield "Its score was fixed beforehand as the main result."
     averaging = block_averaging(analysis.data, analysis.protocol)
     if averaging == "throughout":
         yield "Blocks were averaged throughout."

@@ -67,7 +67,7 @@ def preview(plan: Plan) -> Preview:
     conditions = ", ".join(f"{name} {count}" for name, count in counts.head(12).items())
     if len(counts) > 12:
         conditions += ", …"
-    if "target" in samples:
+    if source.continuous:
         conditions = f"scores from {samples['target'].min():g} to {samples['target'].max():g}"
     if not conditions and source.first_levels:
         conditions = "no groups yet. Add the spreadsheet of the subjects, or just view."

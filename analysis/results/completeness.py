@@ -1,6 +1,6 @@
 """How far an analysis got, in words. Results appear as they finish, and can be saved after Stop."""
 
-from .description import NESTED, WHICH_VOXELS
+from .description import GRADED, NESTED, WHICH_VOXELS
 from .methods import title_of
 from .results import Results
 
@@ -34,6 +34,8 @@ def unfinished_text(results: Results) -> str:
         wanted.append(NESTED)
     evaluated = {evaluation.selector for evaluation in results.evaluations}
     missing = [title_of(name) for name in wanted if name not in evaluated]
+    if results.version and not any(evaluation.uses_ranking for evaluation in results.evaluations):
+        missing.append(title_of(GRADED))
     if missing:
         sentences.append(f"Not all folds have run, so there is no accuracy, for: {', '.join(missing)}.")
     if not results.permutations_finished:

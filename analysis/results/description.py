@@ -1,9 +1,9 @@
 """Everything that decides a result. The window and the command line both build one of these."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidatorFunctionWrapHandler, field_validator
+from pydantic import Field, ValidatorFunctionWrapHandler, field_validator, model_validator
 
 from ..core.parameters import Settings, about, as_list
 from ..data.source import REST, Simulation, Source
@@ -11,6 +11,7 @@ from ..evaluation.protocol import Protocol
 
 WHICH_VOXELS = "which-voxels"
 BASELINE = "none"
+GRADED = "graded"  # the classifier that runs in every analysis
 # Results that stand beside the selectors' own.
 NESTED, CONFOUNDS = "nested", "confounds"
 
@@ -62,6 +63,22 @@ class Analysis(Settings):
     parameters: dict[str, dict[str, Any]] = Field(default_factory=dict)  # by method or question, then by parameter
     protocol: Protocol = Protocol()
     reporting: Reporting = Reporting()
+    # Which result is the answer, fixed before any data is seen. Naming a selector or a classifier makes it "named".
+    headline: Literal["graded", "named"] = "graded"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _note_named_methods(cls, values: Any) -> Any:
+        if isinstance(values, dict) and ("selectors" in values or "classifiers" in values):
+            return {"headline": "named"} | values
+        return values
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with some settings changed. To change the methods is to name them."""
+        changed = super().replace(**changes)
+        if "headline" in changes or (changed.selectors, changed.classifiers) == (self.selectors, self.classifiers):
+            return changed
+        return changed.replace(headline="named")
 
     @field_validator("classifiers", mode="wrap")
     @classmethod
@@ -76,7 +93,10 @@ class Analysis(Settings):
 
 
 EXAMPLE = Analysis(
-    data=Source(simulation=Simulation()), selectors=("activity", "discriminability", "three-way"), k=(150,)
+    data=Source(simulation=Simulation()),
+    selectors=("activity", "discriminability", "three-way"),
+    k=(150,),
+    headline="graded",
 )
 # The simulation lab's phantom, as the window opens it and as `voxelsieve lab phantom` prints it.
 PHANTOM = EXAMPLE.replace(selectors=(*EXAMPLE.selectors, "sieve"))

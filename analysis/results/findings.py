@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..classifiers import CLASSIFIERS
 from ..core.arrays import Array
 from ..evaluation.metrics import p_value
 from ..evaluation.stability import Stability
@@ -55,6 +56,9 @@ class Evaluation:
     null: Array | None = None  # the score under each permutation
     null_stability: float | None = None  # the mean stability index in the first permutations
     p_corrected: float | None = None  # over all the results that are compared
+    probabilities: Array | None = None  # samples x classes, if the classifier calibrates them
+    # `Model.arrays()` on all the data, where the saved voxels would not be enough to fit it again for new images.
+    model: dict[str, Array] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"<Evaluation: {self.name}, score {self.score:.3f}>"
@@ -68,6 +72,11 @@ class Evaluation:
     def p_value(self) -> float | None:
         """From the permutations, uncorrected. None if there were none."""
         return None if self.null is None else float(p_value(self.score, self.null))
+
+    @property
+    def uses_ranking(self) -> bool:
+        """Whether the classifier took the selector's whole ranking. k is then the number of voxels."""
+        return self.classifier in CLASSIFIERS and CLASSIFIERS[self.classifier].uses_ranking
 
     @property
     def key(self) -> tuple[str, int, str]:

@@ -59,7 +59,7 @@ def _comparable_scores(group: Results) -> pd.DataFrame:
     rows = []
     for subject, results in group.subjects.items():
         for evaluation in results.evaluations:
-            k = evaluation.k if evaluation.selector in cut_at_k else 0
+            k = evaluation.k if evaluation.selector in cut_at_k and not evaluation.uses_ranking else 0
             rows.append((evaluation.selector, k, evaluation.classifier, subject, evaluation.score))
     return pd.DataFrame(rows, columns=[*_KEY_COLUMNS, "subject", "score"])
 

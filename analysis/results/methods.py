@@ -118,7 +118,7 @@ def with_defaults(analysis: Analysis) -> Analysis:
     """The description with the defaults of its methods written in, so that it outlives a change of default."""
     check_parameters(analysis)
     if analysis.data.continuous and analysis.classifiers == Analysis().classifiers:
-        analysis = analysis.replace(classifiers=default_classifiers(continuous=True))
+        analysis = analysis.replace(classifiers=default_classifiers(continuous=True), headline=analysis.headline)
     parameters, chosen = {}, selectors_of(analysis)
     members = [selector_of(analysis, name) for selector in chosen for name in getattr(selector, "members", ())]
     for method in [*chosen, *members, *classifiers_of(analysis)]:

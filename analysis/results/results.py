@@ -17,9 +17,10 @@ from ..evaluation.metrics import Metric, metric_for
 from ..evaluation.protocol import block_averaging
 from ..evaluation.stability import Stability
 from ..evaluation.t_map import TMap
+from ..selectors import GRADED_RANKING
 from . import group, outputs, summary
 from .answer import Answer
-from .description import NESTED, Analysis
+from .description import BASELINE, GRADED, NESTED, Analysis
 from .findings import Evaluation, Population, Selection, Significance
 from .methods import cut_parameters, selector_of, title_of
 
@@ -278,6 +279,25 @@ class Results:
             if evaluation.stability:
                 stabilities[evaluation.selector, evaluation.k] = evaluation.stability
         return stabilities
+
+    @property
+    def headline(self) -> Evaluation | None:
+        """The result that was fixed as the answer before any data was seen, or None until it has finished.
+
+        It is the nested choice if there is one, else the first of the methods that were named, else the graded decoder.
+        """
+        protocol = self.analysis.protocol
+        wanted: tuple[str, int | None, str | None] = (GRADED_RANKING, None, GRADED)
+        if protocol.nested or protocol.tune:
+            wanted = (NESTED, None, None)
+        elif self.analysis.headline == "named":
+            selector, classifier = (*self.analysis.selectors, BASELINE)[0], self.analysis.classifiers[0]
+            if (selector, classifier) != (BASELINE, GRADED):
+                wanted = (selector, None, classifier)
+        try:
+            return self.evaluation(*wanted)
+        except KeyError:
+            return None
 
     def evaluation(self, selector: str, k: int | None = None, classifier: str | None = None) -> Evaluation:
         """The first evaluation that matches."""

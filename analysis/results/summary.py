@@ -56,6 +56,15 @@ def _permutations(results: Results) -> dict[str, Any] | None:
     }
 
 
+def _headline(results: Results, scores: list[dict[str, Any]]) -> dict[str, Any] | None:
+    """The entry of the result that was fixed as the answer. With many subjects, that of their mean."""
+    headline = results.first_subject.headline
+    if headline is None:
+        return None
+    methods = headline.selector, headline.classifier
+    return next((entry for entry in scores if (entry.get("selector"), entry.get("classifier")) == methods), None)
+
+
 def summary(results: Results) -> dict[str, Any]:
     """What was analysed, and every score."""
     design = results.design
@@ -78,4 +87,5 @@ def summary(results: Results) -> dict[str, Any]:
             "permutations": _permutations(results),
             "notices": list(results.notices),
         }
-    return facts | {"results": entries(results, details=True)}
+    scores = entries(results, details=True)
+    return facts | {"headline": _headline(results, scores), "results": scores}

@@ -187,7 +187,16 @@ def prediction_table(results: Results) -> pd.DataFrame:
     else:
         classes = np.array(results.design.classes)
         predictions = {name: classes[codes] for name, codes in predictions.items()}
+    if results.headline:
+        predictions |= probability_columns(results.design.classes, results.headline.probabilities)
     return pd.concat([samples, pd.DataFrame(predictions)], axis=1)
+
+
+def probability_columns(classes: Sequence[str], probabilities: Array | None) -> dict[str, Array]:
+    """A column `p_<class>` for each class, if there are probabilities."""
+    if probabilities is None:
+        return {}
+    return {f"p_{name}": column for name, column in zip(classes, probabilities.T, strict=True)}
 
 
 def min_p(results: Results) -> float:

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from ..classifiers.base import Prediction
 from ..classifiers.features import NO_ROWS, Features
 from ..core.arrays import Array
 from ..core.errors import InputError
@@ -24,12 +25,15 @@ from ..preprocessing.averaging import BlockMeans, first_of_blocks
 from ..preprocessing.covariate_removal import CovariateRemoval
 from ..preprocessing.noise import equal_blocks_mask
 from ..preprocessing.pipeline import Preprocessing
-from ..preprocessing.training import Training
+from ..preprocessing.training import Training, take
 from ..results.findings import Selection
 from ..results.methods import classifiers_of, selector_of
 from ..results.results import Results
+from ..results.tables import probability_columns
 from ..space.grid import Grid, Resampler
 from .new_images import open_alike, refuse_same_values, refuse_training_samples
+
+_MIN_SHARE_PRESENT = 0.8
 
 
 @dataclass
@@ -64,14 +68,19 @@ def _preprocessing(results: Results, voxels: Array) -> Preprocessing:
     return Preprocessing(covariates=removal, block_means=block_means)
 
 
+def _columns_in(new: Dataset, grid: Grid) -> tuple[Array, bool]:
+    """For each voxel of `grid`, its column in the new data or -1; and whether the two grids coincide."""
+    resampler = Resampler(grid, new.grid.geometry)
+    numbered = new.grid.image(np.arange(1, new.n_voxels + 1, dtype=np.int32))
+    return resampler.nearest(np.asarray(numbered.dataobj)) - 1, resampler.lossless
+
+
 def _match_voxels(results: Results, new: Dataset, selected: Array, notices: list[str]) -> tuple[Array, Array]:
     """The training voxels that the models need and the new images have, and their columns in the new data."""
     grid, needed = results.dataset.grid, selected
     if _preprocessing(results, selected).noise:
         needed = np.arange(grid.n_voxels)  # A map's noise is measured over all of it.
-    resampler = Resampler(Grid(grid.geometry, grid.ijk[needed]), new.grid.geometry)
-    numbered = new.grid.image(np.arange(1, new.n_voxels + 1, dtype=np.int32))
-    columns = resampler.nearest(np.asarray(numbered.dataobj)) - 1
+    columns, lossless = _columns_in(new, Grid(grid.geometry, grid.ijk[needed]))
     present = needed[columns >= 0]
     n_missing = len(np.setdiff1d(selected, present))
     if n_missing > len(selected) / 2:
@@ -80,7 +89,7 @@ def _match_voxels(results: Results, new: Dataset, selected: Array, notices: list
         notices.append(f"{n_missing} selected voxels are missing from the new images, and were left out.")
     if len(needed) > len(selected) and len(present) < len(needed):
         notices.append(f"The new maps' noise was measured at the {len(present):,} of {len(needed):,} voxels they have.")
-    if not resampler.lossless:
+    if not lossless:
         notices.append("The new images are on another grid; each selected voxel takes its nearest.")
     return present, columns[columns >= 0]
 
@@ -133,7 +142,8 @@ def _fit_models(
 
     grid = Grid(trained.grid.geometry, trained.grid.ijk[voxels])
     training = Training(values, design, grid, trained.regions.of(grid) if trained.regions else None)
-    preprocessing, classifiers = _preprocessing(results, present), classifiers_of(results.analysis)
+    preprocessing = _preprocessing(results, present)
+    classifiers = [classifier for classifier in classifiers_of(results.analysis) if not classifier.uses_ranking]
     models = {}
     for selection, k in cuts:
         chosen = np.flatnonzero(np.isin(voxels, selection.voxels(k)))
@@ -146,14 +156,42 @@ def _fit_models(
     return models
 
 
+def _saved_predictions(
+    results: Results, new: Dataset, rows: Array, block: Array | None, notices: list[str]
+) -> dict[tuple[str, int, str], Prediction]:
+    """The predictions of the models that were saved whole. A voxel that the new images lack gets its training mean."""
+    evaluations = [evaluation for evaluation in results.evaluations if evaluation.model]
+    if not evaluations:
+        return {}
+    columns, _ = _columns_in(new, results.dataset.grid)
+    present = np.flatnonzero(columns >= 0)
+    if len(present) < len(columns):
+        notices.append(f"The new images lack {len(columns) - len(present):,} of the {len(columns):,} training voxels.")
+    if len(present) < _MIN_SHARE_PRESENT * len(columns):
+        notices.append("That is too many for the graded decoder, which was left out.")
+        return {}
+    values = take(new.values, rows, columns[present])
+    prepared = _preprocessing(results, present).transform(values, new.samples.iloc[rows], block)
+    predictions = {}
+    for evaluation in evaluations:
+        model = Model.from_arrays(evaluation.model)
+        whole = np.tile(model.standardiser.mean.astype(np.float32), (len(prepared), 1))
+        whole[:, present] = prepared
+        predictions[evaluation.key] = model.predict(whole)
+    return predictions
+
+
 def _tables(
-    results: Results, new: Dataset, rows: Array, predicted: dict[tuple[str, int, str], Array], notices: list[str]
+    results: Results, new: Dataset, rows: Array, predicted: dict[tuple[str, int, str], Prediction], notices: list[str]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The predictions for these rows and, if they have labels, the scores."""
     classes, samples = np.array(results.design.classes), new.samples.iloc[rows]
-    predictions = samples[["image", "volume", "subject", "run", "target" if "target" in samples else "label"]].copy()
-    for (selector, k, classifier), labels in predicted.items():
+    predictions = samples[["image", "volume", "subject", "run", "target" if new.source.continuous else "label"]].copy()
+    for (selector, k, classifier), (labels, _, _) in predicted.items():
         predictions[f"{selector}_k{k}_{classifier}"] = labels if results.continuous else classes[labels]
+    if results.headline and results.headline.key in predicted:
+        probabilities = predicted[results.headline.key].probabilities
+        predictions = predictions.assign(**probability_columns(results.design.classes, probabilities))
     if not new.source.labelled:
         return predictions, pd.DataFrame()
     if results.continuous:
@@ -162,7 +200,7 @@ def _tables(
         truth = pd.Index(classes).get_indexer(samples["label"])
         if len(set(truth)) < len(classes):
             notices.append("The new data lacks some class, so its accuracy is the mean recall of the others.")
-    scores = [(*key, metrics.score(truth, labels), results.chance) for key, labels in predicted.items()]
+    scores = [(*key, metrics.score(truth, labels), results.chance) for key, (labels, _, _) in predicted.items()]
     return predictions, pd.DataFrame(scores, columns=["selector", "k", "classifier", results.metric.name, "chance"])
 
 
@@ -220,5 +258,6 @@ def apply(results: Results, source: Source) -> Applied:
     notices += _unseen_level_notices(preprocessing, samples)
 
     models = _fit_models(results, cuts, voxels, present)
-    predicted = {key: model.predict(values, samples, block).labels for key, model in models.items()}
+    predicted = {key: model.predict(values, samples, block) for key, model in models.items()}
+    predicted |= _saved_predictions(results, new, rows, block, notices)
     return Applied(*_tables(results, new, reported_rows, predicted, notices), notices, list(new.checksums))

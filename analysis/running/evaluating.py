@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..classifiers import as_classifier
 from ..classifiers.base import Classifier
 from ..core import progress
 from ..core.parallel import parallel_map
@@ -15,16 +16,25 @@ from ..data.covariates import read_covariates
 from ..data.dataset import RUN_CONFOUND
 from ..data.groups import group_means
 from ..evaluation import metrics
-from ..evaluation.cross_validation import Cut, Outcome, cross_validate, cross_validate_columns, fits_for, top_voxels
+from ..evaluation.cross_validation import (
+    Cut,
+    Outcome,
+    cross_validate,
+    cross_validate_columns,
+    fits_for,
+    top_voxels,
+    voxel_ranker,
+)
 from ..evaluation.nested import Candidates
 from ..evaluation.split_half import split_half_indices
 from ..evaluation.stability import Stability
 from ..model import Model
 from ..results.description import CONFOUNDS, NESTED
 from ..results.findings import Evaluation
-from ..results.methods import tuned_versions
+from ..results.methods import default_classifiers, tuned_versions
 from ..results.results import Results
 from ..selectors.base import Selector
+from ..selectors.ranking import Ranking
 from .work import Step, Work
 
 _MAX_HALVINGS = 5
@@ -35,7 +45,16 @@ def _evaluation(
 ) -> Evaluation:
     stability = Stability.of(outcome.voxels, by_halving) if any(map(len, outcome.voxels)) else None
     score = metrics.score(results.held_out.truth, outcome.predicted)
-    return Evaluation(selector, k, classifier, score, outcome.predicted, outcome.scores, stability)
+    return Evaluation(
+        selector,
+        k,
+        classifier,
+        score,
+        outcome.predicted,
+        outcome.scores,
+        stability,
+        probabilities=outcome.probabilities,
+    )
 
 
 def count_of(cut: Cut, results: Results) -> int:
@@ -60,6 +79,15 @@ def _measures(results: Results, outcome: Outcome) -> dict[str, Any]:
     return measures
 
 
+def _with_graded_model(
+    work: Work, evaluation: Evaluation, selector: Selector, ranking: Ranking, classifier: Classifier
+) -> Evaluation:
+    """The evaluation with the model that all the data gives, and its weights."""
+    features = replace(work.study.everything.features, ranker=voxel_ranker(selector, ranking))
+    model = Model.fit(classifier, features).standalone()
+    return replace(evaluation, weights=model.weights(), model=model.arrays())
+
+
 def _with_weights(work: Work, results: Results, evaluation: Evaluation) -> Evaluation:
     """The evaluation with the weights of its classifier on all the data, if each voxel has one."""
     name, k = evaluation.selector, evaluation.k
@@ -67,6 +95,9 @@ def _with_weights(work: Work, results: Results, evaluation: Evaluation) -> Evalu
     if not classifier.linear or not k or name not in work.analysis.selectors:
         return evaluation
     selector = next(selector for selector in work.selectors if selector.name == name)
+    if classifier.uses_ranking:
+        ranking = (results.selections.get(name) or results.at(k)[name]).ranking
+        return _with_graded_model(work, evaluation, selector, ranking, classifier)
     if selector.groups(work.study.training) is not None:
         return evaluation
     selection = results.selections.get(name) or results.at(k)[name]
@@ -86,7 +117,7 @@ def _stability_indices(work: Work, selectors: list[Selector]) -> dict[Cut, list[
 
 
 def _evaluate(work: Work, selectors: list[Selector], results: Results) -> Results:
-    choose = top_voxels(selectors, work.analysis.k, work.rank, variants=True)
+    choose = top_voxels(selectors, work.analysis.k, work.rank, variants=True, classifiers=work.classifiers)
     evaluations = []
     curves: dict[str, list[dict[str, Any]]] = {}
     share = 1 / (len(work.study.folds) + 1)
@@ -137,6 +168,30 @@ def evaluation_step(work: Work, selectors: list[Selector]) -> Step:
     return Step(name, title, n_fits * fold_seconds(work, selectors), partial(_evaluate, work, selectors))
 
 
+def _graded(work: Work, selector: Selector, classifier: Classifier, results: Results) -> Results:
+    study = work.study
+    choose = top_voxels([selector], [1], classifiers=[classifier])
+    (outcome,) = cross_validate(study, choose, [classifier]).values()
+    evaluation = _evaluation(results, selector.name, study.dataset.n_voxels, classifier.name, outcome)
+    ranking = selector.rank(study.training, study.dataset.n_voxels)
+    evaluation = _with_graded_model(work, evaluation, selector, ranking, classifier)
+    return replace(results, evaluations=(*results.evaluations, evaluation))
+
+
+def graded_seconds(work: Work, classifier: Classifier) -> float:
+    """Roughly what the graded decoder takes over all the folds."""
+    return len(work.study.folds) * classifier.seconds(len(work.study.training.rows), work.study.dataset.n_voxels)
+
+
+def graded_steps(work: Work) -> Iterator[Step]:
+    """Cross-validate the graded decoder on its own ranking. Its result comes last."""
+    if work.graded:
+        selector, classifier = work.graded
+        yield Step(
+            "graded", classifier.title, graded_seconds(work, classifier), partial(_graded, work, selector, classifier)
+        )
+
+
 def _confounds_alone(work: Work, names: list[str], results: Results) -> Results:
     """The same folds and classifiers, with the confounds in place of the voxels."""
     study = work.study
@@ -145,10 +200,13 @@ def _confounds_alone(work: Work, names: list[str], results: Results) -> Results:
     # Cleaning takes each run's mean from the voxels, so where the head lay in a run must not count here either.
     of_runs = [index for index, name in enumerate(confounds.numeric_names) if name.startswith(RUN_CONFOUND)]
     values[:, of_runs] -= group_means(values[:, of_runs], run)[run]
-    outcomes = cross_validate_columns(study, values, work.classifiers)
+    # A few confounds need no ranking.
+    classifiers = [classifier for classifier in work.classifiers if not classifier.uses_ranking]
+    classifiers = classifiers or [as_classifier(name) for name in default_classifiers(results.continuous)]
+    outcomes = cross_validate_columns(study, values, classifiers)
     evaluations = [
         _evaluation(results, CONFOUNDS, values.shape[1], classifier.name, outcome)
-        for classifier, outcome in zip(work.classifiers, outcomes, strict=True)
+        for classifier, outcome in zip(classifiers, outcomes, strict=True)
     ]
     return replace(results, evaluations=(*results.evaluations, *evaluations))
 

@@ -1,12 +1,13 @@
 """The permutation test of the selectors. Each permutation repeats the folds, the selection and the classifier."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from ..classifiers.base import Classifier
 from ..core.arrays import Array
 from ..data.shuffles import Shuffler
 from ..evaluation import metrics
@@ -18,7 +19,7 @@ from ..results.description import NESTED
 from ..results.findings import Significance
 from ..results.results import Results
 from ..selectors.base import Selector
-from .evaluating import candidates_of, count_of, fold_seconds, nested_steps
+from .evaluating import candidates_of, count_of, fold_seconds, graded_seconds, nested_steps
 from .permutations import in_batches, shuffled_study
 from .work import Step, Work
 
@@ -36,6 +37,16 @@ class _Permutation(NamedTuple):
     stabilities: dict[tuple[str, int], float]  # by selector and count
 
 
+def _tested(work: Work) -> list[tuple[list[Selector], Sequence[int], list[Classifier]]]:
+    """The selectors, counts and classifiers that get p-values: the description's, and the headline."""
+    selectors = [selector.without_extras() for selector in work.compared]
+    tested = [(selectors, work.analysis.k, [classifier.without_extras() for classifier in work.classifiers])]
+    if work.graded and work.graded_is_headline:
+        selector, classifier = work.graded
+        tested.append(([selector], (1,), [classifier.without_extras()]))
+    return list(tested)
+
+
 @dataclass
 class _Test:
     work: Work
@@ -49,10 +60,11 @@ class _Test:
     def _accuracies(self, study: Study) -> dict[Key, float]:
         work, truth = self.work, held_out_truth(study)
         scores = {}
-        outcomes = cross_validate(study, top_voxels(self.selectors, work.analysis.k), work.classifiers, None)
-        for (cut, index), outcome in outcomes.items():
-            key = (cut.selector, count_of(cut, self.results), work.classifiers[index].name)
-            scores[key] = metrics.score(truth, outcome.predicted)
+        for selectors, counts, classifiers in _tested(work):
+            choose = top_voxels(selectors, counts, classifiers=classifiers)
+            for (cut, index), outcome in cross_validate(study, choose, classifiers, None).items():
+                key = (cut.selector, count_of(cut, self.results), classifiers[index].name)
+                scores[key] = metrics.score(truth, outcome.predicted)
         if self.candidates:
             outcome = self.candidates.evaluate(study, None)[0]
             scores[self.results.evaluation(NESTED).key] = metrics.score(truth, outcome.predicted)
@@ -155,6 +167,8 @@ def permutation_steps(work: Work) -> Iterator[Step]:
         selectors = [selector.without_extras() for selector in work.compared]
         seconds = len(work.study.folds) * fold_seconds(work, selectors)
         seconds += sum(step.seconds for step in nested_steps(work))
+        if work.graded and work.graded_is_headline:
+            seconds += graded_seconds(work, work.graded[1].without_extras())
         if work.study.shuffler().second:
             seconds *= 2
         yield Step("permute", "Permutations", n_permutations * seconds, partial(_permute, work))

@@ -6,15 +6,17 @@ from typing import Any, NamedTuple
 
 from propcache import cached_property
 
+from ..classifiers import as_classifier
 from ..classifiers.base import Classifier
 from ..core.errors import InputError
 from ..core.notices import Notice
 from ..data.dataset import Dataset
 from ..evaluation.study import Study
 from ..preprocessing.training import Training
-from ..results.description import Analysis
-from ..results.methods import METHODS, classifiers_of, selectors_of
+from ..results.description import GRADED, Analysis
+from ..results.methods import METHODS, classifiers_of, selector_of, selectors_of
 from ..results.results import Results
+from ..selectors import GRADED_RANKING
 from ..selectors.base import Selector
 from ..selectors.ranking import Ranking
 
@@ -85,6 +87,19 @@ class Work:
         """The selectors that were asked for. The baseline is only a reference, unless it is one of them."""
         return [selector for selector in self.selectors if selector.name in self.analysis.selectors] or self.selectors
 
+    @property
+    def graded(self) -> tuple[Selector, Classifier] | None:
+        """The graded decoder on its own ranking, which every analysis runs; or None if both were named anyway."""
+        if GRADED_RANKING in self.analysis.selectors and GRADED in self.analysis.classifiers:
+            return None
+        return selector_of(self.analysis, GRADED_RANKING), as_classifier(GRADED)
+
+    @property
+    def graded_is_headline(self) -> bool:
+        """Whether that decoder gives the answer: nothing else was named, or there is nothing else to evaluate."""
+        only_graded = all(classifier.uses_ranking for classifier in self.classifiers)
+        return self.analysis.headline == "graded" or (only_graded and all(s.baseline for s in self.compared))
+
     def unused_notices(self) -> list[str]:
         """What the analyst should be told of settings of the evaluation that have no effect."""
         protocol = self.analysis.protocol
@@ -95,13 +110,13 @@ class Work:
 
     def _refuse_unsuited(self, name: str) -> None:
         labels = "numbers" if self.study.dataset.source.continuous else "classes"
-        suited = ", ".join(other for other, method in METHODS.items() if method.continuous)
+        suited = ", ".join(other for other, method in METHODS.items() if method.suits(continuous=True))
         raise InputError(f"{name} is not for labels that are {labels}. Numbers suit: {suited}.")
 
     def check_classifiers(self) -> None:
         """Refuse a classifier for labels that are numbers, and a regression for classes."""
         for classifier in self.classifiers:
-            if classifier.continuous != self.study.dataset.source.continuous:
+            if not classifier.suits(self.study.dataset.source.continuous):
                 self._refuse_unsuited(classifier.name)
 
     def check_selectors(self) -> list[str]:

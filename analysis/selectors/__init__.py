@@ -6,6 +6,7 @@ from ..core.parameters import look_up
 from . import (
     activity,
     anova,
+    denoised,
     discriminability,
     ensemble,
     fisher,
@@ -30,6 +31,7 @@ SELECTORS: dict[str, type[Selector]] = {
     for method in (
         anova.Anova,
         sieve.Sieve,
+        denoised.Denoised,
         searchlight.Searchlight,
         none.AllVoxels,
         activity.Activity,
@@ -58,6 +60,8 @@ LAB_DEFAULTS = (
     three_way.ThreeWay.name,
     sieve.Sieve.name,
 )
+
+GRADED_RANKING = denoised.Denoised.name  # what the graded decoder uses, unless it is given a selector
 
 
 def named(name: str, **parameters: Any) -> Selector:

@@ -44,6 +44,11 @@ class Selector(Method):
     k: int = 50
     rest: str | None = REST
 
+    @classmethod
+    def suits(cls, continuous: bool) -> bool:
+        """Whether it can select for labels that are numbers or, if not `continuous`, classes."""
+        return cls.continuous or not continuous
+
     def statistics(self, training: Training) -> Array:
         """One or more rows of scores, a column for each voxel. Higher is better. The rows are interleaved."""
         raise NotImplementedError

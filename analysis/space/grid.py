@@ -111,6 +111,14 @@ class Grid:
         """A volume that holds each voxel's column, and -1 outside the mask."""
         return self.volume(np.arange(self.n_voxels, dtype=np.int32), fill=-1)
 
+    @cached_property
+    def neighbours(self) -> Array:
+        """Axes x 2 x voxels: the column before and after each voxel, or its own where that is outside the mask."""
+        padded, own = np.pad(self.columns, 1, constant_values=-1), np.arange(self.n_voxels)
+        steps = np.eye(3, dtype=int)
+        columns = np.array([[padded[tuple((self.ijk + 1 + sign * step).T)] for sign in (-1, 1)] for step in steps])
+        return np.where(columns >= 0, columns, own).astype(np.uint32)
+
     def neighbour_pairs(self) -> tuple[Array, Array]:
         """The columns of every two voxels that share a face, each pair once."""
         along = [np.moveaxis(self.columns, axis, 0) for axis in range(3)]

@@ -49,7 +49,7 @@ def _upgrade_source(source: Entries) -> None:
 
 def _upgrade_analysis(analysis: Entries) -> None:
     _upgrade_source(analysis["data"])
-    _add(analysis, questions=["which-voxels"])
+    _add(analysis, questions=["which-voxels"], headline="named")
     # This is for when the analysis runs again. That nothing was evened out at the time shows in `precautions`.
     _add(analysis["protocol"], equal_noise=True)
 
@@ -80,6 +80,7 @@ def upgrade_results(results: Entries) -> None:
         _rename(selection, own_count="n_selected")
     for evaluation in results["evaluations"]:
         _upgrade_evaluation(evaluation)
+        _add(evaluation, probabilities=None, model={})
     if results["significance"] is not None:
         _rename(results["significance"], least_p="min_p")
         _add(results["significance"], meaning="", null_voxels={})

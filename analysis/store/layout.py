@@ -202,6 +202,8 @@ EVALUATION = Record(
     Field("null_scores", OrNone(ARRAY), attribute="null"),
     Field("null_stability", OrNone(NUMBER)),
     Field("p_corrected", OrNone(NUMBER)),
+    Field("probabilities", OrNone(ARRAY)),
+    Field("model", DictOf(ARRAY)),
 )
 
 POPULATION = Record(

@@ -23,6 +23,7 @@ from ...analysis.files.safe_writing import claim, refuse_input
 from ...analysis.importing.download import download_haxby
 from ...analysis.questions import QUESTIONS, questions_of
 from ...analysis.report.drawing import drawing_process
+from ...analysis.report.sheets.scores import name_of
 from ...analysis.results.completeness import permutations_text
 from ...analysis.results.description import EXAMPLE, Analysis
 from ...analysis.results.group import count_text, subject_table
@@ -78,6 +79,8 @@ def _print_study(results: Results) -> None:
     if results.evaluations:
         columns = ["selector", "k", "classifier", results.metric.name, "p_value", "p_corrected"]
         print_table(accuracy_table(results)[columns].dropna(axis=1, how="all"))
+    if results.headline:
+        print(f"Headline: {name_of(results, results.headline)}: {results.headline.score:.3f}")
     if results.significance:
         print(f"p comes from {permutations_text(results)}; the least possible p is {min_p(results):.3g}")
         print(results.significance.meaning)

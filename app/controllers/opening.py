@@ -26,10 +26,10 @@ from .saving import Saving
 
 
 def _first_settings(dataset: Dataset) -> Analysis:
-    settings = Analysis(classifiers=default_classifiers(dataset.source.continuous))
+    settings = Analysis(classifiers=default_classifiers(dataset.source.continuous), headline="graded")
     for name in dataset.conditions:
         if name.casefold() == dataset.source.gap_label:
-            return settings.replace(rest=name, selectors=EXAMPLE.selectors)
+            return settings.replace(rest=name)
     return settings.replace(rest="")
 
 

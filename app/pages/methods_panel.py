@@ -64,7 +64,7 @@ class MethodsPanel(QWidget):
         continuous = bool(self.session.dataset.value and self.session.dataset.value.source.continuous)
         self.chosen.setText("Ticked: " + (" · ".join(title_of(name) for name in chosen) or "none"))
         for name, tick in self.ticks.items():
-            suits = METHODS[name].continuous == continuous or (self._field == "selectors" and not continuous)
+            suits = METHODS[name].suits(continuous)
             tick.setEnabled(name != BASELINE and (suits or name in chosen))
             with silently(tick):
                 tick.setChecked(name in chosen or name == BASELINE)

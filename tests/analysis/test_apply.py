@@ -114,7 +114,7 @@ def test_a_site_that_training_never_saw_is_said(trained, tmp_path):
 
 
 def test_results_of_format_1_remove_only_the_covariates_means(trained, tmp_path):
-    old = replace(trained, preprocessing={}, precautions=())
+    old = replace(trained, preprocessing={}, precautions=(), evaluations=trained.evaluations[:-1])
     new = cohort(tmp_path, slice(80, None))
     everyone = analyse(cohort(tmp_path / "all", slice(None)), k=[1]).dataset
     X, covariates = everyone.values[:, old.selections["anova"].voxels(30)], everyone.samples[["site", "age"]]

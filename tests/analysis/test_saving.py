@@ -55,7 +55,7 @@ def test_moved_inputs_are_found_and_changed_ones_noticed(saved, tmp_path):
     for name in ("data", "out"):
         (tmp_path / name).rename(tmp_path / "new" / name)
     analysis, inputs = read_description(tmp_path / "new/out/analysis.toml")
-    assert locate(analysis, inputs, tmp_path / "new/out").data.labels == tmp_path / "new/data/labels.tsv"
+    assert locate(analysis, inputs, tmp_path / "new/out").data.labels == (tmp_path / "new/data/labels.tsv",)
     with pytest.raises(InputError, match="not found, nor 3 other"):
         locate(analysis, inputs, out)
     assert_array_equal(open_data(locate(analysis, inputs, out, search=tmp_path).data).values, results.dataset.values)
@@ -120,7 +120,7 @@ def test_an_input_is_never_overwritten(saved):
     with pytest.raises(InputError, match="one of the inputs"):
         save(compared, out, overwrite=True)
     with pytest.raises(InputError, match="one of the inputs"):
-        saving.export("text", results.analysis.data.labels, results.inputs)
+        saving.export("text", results.analysis.data.labels[0], results.inputs)
 
 
 def test_a_full_disk_leaves_the_earlier_results_whole(saved, monkeypatch):

@@ -131,4 +131,4 @@ def test_a_description_of_other_data_than_the_data_set_is_refused(tmp_path, monk
         run(Analysis(data=source.replace(smoothing=20)), dataset)
     monkeypatch.chdir(tmp_path)
     for same in (Source(), Source(labels="maps.tsv")):
-        assert run(Analysis(data=same), dataset).analysis.data.labels == source.labels[0]
+        assert run(Analysis(data=same), dataset).analysis.data.labels == source.labels

@@ -11,8 +11,8 @@ HINDSIGHT_K = (10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000, 20_000)
 
 
 def _default(study):
-    """PLACEHOLDER until the graded decoder exists: return the chooser and the classifier of `results.headline`."""
-    return _anova_50(study)
+    graded = classifiers.create("graded")
+    return top_voxels([selectors.create(selectors.GRADED_RANKING)], [1], classifiers=[graded]), graded
 
 
 def _anova_50(study):

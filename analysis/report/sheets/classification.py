@@ -19,9 +19,12 @@ from .scores import Items, axis_of, baseline_of, name_of, reference_levels, scor
 
 
 def chosen_evaluation(view: View, results: Results) -> Evaluation:
-    """The result to show. The default is the first at the view's voxel count or the nested choice, never the best."""
+    """The result to show. The default is the headline, at the view's voxel count if it has one; never the best."""
     options = {name_of(results, evaluation): evaluation for evaluation in results.evaluations}
     defaults = [name for name, option in options.items() if option.selector == NESTED or option.k == view.k]
+    headline = results.headline
+    if headline and headline.uses_ranking:
+        defaults = [name_of(results, headline)]
     return view.choose("Result", options, defaults[0] if defaults else "")
 
 
@@ -113,12 +116,13 @@ def _by_count(view: View, results: Results, chosen: Evaluation) -> Items:
     if len(results.analysis.k) < 2:
         raise Empty("To compare voxel counts, add some under Evaluation ▸ More counts, such as 10, 100, and press Run.")
     classifier = chosen.classifier
-    if classifier == NESTED:
+    if classifier == NESTED or chosen.uses_ranking:
         classifier = results.analysis.classifiers[0]
     axis_label, factor = axis_of(results)
     series = []
     for name in results.at(view.k):
-        evaluations = [e for e in results.evaluations if e.selector == name and e.classifier == classifier and e.k]
+        evaluations = [e for e in results.evaluations if e.selector == name and e.classifier == classifier]
+        evaluations = [evaluation for evaluation in evaluations if evaluation.k and not evaluation.uses_ranking]
         x = np.log10([evaluation.k for evaluation in evaluations])
         y = [factor * evaluation.score for evaluation in evaluations]
         targets = [{"Result": name_of(results, evaluation)} for evaluation in evaluations]
@@ -157,6 +161,8 @@ def headline_of(results: Results, chosen: Evaluation) -> str:
         facts.append(f"chance {results.chance:.1%}")
     for name in (BASELINE, CONFOUNDS):
         other = baseline_of(results, chosen.classifier, name)
+        if other is None and name == CONFOUNDS and chosen.uses_ranking:
+            other = next((evaluation for evaluation in results.evaluations if evaluation.selector == name), None)
         if other and other is not chosen:
             facts.append(f"{title_of(name).lower()} {score_text(results, other.score)}")
     score = score_text(results, chosen.score)
@@ -182,6 +188,11 @@ def _note(results: Results, chosen: Evaluation) -> str:
         sentences.append(
             f"Each of the {n_folds} folds chose among the candidates on its "
             "own training data: this is the figure to report."
+        )
+    elif chosen is results.headline and chosen.uses_ranking:
+        sentences.append(
+            f"Every voxel counts by its rank, found inside each of {n_folds} folds. Nothing was tuned, "
+            "so this is the figure to report."
         )
     else:
         sentences.append(f"{title_of(chosen.classifier)}; voxels were selected inside each of {n_folds} folds.")

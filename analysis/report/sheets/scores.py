@@ -4,14 +4,23 @@ from ...results.description import BASELINE, NESTED
 from ...results.findings import Evaluation
 from ...results.methods import title_of
 from ...results.results import Results
-from ...selectors import SELECTORS
+from ...selectors import GRADED_RANKING, SELECTORS
 from ..charts import Chart, Level, Listing
 
 Items = list[Chart | Listing]
 
 
+def graded_name(selector: str, classifier: str) -> str:
+    """The name of a classifier that has no k, with its ranking if that is not the usual one."""
+    if selector == GRADED_RANKING:
+        return title_of(classifier)
+    return f"{title_of(selector)}, {title_of(classifier).lower()}"
+
+
 def name_of(results: Results, evaluation: Evaluation) -> str:
     """Such as "ANOVA, 50", with the classifier if there are several."""
+    if evaluation.uses_ranking and evaluation.selector != NESTED:
+        return graded_name(evaluation.selector, evaluation.classifier)
     parts = [title_of(evaluation.selector)]
     if evaluation.selector in SELECTORS and not SELECTORS[evaluation.selector].baseline:
         parts.append(f"{evaluation.k:,}")

@@ -3,13 +3,14 @@
 import numpy as np
 
 from ...core.notices import as_notice
+from ...results.description import GRADED
 from ...results.group import count_text, in_common_space, region_counts, subject_table
 from ...results.methods import title_of
 from ...results.results import Results
 from ..charts import Chart, Listing, Series, Sheet, ticks
 from ..colours import selector_colour
 from ..view import Empty, View
-from .scores import Items, axis_of
+from .scores import Items, axis_of, graded_name
 
 SUBJECT = "Subject"
 _MAX_REGIONS = 30
@@ -19,6 +20,9 @@ def _scores(group: Results) -> Listing:
     table = subject_table(group)
     names = []
     for selector, k, classifier in table[["selector", "k", "classifier"]].itertuples(index=False):
+        if classifier == GRADED:
+            names.append(graded_name(selector, classifier))
+            continue
         parts = [title_of(selector)]
         if k:
             parts.append(f"{k:,}")

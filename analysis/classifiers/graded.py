@@ -1,0 +1,189 @@
+"""Graded decoding: a linear discriminant in which each voxel counts by its rank, so that there is no k to choose."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from ..core.arrays import Array
+from ..preprocessing.effects import Effects
+from ..preprocessing.sample_scale import SampleScale, sample_sizes
+from ..preprocessing.standardising import Standardiser
+from ..preprocessing.training import Training
+from ..space.neighbours import smooth_maps
+from .base import Classifier, Deferred, Fitted, Prediction
+from .calibration import calibration_folds, logistic_slope, regression_slope, softmax
+from .features import Features
+
+# The prior variance of the voxel of rank r is (r + offset) ** -exponent. How steeply it should fall differs from study
+# to study, so several are averaged. The steeper need only the best voxels.
+_RANK_OFFSET = 10
+_EXPONENTS = {0.4: None, 1.0: 4000, 1.5: 1500}
+_N_BEST = 4000
+_RIDGE = 0.6
+_SMOOTHED_SHARE = 0.5
+_GRAM_PRODUCTS = 6e7  # few samples can afford more voxels
+# Ranking exaggerates the effects, most of all a rare class's, whose mean is the noisiest. A boundary halfway between
+# the training means would favour the common class, so it is moved this share of the way to the mean of all the samples.
+_EXAGGERATION = 0.3
+
+
+def _voxels_used(order: Array, n_rows: int) -> tuple[Array, Array, Array]:
+    """The best voxels and a regular sample of the others: their columns, ranks, and how many each stands for."""
+    rank = np.empty(len(order), np.intp)
+    rank[order] = np.arange(len(order))
+    step = max(1, round((len(order) - _N_BEST) / max(_N_BEST, _GRAM_PRODUCTS / n_rows**2)))
+    used = rank < _N_BEST
+    used[::step] = True
+    voxels = np.flatnonzero(used)
+    return voxels, rank[voxels], np.where(rank[voxels] < _N_BEST, 1, step)
+
+
+def _discriminant(residuals: Array, effects: Array, prior: Array, ridge: float) -> Array:
+    """Outputs x voxels: the effects over the noise covariance, which is shrunk towards ridge / prior."""
+    prior_sd = np.sqrt(prior, dtype=np.float32)
+    noise, signal = residuals * prior_sd, effects * prior_sd
+    wide = noise.shape[1] > len(noise)
+    products = (noise @ noise.T if wide else noise.T @ noise).astype(float)
+    products.flat[:: len(products) + 1] += ridge * len(noise)
+    factor = linalg.cho_factor(products, overwrite_a=True, check_finite=False)
+    if wide:
+        coef = signal - linalg.cho_solve(factor, noise @ signal.T).T.astype(np.float32) @ noise
+    else:
+        coef = linalg.cho_solve(factor, signal.T).T.astype(np.float32)
+    variance = np.mean((noise @ coef.T) ** 2, dtype=float) + np.mean((signal @ coef.T) ** 2, dtype=float)
+    return coef * prior_sd / np.float32(np.sqrt(variance) or 1)  # so that each exponent has an equal say
+
+
+@dataclass(frozen=True, eq=False)
+class _Decision:
+    """Decision values, from samples as the training set holds them."""
+
+    scale: SampleScale
+    mean: Array
+    coef: Array  # outputs x voxels
+    intercept: Array
+
+    @classmethod
+    def fit(cls, training: Training, order: Array) -> "_Decision":
+        fit = Effects.of(training)
+        voxels, rank, n_represented = _voxels_used(order, len(fit.rows.count))
+        residuals = fit.rows.split(voxels)[2]
+        residuals /= fit.sd[voxels]
+        coef = np.zeros_like(fit.effects)
+        for exponent, n_best in _EXPONENTS.items():
+            prior = (rank + _RANK_OFFSET) ** -exponent
+            ridge = _RIDGE * (n_represented @ prior**2) / (n_represented @ prior)
+            own = slice(None) if n_best is None else np.flatnonzero(rank < n_best)
+            prior = (prior * n_represented)[own]
+            coef[:, voxels[own]] += _discriminant(residuals[:, own], fit.effects[:, voxels[own]], prior, ridge)
+        if training.grid is not None:
+            coef += _SMOOTHED_SHARE * smooth_maps(coef, training.grid)
+        intercept = np.zeros(1)
+        if not training.continuous:
+            boundaries = 0.5 * fit.effects - _EXAGGERATION * fit.effects.mean(axis=0)
+            intercept = -np.sum(coef * boundaries, axis=1, dtype=float)
+        scale = fit.rows.scale
+        return cls(scale, fit.mean * scale.usual, coef / (fit.sd * scale.usual), intercept)
+
+    def of(self, samples: Array) -> Array:
+        """Samples x outputs."""
+        centred = samples * self.scale.factors(sample_sizes(samples)).astype(samples.dtype)[:, None]
+        centred -= self.mean
+        return centred @ self.coef.T + self.intercept
+
+
+def _held_out_slope(training: Training, rank: Callable[[Training], Array]) -> float:
+    """What turns decision values into log odds or scores. NaN if nothing can be held out."""
+    decisions, labels = [], []
+    for train_mask, test in calibration_folds(training.design):
+        inner = training.within(train_mask)
+        decisions.append(_Decision.fit(inner, rank(inner)).of(training.values[test]))
+        labels.append(training.design.truth[test] - (inner.y.mean() if training.continuous else 0))
+    if not decisions:
+        return np.nan
+    if training.continuous:
+        return regression_slope(np.vstack(decisions)[:, 0], np.concatenate(labels))
+    return logistic_slope(np.vstack(decisions), np.concatenate(labels))
+
+
+def _prediction(decisions: Array, slope: float, level: float) -> Prediction:
+    """`level` is the mean of the training scores, or NaN for classes."""
+    if not np.isnan(level):
+        return Prediction.of_numbers(level + np.nan_to_num(slope) * decisions[:, 0])
+    prediction = Prediction.highest(decisions)
+    if np.isnan(slope):
+        return prediction
+    return prediction._replace(probabilities=softmax(slope * decisions))
+
+
+@dataclass(eq=False)
+class GradedFit(Fitted):
+    """One linear map. A sample that is far off in scale is first brought to the usual size."""
+
+    kind = "graded"
+
+    # These undo the standardising of the samples, whose sizes are measured in their own units.
+    feature_mean: Array
+    feature_sd: Array
+    sizes: Array  # the fields of `SampleScale`
+    mean: Array
+    coef: Array
+    intercept: Array
+    slope: float
+    level: float
+
+    @classmethod
+    def of(cls, decision: _Decision, standardiser: Standardiser, slope: float, level: float) -> "GradedFit":
+        """The fit as arrays."""
+        sd = 1 / np.where(standardiser.factor > 0, standardiser.factor, np.inf)
+        sizes = np.array([decision.scale.usual, decision.scale.low, decision.scale.high])
+        return cls(standardiser.mean, sd, sizes, decision.mean, decision.coef, decision.intercept, slope, level)
+
+    def predict(self, samples: Array) -> Prediction:
+        decision = _Decision(SampleScale(*self.sizes), self.mean, self.coef, self.intercept)
+        return _prediction(decision.of(samples * self.feature_sd + self.feature_mean), self.slope, self.level)
+
+    def class_weights(self) -> Array:
+        weights = self.coef * self.feature_sd
+        if np.isnan(self.level):
+            return weights - weights.mean(axis=0)
+        return weights
+
+
+@dataclass(repr=False, eq=False)
+class Graded(Classifier):
+    """A linear discriminant on all the voxels, each of which counts by its rank. It has nothing to tune."""
+
+    name = "graded"
+    title = "Graded decoder"
+    linear = uses_ranking = True
+
+    calibrate: bool = True
+
+    @classmethod
+    def suits(cls, continuous: bool) -> bool:
+        return True
+
+    def without_extras(self) -> "Graded":
+        return self.replace(calibrate=False)
+
+    def seconds(self, n_samples: int, n_voxels: int) -> float:
+        one_fit = 5e-3 + 2e-9 * n_samples * n_voxels + 4e-7 * min(n_samples, 900) ** 2 * min(n_voxels / 8000, 1)
+        return 3 * one_fit if self.calibrate else one_fit
+
+    def fit(self, features: Features) -> Fitted:
+        training, ranker = features.training, features.ranker
+        assert training
+        assert ranker
+        decision = _Decision.fit(training, ranker.order)
+        slope = level = np.nan
+        if self.calibrate or training.continuous:
+            slope = _held_out_slope(training, ranker.rank)
+        if training.continuous:
+            level = training.y.mean()
+        return Deferred(
+            lambda: _prediction(decision.of(features.values[features.test]), slope, level),
+            lambda: GradedFit.of(decision, features.standardiser, slope, level),
+        )

@@ -1,0 +1,23 @@
+"""The ranking that serves the graded decoder best."""
+
+from dataclasses import dataclass
+
+from ..core.arrays import Array
+from ..preprocessing.effects import denoised_scores
+from ..preprocessing.training import Training
+from .base import Selector
+
+
+@dataclass(repr=False, eq=False)
+class Denoised(Selector):
+    """The F statistic without the noise that many voxels share, paired where subjects are, and helped by neighbours."""
+
+    name = "denoised"
+    title = "Denoised F"
+    continuous = True
+
+    def statistics(self, training: Training) -> Array:
+        return denoised_scores(training).astype(float)
+
+    def seconds(self, training: Training) -> float:
+        return 3e-3 + 2e-9 * len(training.rows) * training.n_voxels

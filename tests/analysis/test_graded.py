@@ -1,0 +1,120 @@
+"""The graded decoder: its algebra, its place in an analysis, and what it must withstand."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from making import analyse, haxby_slice, maps_in_memory, planted, subject_maps
+from null_studies import maps, scored_maps, smooth_noise
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import ndimage
+
+from voxelsieve.analysis import Analysis, Decoder, run
+from voxelsieve.analysis.classifiers.graded import _discriminant
+from voxelsieve.analysis.preprocessing.effects import Effects
+from voxelsieve.analysis.running.applying import apply
+from voxelsieve.analysis.space.grid import Grid
+from voxelsieve.analysis.space.neighbours import smooth_maps
+
+
+def groups(effect, n=80, seed=0):
+    return maps(5 + smooth_noise(np.random.default_rng(seed), n), effect, np.arange(n) % 2, range(n))
+
+
+@pytest.mark.parametrize("n_voxels", [10, 80])
+def test_the_discriminant_is_the_textbooks(n_voxels):
+    rng = np.random.default_rng(0)
+    noise, effects = rng.standard_normal((30, n_voxels), np.float32), rng.standard_normal((3, n_voxels), np.float32)
+    prior = (np.arange(n_voxels) + 10.0) ** -1
+    expected = np.linalg.solve(noise.T @ noise / 30 + np.diag(0.05 / prior), effects.T).T
+    coef = _discriminant(noise, effects, prior, 0.05)
+    assert_allclose(coef / np.linalg.norm(coef), expected / np.linalg.norm(expected), atol=1e-5)
+
+
+def test_smoothing_is_scipys():
+    volume, grid = np.random.default_rng(0).random((4, 5, 6)), Grid.from_mask(np.ones((4, 5, 6), bool))
+    expected = ndimage.convolve(volume, np.einsum("i,j,k", *[[0.25, 0.5, 0.25]] * 3), mode="nearest")
+    assert_allclose(smooth_maps(grid.values(volume)[None], grid)[0], grid.values(expected))
+
+
+def test_denoising_finds_an_effect_under_noise_that_all_voxels_share():
+    X, y = planted(60, 300, effect=1.5)
+    rng = np.random.default_rng(1)
+    X += 3 * rng.standard_normal((60, 3)) @ rng.standard_normal((3, 300))
+    effects = Effects.of(run.make_study(Analysis(), maps_in_memory(X, y, range(60))).training)
+    assert set(np.argsort(-np.abs(effects.denoised[0]))[:5]) == set(range(5))
+    assert set(np.argsort(-np.abs(effects.effects[0]))[:5]) != set(range(5))
+
+
+def test_it_is_the_headline_unless_a_method_is_named(tmp_path):
+    source = subject_maps(tmp_path / "in", 24)
+    results = analyse(source, protocol={"permutations": 3})
+    assert [found.classifier for found in results.evaluations] == ["svm", "svm", "graded"]
+    assert results.headline is results.evaluations[-1] and results.headline.p_value == 0.25
+    run.save(results, tmp_path / "out")
+    summary = json.loads((tmp_path / "out/summary.json").read_text())
+    assert summary["headline"] == summary["results"][-1]
+    assert run.open_results(tmp_path / "out").headline.key == results.headline.key
+    for named in ({"selectors": ["anova"]}, {"classifiers": ["svm"]}):
+        results = analyse(source, protocol={"permutations": 1}, **named)
+        assert results.headline.key == ("anova", 50, "svm") and results.evaluations[-1].p_value is None
+    assert Analysis().replace(k=[5]).headline == "graded" != Analysis().replace(selectors=["sieve"]).headline
+
+
+def test_it_takes_any_selectors_ranking_and_has_no_k():
+    results = analyse(groups(1.5), selectors=["fisher"], classifiers=["graded"], k=[5, 20], protocol={"nested": True})
+    assert [found.key[:2] for found in results.evaluations] == [("nested", 100), ("fisher", 100), ("denoised", 100)]
+    assert min(found.score for found in results.evaluations) > 0.85
+
+
+def test_what_it_says_of_a_fold_ignores_the_folds_labels_and_its_other_samples():
+    dataset = maps_in_memory(*planted(72, 100, effect=0.7), run=np.arange(72) // 12)
+    first = analyse(dataset).headline
+    labels, values = dataset.labels.copy(), dataset.values.copy()
+    labels[:12], values[6:12] = labels[:12][::-1], 0.5 - values[6:12]
+    second = analyse(replace(dataset, values=values, samples=dataset.samples.assign(label=labels))).headline
+    assert_allclose(first.probabilities[:6], second.probabilities[:6], atol=1e-5)
+
+
+@pytest.mark.parametrize("effect", [0, 0.5, 1])
+def test_its_probabilities_are_calibrated(effect):
+    results = analyse(groups(effect, n=400))
+    assert results.headline.probabilities.max(axis=1).mean() == pytest.approx(results.headline.score, abs=0.06)
+
+
+def test_units_and_samples_that_are_far_off_do_not_matter():
+    dataset = groups(1, n=200)
+    clean = analyse(dataset).headline
+    for unit in (1e-10, 1e10):
+        assert_array_equal(analyse(replace(dataset, values=unit * dataset.values)).headline.predicted, clean.predicted)
+    values = dataset.values.copy()
+    values[[3, 50, 101]] *= np.array([[300], [0.01], [2]], np.float32)
+    values[7] += 100 * np.random.default_rng(0).standard_normal(100)
+    assert analyse(replace(dataset, values=values)).headline.score >= clean.score - 0.02 > 0.8
+
+
+def test_it_predicts_a_score_without_overfitting_noise():
+    rng = np.random.default_rng(0)
+    noise, score = smooth_noise(rng, 100), 30 + 5 * rng.standard_normal(100)
+    assert analyse(scored_maps(noise, 1.5, score, range(100))).headline.score > 0.6
+    assert -0.15 < analyse(scored_maps(noise, 0, score, range(100))).headline.score < 0.05
+
+
+def test_the_saved_model_predicts_as_the_estimator_does(tmp_path):
+    source = subject_maps(tmp_path / "in", 32)
+    dataset = run.open_data(source)
+    table = (tmp_path / "in/maps.tsv").read_text().splitlines()
+    (tmp_path / "in/maps.tsv").write_text("\n".join(table[:25]))
+    (tmp_path / "in/new.tsv").write_text("\n".join(table[:1] + table[25:]))
+    run.save(analyse(source), tmp_path / "out")
+    applied = apply(run.open_results(tmp_path / "out"), source.replace(labels=tmp_path / "in/new.tsv"))
+    images = [tmp_path / f"in/map_{number}.nii" for number in range(1, 33)]
+    decoder = Decoder("denoised", classifier="graded").fit(images[:24], dataset.labels[:24])
+    assert_allclose(applied.predictions[["p_a", "p_b"]], decoder.predict_proba(images[24:]), atol=1e-3)
+    assert applied.scores["balanced_accuracy"].iloc[-1] > 0.8
+
+
+def test_it_beats_a_cut_and_all_voxels_on_haxbys_classes(real):
+    *others, graded = analyse(haxby_slice(real)).evaluations
+    assert graded.score > max(found.score for found in others) + 0.1
