@@ -14,7 +14,7 @@ from ..analysis.core.errors import InputError
 from ..analysis.core.parameters import Parameter, Settings, parameters_of
 from ..analysis.data.source import REST, Cleaning, Source
 from ..analysis.evaluation.protocol import Protocol
-from ..analysis.results.description import BASELINE, Analysis, Reporting
+from ..analysis.results.description import BASELINE, Analysis, Reporting, names_methods
 
 # Each group of options: its heading, its settings, and where they sit in a description.
 _GROUPS = (
@@ -122,8 +122,10 @@ def apply_options(analysis: Analysis, arguments: argparse.Namespace) -> Analysis
             for name in place:
                 group = group[name]
             group[parameter.name] = value
-    if arguments.selectors or arguments.classifiers:
+    if names_methods(arguments.selectors, arguments.classifiers):
         settings["headline"] = "named"
+    elif arguments.classifiers:
+        settings["headline"] = "graded"
     gap_label = arguments.gap_label or arguments.rest
     if gap_label:
         settings["data"]["gap_label"] = gap_label

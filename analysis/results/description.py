@@ -16,6 +16,11 @@ GRADED = "graded"  # the classifier that runs in every analysis
 NESTED, CONFOUNDS = "nested", "confounds"
 
 
+def names_methods(selectors: Any, classifiers: Any) -> bool:
+    """Whether these, as the analyst gave them, ask for something other than the graded decoder."""
+    return selectors is not None or as_list(classifiers) not in ([], [GRADED])
+
+
 class Reporting(Settings):
     """How the selections are described. Nothing here changes a selection or an accuracy."""
 
@@ -69,15 +74,18 @@ class Analysis(Settings):
     @model_validator(mode="before")
     @classmethod
     def _note_named_methods(cls, values: Any) -> Any:
-        if isinstance(values, dict) and ("selectors" in values or "classifiers" in values):
+        if isinstance(values, dict) and names_methods(values.get("selectors"), values.get("classifiers")):
             return {"headline": "named"} | values
         return values
 
     def replace(self, **changes: Any) -> Self:
-        """A copy with some settings changed. To change the methods is to name them."""
+        """A copy with some settings changed. To change the methods from their defaults is to name them."""
         changed = super().replace(**changes)
-        if "headline" in changes or (changed.selectors, changed.classifiers) == (self.selectors, self.classifiers):
+        methods, default = (changed.selectors, changed.classifiers), Analysis()
+        if "headline" in changes or methods == (self.selectors, self.classifiers):
             return changed
+        if methods == (default.selectors, default.classifiers):
+            return changed.replace(headline="graded")
         return changed.replace(headline="named")
 
     @field_validator("classifiers", mode="wrap")

@@ -29,8 +29,8 @@ if TYPE_CHECKING:
 SELECTORS: dict[str, type[Selector]] = {
     method.name: method
     for method in (
-        anova.Anova,
         sieve.Sieve,
+        anova.Anova,
         denoised.Denoised,
         searchlight.Searchlight,
         none.AllVoxels,

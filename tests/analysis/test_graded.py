@@ -59,6 +59,7 @@ def test_it_is_the_headline_unless_a_method_is_named(tmp_path):
     for named in ({"selectors": ["anova"]}, {"classifiers": ["svm"]}):
         results = analyse(source, protocol={"permutations": 1}, **named)
         assert results.headline.key == ("anova", 50, "svm") and results.evaluations[-1].p_value is None
+    assert Analysis(classifiers="graded").headline == "graded"
     assert Analysis().replace(k=[5]).headline == "graded" != Analysis().replace(selectors=["sieve"]).headline
 
 

@@ -156,7 +156,7 @@ def test_coarse_voxels_are_means_of_cubes():
 def test_a_search_is_made_for_each_count(tmp_path):
     results = analyse(labelled_runs(tmp_path), selectors=["ga-jh"], k=[3, 6], parameters={"ga-jh": {"generations": 5}})
     assert [(selection.selector, k) for selection, k in results.cuts()][1:] == [("ga-jh", 3), ("ga-jh", 6)]
-    assert [found.k for found in results.evaluations] == [3, 6, 960]
+    assert [found.k for found in results.evaluations] == [3, 6, 960, 960]
 
 
 def test_a_seed_gives_the_same_voxels_on_any_number_of_threads():

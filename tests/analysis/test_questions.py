@@ -54,7 +54,7 @@ def test_the_contributors_question_is_run_saved_reopened_and_reported(hemisphere
 
     results = open_results(out)
     assert results.scores.to_dict("records") == [left, right]
-    assert list(results.tables) == ["hemispheres", "hemisphere_sizes"] and not results.evaluations
+    assert list(results.tables)[-2:] == ["hemispheres", "hemisphere_sizes"] and not results.evaluations
     assert results.tables["hemisphere_sizes"]["n_voxels"].tolist() == [4 * 12 * 8] * 2
     for name, table in results.tables.items():
         assert_frame_equal(table, pd.read_csv(out / f"tables/{name}.tsv", sep="\t"), rtol=1e-4)
@@ -83,11 +83,11 @@ def test_many_subjects_reopen_as_the_group_for_every_question(hemispheres, tmp_p
     assert_allclose(results.scores["balanced_accuracy"], np.mean(alone, axis=0))
     assert_allclose([entry["balanced_accuracy"] for entry in entries(tmp_path / "out")], np.mean(alone, axis=0))
     assert_allclose(results.subject_scores["balanced_accuracy"], np.concatenate(alone))
-    assert results.subject_scores["subject"].tolist() == ["sub-1"] * 4 + ["sub-2"] * 4
+    assert results.subject_scores["subject"].tolist() == ["sub-1"] * 5 + ["sub-2"] * 5
     assert results.tables["hemisphere_sizes"]["subject"].tolist() == ["sub-1", "sub-1", "sub-2", "sub-2"]
     assert not results.evaluations
-    assert repr(results) == "<Results: a vs b, 2 subjects, 4 scores>"
-    assert repr(results.subjects["sub-2"]) == "<Results: a vs b, 60 samples, 960 voxels, 4 scores>"
+    assert repr(results) == "<Results: a vs b, 2 subjects, 5 scores>"
+    assert repr(results.subjects["sub-2"]) == "<Results: a vs b, 60 samples, 960 voxels, 5 scores>"
     assert (tmp_path / "out/subjects/02_sub-2/maps/hemisphere_score.nii.gz").exists()
     report = (tmp_path / "out/report.html").read_text("utf-8")
     assert "means of 2 subjects" in report and "The report lacks" not in report

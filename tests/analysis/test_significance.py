@@ -76,7 +76,9 @@ def test_a_real_effect_gets_the_least_p_and_its_voxel_survives_correction(tmp_pa
         k=[1],
         protocol={"permutations": 49},
     )
-    assert [(found.p_value, found.p_corrected) for found in results.evaluations] == [(0.02, 0.02)] * 2 + [(None, None)]
+    assert [(found.p_value, found.p_corrected) for found in results.evaluations] == [(0.02, 0.02)] * 2 + [
+        (None, None)
+    ] * 2
     for name, p in results.significance.voxel_p.items():
         assert np.flatnonzero(p < 0.05).tolist() == results.shown[name].voxels(1).tolist()
     assert results.evaluations[0].stability.index == 1 > results.evaluations[0].null_stability

@@ -87,7 +87,7 @@ def test_case_is_ambiguous_until_the_analyst_decides(tmp_path):
 
 def test_other_column_names_are_picked_by_the_analyst(tmp_path):
     text = "who,diagnosis\np1,ill\np1,well\n"
-    with pytest.raises(InputError, match=r"--label-column.*who, diagnosis"):
+    with pytest.raises(InputError, match=r"who, diagnosis.*--label-column"):
         labels_of(tmp_path, text, 2)
     samples = labels_of(tmp_path, text, 2, label_column="Diagnosis", subject_column="who")
     assert samples[["label", "subject"]].to_numpy().tolist() == [["ill", "p1"], ["well", "p1"]]

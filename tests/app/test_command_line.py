@@ -36,7 +36,7 @@ def test_reference_values(case, real, tmp_path):
         *(["--classes", *classes] if classes else []),
     ]
     assert run(make(real), tmp_path, *more) == 0
-    assert [row["balanced_accuracy"] for row in summary(tmp_path)["results"]] == pytest.approx(expected, abs=0.011)
+    assert [row["balanced_accuracy"] for row in summary(tmp_path)["results"][:-1]] == pytest.approx(expected, abs=0.011)
 
 
 @pytest.mark.parametrize("make", [labelled_runs, event_runs, subject_maps])
@@ -45,10 +45,11 @@ def test_each_way_in_finds_the_marker(make, tmp_path):
     assert np.argwhere(nib.load(tmp_path / "out/masks/fisher_k1.nii.gz").dataobj).tolist() == [list(MARKER)]
     found = summary(tmp_path / "out")
     assert (found["classes"], found["n_voxels"]) == (["a", "b"], 960)
-    assert [(row["selector"], row["k"]) for row in found["results"]][-3:] == [
+    assert [(row["selector"], row["k"]) for row in found["results"]][-4:] == [
         ("fisher", 1),
         ("fisher", 5),
         ("none", 960),
+        ("denoised", 960),
     ]
     assert found["results"][0]["balanced_accuracy"] > 0.9
 

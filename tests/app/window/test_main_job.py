@@ -77,7 +77,8 @@ def test_reference_values(case, real, analyst):
     analyst.tick_only(analyst.bench.selectors, REFERENCE_SELECTORS)
     analyst.tick_only(analyst.bench.classifiers, ("svm", "gnb"))
     analyst.run()
-    assert [found.balanced_accuracy for found in analyst.results.evaluations] == pytest.approx(expected, abs=0.011)
+    keys = [(selector, None, classifier) for selector in REFERENCE_SELECTORS for classifier in ("svm", "gnb")]
+    assert [analyst.results.evaluation(*key).score for key in keys] == pytest.approx(expected, abs=0.011)
 
 
 def test_the_slider_refits_nothing_and_marks_accuracy_out_of_date(analyst, tmp_path):
