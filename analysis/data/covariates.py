@@ -16,7 +16,7 @@ from .leave_out import make_rule, rule_text
 from .missing import read_class_labels, read_numbers
 from .source import Source
 
-_NOT_COVARIATES = ("label", "target", "image", "volume", "time", "subject", "run")
+_NOT_COVARIATES = ("label", "target", "image", "volume", "time", "trial_onset", "subject", "run")
 _CATEGORY_NAMES = re.compile(r"(site|scanner|centre|center|batch|cohort|hospital)[ _.-]?(id|code|no|number)?")
 _MAX_CODES = 8  # whole numbers with so few values, each of them common, are codes rather than amounts
 _MIN_CODE_COUNT = 5

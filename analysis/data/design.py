@@ -130,7 +130,9 @@ def make_design(
     run_names = tuple(names[pair % len(names)] for pair in pairs)
 
     time = np.full(len(label), np.nan)
-    if "time" in samples:
+    if "trial_onset" in samples:
+        time = np.asarray(samples["trial_onset"], float)
+    elif "time" in samples:
         time = np.asarray(samples["time"], float)
     block = np.arange(len(label))
     if series:

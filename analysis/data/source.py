@@ -46,11 +46,12 @@ class Simulation(Settings):
 
 
 class Edit(Settings):
-    """One cell of the table of samples, changed by hand. Volumes count from 1 over all the images."""
+    """One cell of the table of samples, changed by hand. Volumes count from 1 in `image`, or else over all images."""
 
     volume: int
     column: Literal["label", "run", "subject"]
     text: str
+    image: str | None = None  # the end of its path
 
 
 def _as_paths(values: dict[str, Any], folder: MemoryFolder) -> dict[str, Any]:

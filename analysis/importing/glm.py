@@ -44,14 +44,15 @@ def _sample_table(plan: Plan) -> pd.DataFrame:
     first_rows = np.repeat([run.rows.start for run in plan.runs], [len(design.labels) for design in plan.designs])
     table = plan.samples.iloc[first_rows][["image", "subject", "run"]].reset_index(drop=True)
     table["label"] = np.concatenate([design.labels for design in plan.designs])
-    table["time"] = np.concatenate([design.onsets for design in plan.designs])
+    table["time"] = np.nan  # Only the volumes of a time series have one.
+    table["trial_onset"] = np.concatenate([design.onsets for design in plan.designs])
     return table
 
 
 def estimates(plan: Plan, values: Array) -> tuple[Array, pd.DataFrame]:
     """The maps of the cleaned `values`, and their table. t-maps of several subjects pool each one's runs, as Jin's do.
 
-    Trials are in the order of their onsets, which the table gives as `time`.
+    Trials are in the order of their onsets, which the table gives as `trial_onset`.
     """
     models = [(design, values[run.rows]) for design, run in zip(plan.designs, plan.runs, strict=True)]
     table = _sample_table(plan)

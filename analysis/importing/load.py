@@ -38,6 +38,7 @@ from .runs import Run
 
 _WHICH_SPACE = "The header does not say whether this is MNI space. For region names, set Space to MNI."
 _MAX_WITHOUT_BASELINE = 0.25  # of the voxels, for percent change
+_FEW_VOXELS = 4
 _log = logging.getLogger(__name__)
 
 
@@ -205,11 +206,13 @@ def _refuse_copies(plan: Plan, values: Array) -> None:
     for run in plan.runs:
         unit[run.rows] = run.rows.start
     seen: dict[bytes, int] = {}
-    copies: dict[tuple[int, int], int] = {}
+    copies: dict[tuple[int, int, int], int] = {}
     for row, glimpse in enumerate(values[:, :: max(1, values.shape[1] // 256)]):
         earlier = seen.setdefault(glimpse.tobytes(), row)
         if unit[earlier] != unit[row] and np.array_equal(values[earlier], values[row]):
-            pair = (unit[earlier], unit[row])
+            # Among a few voxels most volumes have a twin somewhere. A copy has them all at the same distance.
+            distance = row - earlier if values.shape[1] < _FEW_VOXELS else 0
+            pair = (unit[earlier], unit[row], distance)
             copies[pair] = copies.get(pair, 0) + 1
             # In a tiny mask of whole numbers, single volumes agree by chance.
             if copies[pair] > 0.5 * (unit == unit[row]).sum():

@@ -26,6 +26,7 @@ from .repeats import settle_by_names
 from .run_confounds import attach_confounds
 from .runs import Run
 from .sources import gather
+from .sources.contrast_numbers import check_contrast_numbers
 from .sources.inputs import Inputs
 from .sources.name_parts import name_parts, sample_names
 from .sources.naming import entities, subject_in
@@ -37,7 +38,7 @@ SERIES_LENGTH = 50  # a run with this many volumes is taken for a time series
 MAX_SAMPLES = 20_000
 _ADULT_MNI = re.compile("MNI(?!Infant|Pediatric|305)|IXI549Space")
 _EACH_MAP = "one for each map"
-_OWN_COLUMNS = ("image", "volume", "file", "time")
+_OWN_COLUMNS = ("image", "volume", "file", "time", "trial_onset")
 
 
 @dataclass
@@ -74,7 +75,7 @@ class Plan:
     @property
     def left_out(self) -> pd.DataFrame:
         """Each file that was found and is not used, with the reason."""
-        return left_out_table(self.inputs)
+        return left_out_table(self.inputs, self.source)
 
     @property
     def mni(self) -> bool:
@@ -102,7 +103,7 @@ def make_plan(source: Source, will_split: bool = True) -> Plan:
     """Without `will_split`, as for images that are only predicted, it does not matter which are one person's."""
     inputs = gather(source)
     samples = _volume_table(source, inputs)
-    apply_edits(samples, source, ("run", "subject"))
+    apply_edits(samples, inputs.images, source, ("run", "subject"))
     plan = Plan(
         source, inputs, samples, _kind(source, inputs, samples), viewing=not source.labelled, will_split=will_split
     )
@@ -127,7 +128,7 @@ def make_plan(source: Source, will_split: bool = True) -> Plan:
         _plan_series(plan)
     else:
         _plan_maps(plan)
-    apply_edits(samples, source, ("label",))
+    apply_edits(samples, inputs.images, source, ("label",))
     _drop_unwanted(plan)
     plan.given_names = plan.samples[["subject", "run", "image", "volume"]].copy()
     censored = censor_volumes(plan.samples, plan.runs, source)
@@ -135,6 +136,9 @@ def make_plan(source: Source, will_split: bool = True) -> Plan:
         paths = [image.path for image in plan.images]
         inputs.notices += settle_by_names(plan.samples, paths, source, subjects_stated)
     _refuse_unaligned(plan)
+    if plan.kind == "maps" and not (plan.viewing or source.first_levels or source.contrasts):
+        labels = plan.samples.drop_duplicates("file")["label"].tolist()
+        inputs.notices += check_contrast_numbers([image.path for image in plan.images], labels, source)
     if plan.cleaning != source.cleaning:
         inputs.notices.append(f"The model's high-pass filter of {inputs.high_pass:g} s is applied.")
     if source.fits_glm:
@@ -278,6 +282,9 @@ def _plan_series(plan: Plan) -> None:
     if "subject" not in samples:
         samples["subject"] = ""
     runs = plan.runs = _find_runs(plan)
+    if source.events or source.onsets:
+        for files in inputs.run_files.values():
+            timeline.refuse_missing_volumes(files)
     if inputs.timings:
         ask_about_versions([run.image.path for run in runs], source)
         timings = inputs.timings([run.image.path for run in runs])

@@ -73,11 +73,13 @@ def plan_table(samples: pd.DataFrame, runs: list[Run], inputs: Inputs, source: S
     return pd.DataFrame(table)
 
 
-def left_out_table(inputs: Inputs) -> pd.DataFrame:
+def left_out_table(inputs: Inputs, source: Source) -> pd.DataFrame:
     """The columns are file and reason."""
     entries = list(dict.fromkeys(inputs.left_out))
-    names = short_names([Path(path) for path, _ in entries] + [image.path for image in inputs.images[:1]])
-    return pd.DataFrame({"file": names[: len(entries)], "reason": [reason for _, reason in entries]}, dtype=str)
+    paths = [Path(path) for path, _ in entries] + [image.path for image in inputs.images[:1]]
+    names = short_names(paths)[: len(entries)]
+    rows = [(name, reason) for name, (_, reason) in zip(names, entries, strict=True)]
+    return pd.DataFrame([*rows, *source.set_aside], columns=["file", "reason"], dtype=str)
 
 
 def joined_tables(tables: list[tuple[pd.DataFrame, pd.DataFrame]]) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -1,13 +1,16 @@
 """Changes to the conditions' names: case, renaming, merging, dropping, the median split, and edits by hand."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from pathlib import PureWindowsPath
 
 import numpy as np
 import pandas as pd
 
 from ..core.errors import InputError, Question
-from ..data.source import Source
+from ..data.corrections import ends_with
+from ..data.source import Edit, Source
+from ..files.images import ImageFile, is_image
 from ..files.tables import numbers
 from .sources.naming import matches
 
@@ -15,14 +18,16 @@ _RARE = 3  # a slip is at least this many times rarer than the label that was me
 
 
 def _settle_case(labels: list[str], source: Source) -> dict[str, str]:
-    """Labels that differ only in case are ambiguous, until the analyst says whether they are one."""
+    """Labels that differ only in case, or as 1 and 1.0 do, are ambiguous until the analyst has answered."""
     spellings: dict[str, list[str]] = {}
     for label, _ in Counter(labels).most_common():
-        spellings.setdefault(label.casefold(), []).append(label)
+        spellings.setdefault(re.sub(r"^(-?\d+)\.0$", r"\1", label.casefold()), []).append(label)
     twins = [names for names in spellings.values() if len(names) > 1]
     if twins and source.letter_case is None:
+        first, second = twins[0][:2]
+        difference = "case" if first.casefold() == second.casefold() else "how the number is written"
         raise Question(
-            f"{source.origin}: '{twins[0][0]}' and '{twins[0][1]}' differ only in case.",
+            f"{source.origin}: '{first}' and '{second}' differ only in {difference}.",
             {"One condition": {"letter_case": "merge"}, "Two conditions": {"letter_case": "keep"}},
             hint="Say whether they are one condition (--letter-case merge) or two (--letter-case keep).",
         )
@@ -91,12 +96,52 @@ def split_at_median(samples: pd.DataFrame, source: Source) -> tuple[pd.Series, s
     return pd.Series(labels, samples.index), f"Values above the median, {median:.4g}, are 'high'; the others are 'low'."
 
 
-def apply_edits(samples: pd.DataFrame, source: Source, columns: tuple[str, ...]) -> None:
-    """Make the analyst's edits to these columns, in place."""
+def _row_of(edit: Edit, images: list[ImageFile], first_row: int) -> int:
+    n_volumes = sum(image.n_volumes for image in images)
+    if not 1 <= edit.volume <= n_volumes:
+        raise InputError(f"An edit names volume {edit.volume} of {edit.image or 'the images'}; there are {n_volumes}.")
+    return first_row + edit.volume - 1
+
+
+def _edited_rows(images: list[ImageFile], source: Source) -> list[int | None]:
+    """Each edit's row of the samples, or None if its image is left out."""
+    skips_images = any(is_image(path) or path.is_dir() for path in source.skip_files)
+    if source.origin and skips_images and not all(edit.image for edit in source.edits):
+        raise Question(
+            "Some edits count volumes over all the images, so with an image left out they would change other samples.",
+            {"Discard those edits": {"edits": [edit for edit in source.edits if edit.image]}},
+            hint="Leave the image out with --leave-out image=NAME instead of --skip-files.",
+        )
+    starts = np.cumsum([0, *(image.n_volumes for image in images)])
+    by_name = defaultdict(list)
+    for number, image in enumerate(images):
+        by_name[image.path.name].append(number)
+    files = {}
+    for tail in {edit.image for edit in source.edits if edit.image}:
+        files[tail] = [file for file in by_name[PureWindowsPath(tail).name] if ends_with(images[file].path, tail)]
+    rows: list[int | None] = []
     for edit in source.edits:
-        if not 1 <= edit.volume <= len(samples):
-            raise InputError(f"An edit names volume {edit.volume}, and the images have {len(samples)}.")
-        if edit.column in columns:
+        if not edit.image:
+            rows.append(_row_of(edit, images, 0))
+        elif len(files[edit.image]) == 1:
+            (file,) = files[edit.image]
+            rows.append(_row_of(edit, [images[file]], int(starts[file])))
+        elif not files[edit.image] and (source.skip_files or source.subjects):
+            rows.append(None)
+        else:
+            raise Question(
+                f"{edit.image}: a cell of it was edited, and {len(files[edit.image])} images have this name.",
+                {"Discard the edits": {"edits": ()}},
+            )
+    return rows
+
+
+def apply_edits(samples: pd.DataFrame, images: list[ImageFile], source: Source, columns: tuple[str, ...]) -> None:
+    """Make the analyst's edits to these columns, in place."""
+    if not source.edits:
+        return
+    for edit, row in zip(source.edits, _edited_rows(images, source), strict=True):
+        if edit.column in columns and row is not None:
             if edit.column not in samples:
                 samples[edit.column] = ""
-            samples.loc[edit.volume - 1, edit.column] = edit.text
+            samples.loc[row, edit.column] = edit.text

@@ -3,6 +3,7 @@
 They would sit on both sides of a split, where recognising the person passes for recognising the class.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from pathlib import Path
@@ -18,12 +19,13 @@ from ..core.parallel import batch_slices
 from ..data.source import Source
 from ..quality.measures import row_rms
 from ..quality.outliers import off_scale, size_ratios
-from .sources.subject_ids import path_texts, person_in, without_occasion
+from .sources.subject_ids import path_texts, person_in, without_occasion, words_of
 
 _MAX_VOXELS = 4096  # a sample of them is enough to compare maps
 _MIN_VOXELS = 100  # among fewer, maps resemble one another by chance
 _MIN_SUBJECTS = 6
 _NEAR = 0.25  # of the usual correlation distance between two subjects of a class
+_LEADING_CODE = re.compile(r"^(?!run|ses)[A-Za-z]{0,3}\d{3,6}(?=[/_])")  # as in 101/run1 and CC101_run1
 
 Groups = list[list[int]]  # the rows of each possible person
 
@@ -93,6 +95,8 @@ def _merge_subjects(samples: pd.DataFrame, groups: Groups) -> str:
 def _settle_runs(samples: pd.DataFrame, names: list[str], source: Source) -> list[str]:
     """Runs with no subject count as one person's, but their names may number several people."""
     person_of = {name: person_in(name) for name in set(names)}
+    if not all(person_of.values()) and samples["volume"].max() > 1:
+        person_of = {name: "".join(_LEADING_CODE.findall(name)) for name in person_of}
     people = [person_of[name] for name in names]
     groups = _suspects(samples, _rows_by(people), "run")
     if not groups or not all(people) or len(set(people)) < 2:
@@ -118,7 +122,7 @@ def settle_by_names(samples: pd.DataFrame, paths: Sequence[Path], source: Source
     # The name of a stack of several subjects' maps is no person's.
     stacks = samples.groupby("file")["subject"].nunique() > 1
     stems = {file: without_occasion(name) for file, name in enumerate(by_file) if not stacks[file]}
-    subject_stems = {subject: without_occasion(subject) for subject in set(subjects)}
+    subject_stems = {subject: words_of(without_occasion(subject)) for subject in set(subjects)}
     groups = _rows_by(map(stems.get, files)) + _rows_by(map(subject_stems.get, subjects))
     if not subjects_stated:
         groups += _rows_by(map(person_in, names))

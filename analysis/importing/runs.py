@@ -80,6 +80,21 @@ def find_runs(samples: pd.DataFrame, images: list[ImageFile], one_run: bool) -> 
     return runs
 
 
+def refuse_missing_volumes(files: list[Path]) -> None:
+    """With a file for each volume, a gap in their numbers would put every later volume a TR too early."""
+    numbers = [re.findall(r"\d+", path.name) for path in files]
+    if len(files) < 3 or len(set(map(len, numbers))) > 1:
+        return
+    for steps in np.diff(np.array(numbers, float), axis=0).T:
+        if np.median(steps) == 1 and steps.max() > 1:
+            gap = int(np.argmax(steps > 1))
+            raise InputError(
+                f"{files[gap]}: the next volume is {files[gap + 1].name}. With one missing, the events would fall on "
+                "the wrong volumes. Give every volume, and leave bad ones out afterwards.",
+                hint="Use --leave-out.",
+            )
+
+
 def _header_tr(run: Run) -> float | None:
     image = run.image
     if not 0 < image.tr <= _MAX_TR:

@@ -92,7 +92,7 @@ def _design(y: Array, rest: Any, samples: Any) -> Design:
             samples = pd.DataFrame(samples)
         if len(samples) != len(y):
             raise InputError(f"samples has {len(samples)} rows for the {len(y)} rows of X.")
-        table = {key: np.asarray(samples[key]) for key in ("subject", "run", "time") if key in samples}
+        table = {key: np.asarray(samples[key]) for key in ("subject", "run", "time", "trial_onset") if key in samples}
         if not table:
             raise InputError("samples must be a table with a column subject, run or time.")
     if pd.isna(y).any():

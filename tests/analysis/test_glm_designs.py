@@ -52,7 +52,7 @@ def test_close_trials_get_a_beta_each_in_time_order(duration, tmp_path):
     events = rapid_events(duration=duration)
     source = study(tmp_path, events, samples="trial-betas")
     dataset, names = open_data(source), [f"trial{n}" for n in events.index]
-    assert dataset.samples["time"].tolist() == events["onset"].tolist() * 2
+    assert dataset.samples["trial_onset"].tolist() == events["onset"].tolist() * 2
     assert dataset.labels.tolist() == events["trial_type"].tolist() * 2
     assert_alike(dataset.values[: len(events)], nilearn_betas(source, events.assign(trial_type=names), names))
 

@@ -1,7 +1,5 @@
 """The forms in which analysts have their data. Each becomes the same `Inputs`."""
 
-from pathlib import Path
-
 import numpy as np
 
 from ...core.errors import InputError
@@ -23,7 +21,6 @@ def gather(source: Source) -> Inputs:
     inputs = route(source)
     _drop_skipped(inputs, source)
     add_masks(inputs, source)
-    inputs.left_out += [(Path(name), reason) for name, reason in source.set_aside]
     if source.in_memory:
         inputs.notices.append(CANNOT_REPEAT)
     return inputs

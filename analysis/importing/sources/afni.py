@@ -21,6 +21,11 @@ def _rows(path: Path) -> list[list[str]]:
     return [words for words in lines if words]
 
 
+def count_rows(path: Path) -> int:
+    """How many runs a timing file describes."""
+    return len(_rows(path))
+
+
 def is_stim_times(path: Path) -> bool:
     """Whether a file holds AFNI's timing, rather than FSL's three columns or a table of motion."""
     if not path.is_file() or not path.stat().st_size:

@@ -33,6 +33,18 @@ def has_design(folder: Path) -> bool:
     return folder.suffix in (".feat", ".gfeat") or (folder / "SPM.mat").exists() or (folder / "design.con").exists()
 
 
+def design_folder(path: Path) -> Path | None:
+    """The folder whose design names this map, if it is a contrast's."""
+    if not _CONTRAST_FILE.fullmatch(image_stem(path)):
+        return None
+    folder = path.absolute().parent
+    while folder.name in ("stats", "reg_standard"):
+        folder = folder.parent
+    if (folder / "SPM.mat").exists() or (folder / "design.con").exists():
+        return folder
+    return None
+
+
 def find_first_levels(root: Path) -> list[Path]:
     """The folders at or under `root` that hold a model or its contrast maps."""
     levels = []

@@ -1,17 +1,21 @@
 """A folder for each group or condition, and whether a name that recurs among them is one person."""
 
 import re
+from collections import defaultdict
 from pathlib import Path
 
 import pandas as pd
+from natsort import natsorted
 
 from ...core.errors import InputError, Question
 from ...data.source import Source
+from ...files.images import image_stem
 from .contrasts import find_first_levels, has_design
 from .first_levels import first_level_maps
 from .inputs import Inputs
-from .name_parts import sample_names
-from .naming import subject_in
+from .name_parts import sample_names, some_of
+from .naming import subject_in, visible
+from .pairing import skipping, without_skipped
 from .subject_ids import path_texts, people_in, person_in, without_statistic
 from .subjects import images_under, is_mask
 
@@ -50,6 +54,27 @@ def _names_in_group(paths: list[Path], folder: Path) -> list[str]:
     return names
 
 
+def _ask_which_statistic(maps: pd.DataFrame, source: Source) -> None:
+    """A subject's con_0001, con_0002 and spmT_0001 measure different things, and would be pooled under one label."""
+    if source.repeated_scans:
+        return
+    kept = set(without_skipped(list(maps["path"]), source))
+    statistics, by_folder = [], defaultdict(set)
+    for path, subject in zip(maps["path"], maps["subject"], strict=True):
+        if path in kept and not without_statistic(image_stem(path)):
+            statistics.append(path)
+            by_folder[path.parent, subject].add(path.name)
+    names = natsorted({path.name for path in statistics})
+    if not any(len(its_names) > 1 for its_names in by_folder.values()):
+        return
+    answers = {f"Only {name}": skipping(source, [path for path in statistics if path.name != name]) for name in names}
+    raise Question(
+        f"{statistics[0].parent}: subjects have several kinds of map ({some_of(names)}). Which are to be used?",
+        answers | {"All, held out together": {"repeated_scans": "same-person"}},
+        hint="Give one kind with --pattern, or use all with --repeated-scans same-person.",
+    )
+
+
 def _plain_maps(source: Source, inputs: Inputs) -> pd.DataFrame:
     tables = []
     for folder in source.groups:
@@ -59,7 +84,12 @@ def _plain_maps(source: Source, inputs: Inputs) -> pd.DataFrame:
             raise InputError(f"{folder}: this is not a folder with images in it.")
         inputs.left_out += [(path, "its name calls it a mask") for path in images if is_mask(path)]
         tables.append(pd.DataFrame({"path": paths, "subject": _names_in_group(paths, folder)}))
-    return pd.concat(tables, ignore_index=True)
+        if paths[0].parent == folder:
+            below = [child for child in natsorted(visible(folder)) if child.is_dir() and images_under(child)]
+            inputs.left_out += [(child, "its group's folder has maps of its own") for child in below]
+    maps = pd.concat(tables, ignore_index=True)
+    _ask_which_statistic(maps, source)
+    return maps
 
 
 def holds_first_levels(folder: Path) -> bool:

@@ -1,6 +1,5 @@
 """Label tables, with a row for each volume or map: one for all the images, or one for each."""
 
-import itertools
 from collections import defaultdict
 from pathlib import Path, PureWindowsPath
 
@@ -15,7 +14,8 @@ from .inputs import Inputs
 from .name_parts import name_parts, sample_names
 from .naming import natural_order, subject_in
 from .pairing import pair, without_skipped
-from .subject_ids import Naming, rows_named
+from .row_order import by_named_files, check_order, in_volume_order
+from .subject_ids import Naming, person_in, rows_named
 from .subject_maps import from_subject_maps
 from .subjects import without_twins
 from .tables import id_columns, read_labels
@@ -43,11 +43,22 @@ def _listed_images(table: pd.DataFrame, source: Source) -> Inputs:
         )
     listed = {path.resolve() for path in set(table["image"])} if source.images else set()
     table = _of_wanted_subjects(table, source)
-    inputs = Inputs([], table)
-    for path, rows in itertools.groupby(table["image"]):
+    table = table.reset_index(drop=True)
+    rows_of_image = defaultdict(list)
+    for row, path in enumerate(table["image"]):
+        rows_of_image[path].append(row)
+    inputs, order = Inputs([]), []
+    for path, rows in rows_of_image.items():
         image = ImageFile(path)
-        # A 4-D file has a row for each volume.
-        inputs.images += [image for _ in rows] if image.n_volumes == 1 else [image]
+        if image.n_volumes == 1:
+            inputs.images += [image for _ in rows]  # The plan refuses one that is listed twice.
+            order += rows
+        elif len(rows) == image.n_volumes:
+            inputs.images.append(image)
+            order += list(in_volume_order(table.iloc[rows]).index)
+        else:
+            raise InputError(f"{source.origin}: it has {len(rows)} labels for the {image.n_volumes} volumes of {path}.")
+    inputs.table = table.iloc[order]
     for path in without_twins(source.images):
         if listed.isdisjoint({path.resolve(), path.with_suffix(".hdr").resolve()}):
             inputs.left_out.append((path, "the label table's image column does not list it"))
@@ -56,7 +67,11 @@ def _listed_images(table: pd.DataFrame, source: Source) -> Inputs:
 
 def _subjects_in_paths(table: pd.DataFrame, paths: list[Path], path: Path) -> tuple[str, Naming] | None:
     """The table's column of subjects, with the rows that each image names, if the paths name any."""
-    for column in ["subject"] if "subject" in table else id_columns(table):
+    columns = ["subject"]
+    if "subject" not in table:
+        others = table.columns.difference(["label", "run"], sort=False)
+        columns = [*id_columns(table), *(name for name in others if all(map(person_in, map(str, table[name]))))]
+    for column in columns:
         try:
             naming = rows_named(paths, list(table[column]), path)
         except InputError:  # Names that could be read in two ways say nothing.
@@ -71,12 +86,27 @@ def _subjects_in_paths(table: pd.DataFrame, paths: list[Path], path: Path) -> tu
 
 
 def _in_images_order(table: pd.DataFrame, inputs: Inputs, source: Source) -> Inputs:
-    """The rows follow the images, unless the images' names say that they are other subjects'."""
+    """The rows follow the images, unless the table and the images' names say otherwise."""
     path, paths = source.labels[0], [image.path for image in inputs.images]
     inputs.table = table
-    in_memory = is_in_memory(path) or any(map(is_in_memory, paths))
-    if source.pair_by_order or in_memory or len(paths) < 2:
+    if source.pair_by_order or is_in_memory(path) or any(map(is_in_memory, paths)):
         return inputs
+    if len(paths) < 2:
+        inputs.table = in_volume_order(table)
+        return inputs
+    by_file = by_named_files(table, inputs, path)
+    if by_file is not None:
+        inputs.table = by_file
+        return inputs
+    by_subject = _in_subjects_order(table, inputs, source)
+    if by_subject is inputs:
+        check_order(inputs, source)
+    return by_subject
+
+
+def _in_subjects_order(table: pd.DataFrame, inputs: Inputs, source: Source) -> Inputs:
+    """Put each subject's rows with the images that name that subject."""
+    path, paths = source.labels[0], [image.path for image in inputs.images]
     named = _subjects_in_paths(table, paths, path)
     if not named:
         return inputs
@@ -187,7 +217,7 @@ def _from_several(source: Source) -> Inputs:
                 where = paths[0].name if len(paths) == 1 else f"its {len(paths)} images"
                 raise InputError(f"{path}: it has {len(table)} labels for the {n_volumes} volumes of {where}.")
             inputs.images += images
-            tables.append(table)
+            tables.append(in_volume_order(table) if len(images) == 1 else table)
         inputs.table = pd.concat(tables).fillna("")
     inputs.read += [path for path, _, _ in paired]
     return inputs

@@ -6,6 +6,7 @@ Files are looked up by their parts and never compared two by two, so the time is
 """
 
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -29,6 +30,8 @@ Tokens = set[tuple[str, str]]
 
 BY_ORDER = "list order"
 _WORDS = "name"  # the key for words that tell images apart, as in faces.nii and houses.nii
+_PERSON_CODE = re.compile(r"(?<![a-z])(p|pp|pt|pat|patient|control|ctrl|hc|id)[-_ ]?(\d+)")
+_BARE_CODE = re.compile(r"\d{3,6}(?![a-z\d])")
 _KEY_WORDS = {"sub": "subject", "ses": "session"}
 
 
@@ -203,6 +206,32 @@ def _doubting_leftovers(images: list[_Named], files: list[_Named], matches: list
     return checked
 
 
+def _people(item: _Named) -> dict[str, str]:
+    """The codes in a path that may be a person's, by their form: P07 is {"p": "7"}, and 101 is {"###": "101"}."""
+    people = {}
+    for name in item.names:
+        people |= {word: str(int(number)) for word, number in _PERSON_CODE.findall(name)}
+        code = _BARE_CODE.match(name)
+        if code:
+            people["#" * len(code[0])] = code[0]
+    return people
+
+
+def _doubting_strangers(images: list[_Named], files: list[_Named], matches: list[Match]) -> list[Match]:
+    """P01/run1.nii does not get P02/run1.tsv for being the only run 1."""
+    of_file = {file.path: _people(file) for file in files}
+    checked = []
+    for image, match in zip(images, matches, strict=True):
+        ours = _people(image)
+        theirs = of_file[match.files[0]] if len(match.files) == 1 else {}
+        agree = [ours[form] == theirs[form] for form in ours.keys() & theirs.keys()]
+        if agree and not any(agree):
+            checked.append(replace(match, partial=True))
+        else:
+            checked.append(match)
+    return checked
+
+
 def match_files(images: Sequence[Path], files: Sequence[Path]) -> list[Match]:
     """For each image, the files that fit it. Nothing is refused here: `pairing.pair` checks the result."""
     if not images or not files:
@@ -225,7 +254,8 @@ def match_files(images: Sequence[Path], files: Sequence[Path]) -> list[Match]:
         group = [named_images[position] for position in positions]
         matches |= dict(zip(positions, _match_group(group, candidates, how, fits_others), strict=True))
     ordered = [matches[position] for position in range(len(images))]
-    return _doubting_leftovers(named_images, named_files, ordered)
+    ordered = _doubting_leftovers(named_images, named_files, ordered)
+    return _doubting_strangers(named_images, named_files, ordered)
 
 
 def describe_parts(parts: Iterable[tuple[str, str]]) -> str:

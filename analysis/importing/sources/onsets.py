@@ -10,25 +10,37 @@ from typing import Any
 import pandas as pd
 from natsort import natsorted
 
+from ...core.arrays import Array
 from ...core.errors import InputError, Question, reading
 from ...core.notices import Notice
 from ...data.missing import read_class_labels, read_numbers
 from ...data.source import Source
-from ...files.images import ImageFile
+from ...files.images import ImageFile, is_image
 from ...files.tables import has_header, read_table
-from .afni import is_stim_times, read_stim_times
+from .afni import count_rows, is_stim_times, read_stim_times
 from .fsl import read_fsf, read_three_columns, settle_weights, used_volumes
 from .inputs import Cell, Inputs, Timing
-from .name_parts import name_parts
+from .name_parts import name_parts, some_of
 from .naming import natural_order
 from .pairing import pair, without_skipped
-from .spm_files import read_conditions
+from .spm_files import modulators_in, read_conditions
 from .tables import ask_for_column, chosen_column
 
 _RUN_PARTS = re.compile(
-    r"(?<![a-z])(?:(?:sub|ses|task|acq|ce|rec|dir)-[a-z0-9]+|(?:run|sess?(?:ion)?|sub(?:j|ject)?)[-_]?\d+)",
+    r"(?<![a-z])(?:(?:sub|ses|task|acq|ce|rec|dir)-[a-z0-9]+|(?:run|sess?(?:ion)?|sub(?:j|ject)?)[-_]?\d+"
+    r"|(?:s|p|pp)\d+(?=[-_]run[-_]?\d+[-_][a-z]))",
     re.IGNORECASE,
 )
+
+
+def _refuse_several_runs(table: pd.DataFrame, onsets: Array, path: Path) -> None:
+    """If the clock starts again for each value of a column of runs, each run would get the events of them all."""
+    if "run" not in table:
+        return
+    spans = pd.Series(onsets, table.index).groupby(table["run"]).agg(["min", "max"]).sort_values("min")
+    spans = spans.drop(["", "n/a"], errors="ignore")
+    if (spans["min"] < spans["max"].shift()).any():
+        raise InputError(f"{path}: its column 'run' shows that it holds several runs. Give an events file for each.")
 
 
 def read_events(path: Path, source: Source) -> pd.DataFrame:
@@ -40,6 +52,7 @@ def read_events(path: Path, source: Source) -> pd.DataFrame:
     if column is None:
         raise ask_for_column(table, path, "trial_type")
     times = {name: read_numbers(table[name], name, path, source, scores=False) for name in ("onset", "duration")}
+    _refuse_several_runs(table, times["onset"], path)
     return pd.DataFrame(times | {"label": read_class_labels(table[column], column, path, source).to_numpy()})
 
 
@@ -125,6 +138,30 @@ def _follow_feat(timing: Timing, path: Path, image: Path, source: Source) -> Non
         timing.used, timing.tr = used_volumes(settings, ImageFile(image), fsf), float(settings["tr"])
 
 
+def _afni_rows(images: list[Path], subject: str | None, path: Path, source: Source) -> tuple[int, list[int]]:
+    """How many rows a timing file needs, and each run's. A run that is left out may still have its row."""
+    if len(set(images)) < len(images):  # One file holds several runs.
+        return len(images), list(range(len(images)))
+    skipped = [file for file in source.skip_files if is_image(file) and subject in (None, name_parts(file).get("sub"))]
+    in_order = natsorted(images, key=str)
+    numbers = [name_parts(image).get("run") for image in images]
+    is_numbered = None not in numbers and len(set(numbers)) == len(numbers)
+    if is_numbered and numbers != natsorted(numbers) and images != in_order and not source.pair_by_order:
+        raise Question(
+            f"{path}: its rows are the runs in turn, and the images are not listed in the order of their numbers: "
+            f"{some_of([image.name for image in images])}. Which order do the rows have?",
+            {
+                "That of the numbers": {"images": natsorted(source.images, key=str)},
+                "That of the list": {"pair_by_order": True},
+            },
+            hint="List the images in order, or add --pair-by-order.",
+        )
+    if skipped and images == in_order and count_rows(path) == len(images) + len(skipped):
+        every_run = natsorted([*images, *skipped], key=lambda image: str(image.absolute()))
+        return len(every_run), [every_run.index(image) for image in images]
+    return len(images), list(range(len(images)))
+
+
 def _afni_timings(paths: list[Path], images: list[Path], source: Source, inputs: Inputs) -> list[Timing]:
     """The rows follow the order of the runs: of each subject's, where the files are by subject."""
     by_subject = defaultdict(list)
@@ -142,8 +179,9 @@ def _afni_timings(paths: list[Path], images: list[Path], source: Source, inputs:
                 f"{images[runs[0]]}: its subject needs one AFNI timing file for each condition, and {len(files)} "
                 f"files of {len(set(labels))} conditions have a name that fits."
             )
-        tables = [read_stim_times(path, _condition(path), len(runs), source.event_duration or 0) for path in files]
-        for row, run in enumerate(runs):
+        n_rows, rows = _afni_rows([images[run] for run in runs], subject, files[0], source)
+        tables = [read_stim_times(path, _condition(path), n_rows, source.event_duration or 0) for path in files]
+        for row, run in zip(rows, runs, strict=True):
             events = pd.concat([table[row] for table in tables], ignore_index=True)
             timings[run] = Timing(events, f"{files[0]} (row {row + 1})")
             inputs.record("events", images[run], Cell(tuple(files), f"row {row + 1}"))
@@ -180,6 +218,12 @@ def _onset_timings(source: Source, inputs: Inputs, images: list[Path]) -> list[T
 def _event_timings(source: Source, inputs: Inputs, images: list[Path]) -> list[Timing]:
     paired = [path for path in pair(images, source.events, "events", source, inputs) if path]
     inputs.read += paired
+    modulators = {(path, name) for path in paired if path.suffix.lower() == ".mat" for name in modulators_in(path)}
+    for path, name in sorted(modulators):
+        inputs.left_out.append((path, f"its parametric modulator '{name}' is no condition, and is not modelled"))
+    if modulators:
+        names = some_of(sorted({name for _, name in modulators}))
+        inputs.notices.append(f"The conditions' parametric modulators are not modelled: {names}.")
     return [timing_of(path, source) for path in paired]
 
 

@@ -55,11 +55,8 @@ def corrected_file(value: str, image: Path, files: Sequence[Path]) -> Path:
 
 
 def skipping(source: Source, paths: Sequence[Path]) -> dict[str, Any]:
-    """The answer that leaves some files out. Edits count volumes over all the images, so they cannot stay."""
-    answer: dict[str, Any] = {"skip_files": (*source.skip_files, *paths)}
-    if source.edits and source.origin and any(map(is_image, paths)):
-        answer["edits"] = ()
-    return answer
+    """The answer that leaves some files out."""
+    return {"skip_files": (*source.skip_files, *paths)}
 
 
 def without_skipped(paths: Sequence[Path], source: Source) -> list[Path]:

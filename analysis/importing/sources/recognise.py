@@ -9,12 +9,14 @@ import numpy as np
 from natsort import natsorted
 
 from ...core.errors import InputError
+from ...data.corrections import ends_with
 from ...data.source import GREY_MATTER, Source
 from ...files.tables import has_header, read_table, to_numbers, with_header
 from . import bids
 from .contrasts import find_first_levels
 from .feat import has_time_series
 from .first_levels import contrast_names, describe_folders
+from .name_parts import sample_names
 from .naming import entities
 from .pattern import is_pattern
 from .roles import UNASKED, UNUSED, Roles, are_subjects, roles_of_files, roles_of_folder
@@ -91,7 +93,7 @@ def _settle_tables(roles: Roles) -> None:
 def _settings(roles: Roles, source: Source) -> dict[str, Any]:
     set_aside = dict(source.set_aside)
     for role, reason in _REASONS.items():
-        set_aside |= {path.name: reason for path in roles[role]}
+        set_aside |= dict.fromkeys(sample_names(roles[role]), reason)
     settings: dict[str, Any] = {name: roles[name] for name in _LISTS}
     for name in _SINGLES:
         settings[name] = None
@@ -104,7 +106,7 @@ def _settings(roles: Roles, source: Source) -> dict[str, Any]:
     elif roles["masks"]:
         settings["mask"] = None
     for path in roles["confounds"]:
-        set_aside.pop(path.name, None)
+        set_aside = {name: reason for name, reason in set_aside.items() if not ends_with(path, name)}
     return settings | {"set_aside": tuple(set_aside.items())}
 
 

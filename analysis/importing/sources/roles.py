@@ -11,7 +11,7 @@ from natsort import natsorted
 
 from ...core.errors import InputError
 from ...data.source import Source
-from ...files.images import is_image
+from ...files.images import ImageFile, is_image
 from ...files.tables import has_header, read_table, to_numbers
 from . import bids
 from .afni import is_stim_times
@@ -26,6 +26,7 @@ UNASKED = "unasked"  # confounds that only lay in a folder
 _TABLE_SUFFIXES = (".tsv", ".csv", ".txt", ".xlsx", ".par", ".1d")
 _CONFOUNDS = re.compile(r"confounds|^rp_|moest|\.par$|\.1d$")
 _PROSE = re.compile(r"read_?me|licen[cs]e|changes|notes?\b")
+_SIDE_FOLDER = re.compile(r"anat(omy|omicals?)?|struct(urals?)?|t1w?|masks?|rois?|atlas(es)?|f(ield)?maps?|dwi")
 _COMPANIONS = (".json", ".md", ".mat")  # read with their images, or plainly no data
 _MAX_GROUPS = 4  # more numbered folders than this are subjects
 
@@ -110,6 +111,25 @@ def _codes_of_another(paths: list[Path]) -> list[Path]:
     return in_numbers
 
 
+def _beside_runs(paths: list[Path], root: Path) -> set[Path]:
+    """The images in folders of anatomy, regions or field maps, if the other images are 4-D."""
+    aside = set()
+    for path in paths:
+        if any(_SIDE_FOLDER.fullmatch(name.casefold()) for name in path.relative_to(root).parts[:-1]):
+            aside.add(path)
+    others = [path for path in paths if path not in aside and not is_mask(path)]
+    if aside and others and ImageFile(others[0]).n_volumes > 1:
+        return aside
+    return set()
+
+
+def _events_beside(images: list[Path]) -> list[Path]:
+    """The events files in the folders of runs that have a folder each."""
+    folders = dict.fromkeys(path.parent for path in images)
+    tables = [path for folder in folders for path in natsorted(visible(folder, "*.[tc]sv"))]
+    return roles_of_files(tables, in_folder=True).get("events", [])
+
+
 def _roles_of_inner_folders(folder: Path, inner: list[Path]) -> Roles:
     levels = find_first_levels(folder) if inner else []
     if any(map(has_design, levels)):
@@ -118,17 +138,25 @@ def _roles_of_inner_folders(folder: Path, inner: list[Path]) -> Roles:
         if len(holders) > 1 and named_as_groups and not set(inner) & set(levels):
             return {"groups": holders}
         return {"first_levels": [folder]}
+    studies = [child for child in inner if (child / "dataset_description.json").exists() and bids.find_runs(child)]
+    if len(studies) == 1:
+        return {"bids": studies, UNUSED: [child for child in inner if child not in studies]}
     images = {child: images_under(child) for child in inner}
+    aside = _beside_runs([path for child in inner for path in images[child]], folder)
+    images = {child: [path for path in paths if path not in aside] for child, paths in images.items()}
     holders = [child for child in inner if not all(map(is_mask, images[child]))]
     if len(holders) > 1 and not are_subjects(holders):
-        return {"groups": holders}
-    if levels and len(holders) > 1:
+        if not _events_beside([path for child in holders for path in images[child]]):
+            return {"groups": holders}
+    elif levels and len(holders) > 1:
         return {"first_levels": [folder]}
     roles = roles_of_files([path for child in inner for path in images[child]])
+    roles[UNUSED] = natsorted(aside, key=str)
     n_masks = [sum(map(is_mask, images[child])) for child in holders]
     if set(n_masks) != {1}:  # Masks that are not one for each subject are regions, for the analyst to choose from.
-        roles[UNUSED] = roles.pop("masks", [])
-    return roles
+        roles[UNUSED] += roles.pop("masks", [])
+    roles["events"] = _events_beside(roles.get("images", []))
+    return {role: files for role, files in roles.items() if files}
 
 
 def roles_of_folder(folder: Path) -> Roles:
@@ -147,6 +175,8 @@ def roles_of_folder(folder: Path) -> Roles:
     else:
         below = _roles_of_inner_folders(folder, folders)
         unused = roles.pop("images", [])
+        if below.keys() & {"events", "bids"}:  # Beside such folders, a table is a key or a note.
+            unused += roles.pop("labels", []) + roles.pop("participants", [])
         for role, paths in below.items():
             roles[role] = roles.get(role, []) + paths
     if (folder / "dataset_description.json").exists() and not roles.keys() & {"images", "groups", "first_levels"}:

@@ -1,5 +1,6 @@
 """Images whose names say that their voxels are not the same places, or that they are copies of one run."""
 
+from collections import defaultdict
 from pathlib import Path
 
 from natsort import natsorted
@@ -7,7 +8,7 @@ from natsort import natsorted
 from ...core.errors import InputError, Question
 from ...data.source import Source
 from .inheritance import VERSIONS
-from .name_parts import name_parts
+from .name_parts import components, name_parts, stated_parts
 from .naming import entities
 from .pairing import listing, skipping
 
@@ -41,8 +42,27 @@ def refuse_own_spaces(images: list[Path], subjects: list[str]) -> None:
         raise InputError(f"{first.name} and {second.name} are in different spaces. Give the images of one space.")
 
 
+def _ask_about_files_of_a_folder(runs: list[Path], source: Source) -> None:
+    """Where each run has a folder, as run1/bold.nii and run1/bold_mc.nii have, its several series are versions."""
+    by_folder = defaultdict(set)
+    for path in runs:
+        if "run" in stated_parts([path.parent.name.casefold()]) and "run" not in stated_parts(components(path)[-1:]):
+            by_folder[path.parent].add(path.name)
+    names = set().union(*by_folder.values())
+    if len(names) < 2 or len(by_folder) < 2 or any(its_names != names for its_names in by_folder.values()):
+        return
+    raise Question(
+        f"{next(iter(by_folder))}: {listing(natsorted(names))} are versions of one run, which would sit on both "
+        "sides of a split.",
+        {f"Only {name}": skipping(source, [run for run in runs if run.name != name]) for name in natsorted(names)},
+        hint="Give one version of each run (--images).",
+    )
+
+
 def ask_about_versions(runs: list[Path], source: Source) -> None:
     """A pattern such as *_bold.nii.gz also takes every echo and resolution of a run."""
+    if source.events or source.onsets:
+        _ask_about_files_of_a_folder(runs, source)
     by_acquisition: dict[object, Path] = {}
     for path in runs:
         stated = entities(path)

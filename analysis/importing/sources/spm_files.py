@@ -61,6 +61,13 @@ def read_conditions(path: Path, source: Source) -> pd.DataFrame:
         return events_of(zip(names, onsets, durations, strict=True), path, source)
 
 
+def modulators_in(path: Path) -> list[str]:
+    """The names of a multiple-conditions file's parametric modulators."""
+    with reading(path, "an SPM conditions file"):
+        entries = [entry for entry in listed(read_mat(path).get("pmod", [])) if isinstance(entry, dict)]
+        return [str(name).strip() for entry in entries for name in listed(entry.get("name", [])) if len(name)]
+
+
 def series_starts(files: list[Path]) -> Array:
     """Which of these 3-D scans begin a run: the folder changes, or a number in the name goes back."""
     numbers = [[int(number) for number in re.findall(r"\d+", file.name)] for file in files]

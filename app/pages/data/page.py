@@ -101,10 +101,12 @@ class DataPage(QWidget):
     def _edit_samples(self, row: int, column: str, text: str) -> None:
         assert self.samples.listing
         column = column.lower()
-        volumes = [int(self.samples.listing.table.index[number]) + 1 for number in self.samples.rows_with(row)]
+        rows = self.samples.listing.table.iloc[self.samples.rows_with(row)]
+        cells = [(str(image), int(volume)) for image, volume in zip(rows["Image"], rows["Volume"], strict=True)]
         edits = self._draft.source.value.edits
-        kept = [edit for edit in edits if edit.column != column or edit.volume not in volumes]
-        self._draft.edit(edits=[*kept, *({"volume": volume, "column": column, "text": text} for volume in volumes)])
+        kept = [edit for edit in edits if edit.column != column or (edit.image, edit.volume) not in cells]
+        added = [{"image": image, "volume": volume, "column": column, "text": text} for image, volume in cells]
+        self._draft.edit(edits=[*kept, *added])
 
     def _show(self) -> None:
         draft = self._draft
