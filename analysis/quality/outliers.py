@@ -55,13 +55,20 @@ def outlying_maps(measures: Array, labels: Array) -> Array:
     return outlying
 
 
+def _peaks(values: Array) -> Array:
+    high = values > _SPIKE_RATIO * np.median(values)
+    if high.any():
+        high &= robust_z(values) > _SPIKE_Z
+    return high
+
+
 def spikes(distance: Array, dvars: Array) -> Array:
     """Which volumes of a run are far from its trend, or from both their neighbours. `dvars` lies between volumes."""
     if len(distance) < _MIN_SAMPLES:
         return np.zeros(len(distance), bool)
-    far = (distance > _SPIKE_RATIO * np.median(distance)) & (robust_z(distance) > _SPIKE_Z)
-    jumps = (dvars > _SPIKE_RATIO * np.median(dvars)) & (robust_z(dvars) > _SPIKE_Z)
-    return far | (np.r_[False, jumps] & np.r_[jumps, False])
+    far, jumps = _peaks(distance), _peaks(dvars)
+    far[1:-1] |= jumps[:-1] & jumps[1:]
+    return far
 
 
 def n_unsteady(mean: Array) -> int:
@@ -69,6 +76,9 @@ def n_unsteady(mean: Array) -> int:
     if len(mean) < _MIN_SAMPLES:
         return 0
     start = mean[:_STEADY_WINDOW].astype(float)
-    bright = (robust_z(start) > _UNSTEADY_Z) & (start - np.median(start) > _UNSTEADY_SHARE * abs(np.median(start)))
+    usual = np.median(start)
+    bright = start - usual > _UNSTEADY_SHARE * abs(usual)
+    if bright[0]:
+        bright &= robust_z(start) > _UNSTEADY_Z
     count = int(np.argmin(bright))
     return min(count, _MAX_UNSTEADY)

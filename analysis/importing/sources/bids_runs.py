@@ -171,6 +171,8 @@ def _choose_versions(source: Source, chosen: ChosenRuns) -> None:
     """Two versions of one run would sit on both sides of a split, and runs in two spaces cannot be pooled."""
     for key in ("space", *VERSIONS):
         groups = [chosen.runs] if key == "space" else _repeated(chosen.runs)
+        if not groups:
+            return
         values = natsorted({value for paths in groups if len(_values(paths, key)) > 1 for value in _values(paths, key)})
         if _USUAL.get(key) in values:
             chosen.keep(key, _USUAL[key])
