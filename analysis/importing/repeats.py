@@ -10,8 +10,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from ..core.arrays import Array
 from ..core.errors import Question
@@ -78,6 +76,9 @@ def _example(samples: pd.DataFrame, names: Sequence[str], groups: Groups, unit: 
 
 def _merge_subjects(samples: pd.DataFrame, groups: Groups) -> str:
     """Make one subject of each person, in place. Return a notice."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components  # slow to import, and seldom used
+
     codes, subjects = pd.factorize(samples["subject"])
     links = np.array([(codes[rows[0]], codes[row]) for rows in groups for row in rows]).T
     graph = coo_array((np.ones(links.shape[1]), tuple(links)), shape=(len(subjects), len(subjects)))

@@ -9,7 +9,6 @@ from html import escape
 from importlib import resources
 from typing import Any
 
-import jinja2
 import tomli_w
 
 from ..core.errors import Cancelled
@@ -52,7 +51,9 @@ _log = logging.getLogger(__name__)
 
 
 @cache
-def _template() -> jinja2.Template:
+def _template() -> Any:
+    import jinja2  # `check` and `mask` start sooner without it
+
     text = resources.files("voxelsieve.resources").joinpath("report.html").read_text(encoding="utf-8")
     return jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string(text)
 

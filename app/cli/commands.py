@@ -7,9 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn
-
 from ...analysis import run as engine
 from ...analysis.classifiers import CLASSIFIERS
 from ...analysis.core.cluster import on_cluster
@@ -49,6 +46,9 @@ from .unused_options import refuse_cleaning_of_maps, refuse_unused_parameters
 @contextmanager
 def progress_bar() -> Iterator[None]:
     """Show the progress of the work inside the block, if standard error is a terminal."""
+    from rich.console import Console  # `check` starts sooner without these
+    from rich.progress import BarColumn, Progress, TextColumn
+
     columns = (BarColumn(), TextColumn("{task.description}", markup=False))
     with Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
         task = bar.add_task("Starting", total=1)
