@@ -3,12 +3,11 @@
 import gzip
 import io
 import struct
+import zlib
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
-
-from isal import isal_zlib
 
 from ..core.errors import InputError
 
@@ -63,7 +62,7 @@ def _pruned(data: bytes, fields: Collection[str]) -> bytes:
     pieces = [data[:_HEADER_BYTES]]
     for kind, content in _elements(memoryview(data)[_HEADER_BYTES:]):
         if kind == _COMPRESSED:
-            kind, content = next(_elements(memoryview(isal_zlib.decompress(content))))
+            kind, content = next(_elements(memoryview(zlib.decompress(content))))
         pieces.append(_packed(kind, _with_only(content, fields)))
     return b"".join(pieces)
 
@@ -80,7 +79,7 @@ def read_mat(path: Path, fields: Collection[str] = ()) -> dict[str, Any]:
         data = gzip.decompress(data)
     if fields and data[:_HEADER_BYTES].endswith(_LEVEL_5):
         # SciPy needs no sizes of matrices, so it may yet read a file in which they do not add up.
-        with suppress(ValueError, struct.error, isal_zlib.error):
+        with suppress(ValueError, struct.error, zlib.error):
             data = _pruned(data, fields)
     try:
         return loadmat(io.BytesIO(data), simplify_cells=True)
