@@ -33,8 +33,8 @@ def subjects_of_runs(paths: list[Path], source: Source) -> list[str | None]:
     if None in labels or len(set(labels)) == 1:
         return names
     # With one run each, s1 and s2 may as well be sessions.
-    spelt_out = all("sub" in "/".join(components(path, depth)) for path in paths)
-    if not spelt_out and len(set(labels)) == len(labels):
+    says_subject = all("sub" in "/".join(components(path, depth)) for path in paths)
+    if not says_subject and len(set(labels)) == len(labels):
         return names
     return [f"sub-{str(label).zfill(2)}" for label in labels]
 

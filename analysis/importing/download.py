@@ -30,6 +30,7 @@ def _size(folder: Path) -> int:
 
 
 def download_haxby(folder: Path | None = None) -> Source:
+    """Fetch one subject of the Haxby study through nilearn."""
     folder = folder or Path(os.environ.get("NILEARN_DATA", "~/nilearn_data")).expanduser()
     command, done = [sys.executable, "-c", _FETCH, str(folder)], 0.0
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:

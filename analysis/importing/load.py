@@ -43,6 +43,7 @@ _log = logging.getLogger(__name__)
 
 
 def regions_for(source: Source, grid: Grid, mni: bool) -> tuple[Regions | None, list[str]]:
+    """The atlas's regions on the grid, if there is an atlas, and notices."""
     atlas = source.atlas or (MNI_ATLASES[0] if mni else None)
     if atlas and mni_atlas_name(atlas) and not mni:
         raise InputError(
@@ -284,6 +285,7 @@ def plan_grid(plan: Plan, notices: list[str]) -> tuple[Grid, Regions | None, boo
 
 
 def load(plan: Plan) -> Dataset:
+    """Read, mask and clean the images of a plan."""
     notices, source = list(plan.inputs.notices), plan.source
     with progress.part(0.05, "Finding the mask"):
         grid, regions, mni = plan_grid(plan, notices)

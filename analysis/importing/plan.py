@@ -43,6 +43,8 @@ _OWN_COLUMNS = ("image", "volume", "file", "time", "trial_onset")
 
 @dataclass
 class Plan:
+    """The samples of a source and what goes with them, before any voxel is read."""
+
     source: Source
     inputs: Inputs
     samples: pd.DataFrame  # a row for each volume that is read; the index counts all the volumes
@@ -55,15 +57,21 @@ class Plan:
 
     @property
     def images(self) -> list[ImageFile]:
+        """The images that are read."""
         return self.inputs.images
 
     @property
     def masks(self) -> list[Path]:
-        mask = self.source.mask
-        return [] if mask == GREY_MATTER else [Path(mask)] if mask else self.inputs.masks
+        """The analyst's mask file, or else those that came with the images."""
+        if self.source.mask == GREY_MATTER:
+            return []
+        if self.source.mask:
+            return [Path(self.source.mask)]
+        return self.inputs.masks
 
     @property
     def files(self) -> list[Path]:
+        """Every file that goes into the data set."""
         images = [*self.images, *map(ImageFile, self.masks)]
         return [*(path for image in images for path in image.files), *self.inputs.read]
 
@@ -79,6 +87,7 @@ class Plan:
 
     @property
     def mni(self) -> bool:
+        """Whether the analyst, the name or the header says that the images are in MNI space."""
         if self.source.space:
             return self.source.space == "mni"
         first = self.images[0]
@@ -96,6 +105,7 @@ class Plan:
 
     @property
     def lag(self) -> float:
+        """The seconds by which the labels are moved."""
         return (DEFAULT_LAG if self.inputs.timings else 0.0) if self.source.lag is None else self.source.lag
 
 

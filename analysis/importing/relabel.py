@@ -88,6 +88,7 @@ def new_names(labels: list[str], source: Source) -> dict[str, str]:
 
 
 def split_at_median(samples: pd.DataFrame, source: Source) -> tuple[pd.Series, str]:
+    """Each score as high or low, and a notice that gives the median."""
     values = numbers(samples, "label", str(source.origin))
     if np.isnan(values).all():
         raise InputError(f"{source.origin}: there are no numbers to split at their median.")
@@ -132,6 +133,7 @@ def _edited_rows(images: list[ImageFile], source: Source) -> list[int | None]:
             raise Question(
                 f"{edit.image}: a cell of it was edited, and {len(files[edit.image])} images have this name.",
                 {"Discard the edits": {"edits": ()}},
+                hint="Take the edit out of the analysis's file.",
             )
     return rows
 

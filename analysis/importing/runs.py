@@ -171,6 +171,7 @@ def labels_from_events(runs: list[Run], times: Array, lag: float, source: Source
 
 
 def lagged(labels: Array, runs: list[Run], lag: float) -> Array:
+    """The labels, moved `lag` seconds later within each run."""
     moved = np.full(len(labels), "", object)
     for run in runs:
         shift = min(int(np.ceil(lag / run.tr - 1e-6)), len(run)) if run.tr else 0

@@ -112,6 +112,7 @@ def test_edits_stay_on_their_samples_when_files_are_left_out(tmp_path):
     edits = [{"image": name, "volume": 1, "column": "label", "text": "c"} for name in ("w.nii", "y.nii")]
     assert by_image(source.replace(edits=edits)) == {"x.nii": "b", "y.nii": "c", "z.nii": "b"}
     answers(source.replace(edits=[{"volume": 3, "column": "label", "text": "c"}]), "would change other samples")
+    answers(source.replace(edits=edits, skip_files=(), images=images(tmp_path, "a.nii b.nii c.nii y.nii")), "w.nii")
 
 
 @pytest.mark.parametrize(("ours", "theirs"), [("P01/", "P02/"), ("101_", "102_")])
@@ -219,3 +220,9 @@ def test_runs_are_no_copies_because_one_voxel_takes_the_same_values(tmp_path):
         save_image(path, rng.integers(100, 110, (2, 2, 2, 65)))
     mask = save_image(tmp_path / "mask.nii", np.arange(8).reshape(2, 2, 2) == 0)
     assert open_data(source.replace(mask=str(mask))).n_voxels == 1
+
+
+def test_two_numbers_whose_order_the_names_do_not_settle(tmp_path):
+    runs = images(tmp_path, "img_1_1.nii img_1_2.nii img_2_1.nii img_2_2.nii", 30)
+    tables = events(tmp_path, "run1_subj1.tsv run1_subj2.tsv run2_subj1.tsv run2_subj2.tsv")
+    answers(Source(images=runs, events=tables), "its name does not say")

@@ -26,7 +26,6 @@ class ChosenRuns:
 
     runs: list[Path]
     pipeline: str
-    raw: list[Path] = field(default_factory=list)  # all the raw runs of these subjects
     left_out: list[tuple[Path, str]] = field(default_factory=list)
 
     def keep(self, key: str, wanted: str) -> None:
@@ -145,7 +144,7 @@ def _choose_pipeline(source: Source, pipelines: dict[str, list[Path]], filters: 
         if len(derived) > 1:
             raise _ask_which(source, "pipeline", list(pipelines))
         name = next(iter(derived), RAW)
-    chosen = ChosenRuns(pipelines[name], name, pipelines.get(RAW, []))
+    chosen = ChosenRuns(pipelines[name], name)
     for other, runs in pipelines.items():
         if other == name:
             continue

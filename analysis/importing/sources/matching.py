@@ -137,6 +137,10 @@ def _varying_numbers(side: list[_Named]) -> list[tuple[str, ...]]:
     return [tuple(dict.fromkeys(token[1] for token in group if counts[token] < len(side))) for group in numbered]
 
 
+def _has_run_first(item: _Named) -> bool:
+    return re.search(r"run[-_ ]?\d+.*sub", "/".join(item.names)) is not None
+
+
 def _by_numbers(images: list[_Named], files: list[_Named]) -> list[Match] | None:
     """epi2.nii goes with onsets_2.tsv. Scanners number their series freely, so unrelated numbers say nothing."""
     image_numbers, file_numbers = _varying_numbers(images), _varying_numbers(files)
@@ -154,7 +158,9 @@ def _by_numbers(images: list[_Named], files: list[_Named]) -> list[Match] | None
     repeated = len(by_number) < len(files) and all(file_numbers)
     if not repeated and by_number.keys().isdisjoint(image_numbers):
         return None
-    return [Match(tuple(by_number.get(key, ())), f"the number {' '.join(key)}") for key in image_numbers]
+    # img_1_2.nii may be run1_subj2.tsv or run2_subj1.tsv.
+    unclear = _has_run_first(images[0]) != _has_run_first(files[0]) and any(len(key) > 1 for key in image_numbers)
+    return [Match(tuple(by_number.get(key, ())), f"the number {' '.join(key)}", unclear) for key in image_numbers]
 
 
 def _is_general(file: _Named, images: list[_Named]) -> bool:
@@ -173,7 +179,7 @@ def _match_group(images: list[_Named], files: list[_Named], how: str, fits_other
     if len(images) > 1 and files:
         by_numbers = _by_numbers(images, files)
         if by_numbers and not fits_others:
-            return [Match(match.files, ", ".join(filter(None, [how, match.how]))) for match in by_numbers]
+            return [replace(match, how=", ".join(filter(None, [how, match.how]))) for match in by_numbers]
         if len(images) == len(files) and not fits_others:
             return [Match((path,), ", ".join(filter(None, [how, BY_ORDER]))) for path in paths]
     partial = len(files) == 1 and (len(images) > 1 or fits_others) and not _is_general(files[0], images)
@@ -208,7 +214,7 @@ def _doubting_leftovers(images: list[_Named], files: list[_Named], matches: list
 
 def _people(item: _Named) -> dict[str, str]:
     """The codes in a path that may be a person's, by their form: P07 is {"p": "7"}, and 101 is {"###": "101"}."""
-    people = {}
+    people: dict[str, str] = {}
     for name in item.names:
         people |= {word: str(int(number)) for word, number in _PERSON_CODE.findall(name)}
         code = _BARE_CODE.match(name)

@@ -197,3 +197,13 @@ def test_an_answer_is_taken_back_without_the_later_ones(qtbot):
     assert draft.source.value == Source(missing_values=["999"], kind="maps")
     draft.edit(kind="series")
     assert [answered.answer for answered in draft.answers] == ["Also"]
+
+
+def test_a_typed_label_stays_on_its_map_when_another_is_left_out(analyst, tmp_path):
+    analyst.drop(*subject_maps(tmp_path, 8).labels)
+    rows = analyst.page.samples.rows
+    rows.setData(rows.index(2, rows.names.index("Label")), "b", Qt.ItemDataRole.EditRole)
+    analyst.wait()
+    analyst.session.draft.edit(skip_files=[tmp_path / "map_1.nii"])
+    analyst.wait()
+    assert analyst.page.samples.listing.table["Label"].tolist()[:4] == ["b", "b", "b", "a"]
