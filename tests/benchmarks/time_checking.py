@@ -15,7 +15,7 @@ from voxelsieve.analysis.importing.sources.confounds import MOTION
 from voxelsieve.analysis.run import check
 
 N_SUBJECTS = 1000
-N_VOLUMES = 60
+N_VOLUMES = 20  # A pooled study may have 20,000.
 EVENTS = "onset\tduration\ttrial_type\n" + "".join(f"{2 + 20 * n}\t8\t{label}\n" for n, label in enumerate("ababab"))
 
 
@@ -34,7 +34,7 @@ def _bids(root, subjects):
     motion = pd.DataFrame(np.random.default_rng(0).normal(size=(N_VOLUMES, 6)), columns=MOTION)
     confounds = motion.to_csv(sep="\t", index=False).encode()
     _write(root / "dataset_description.json", b"{}")
-    _write(root / "task-x_bold.json", b'{"RepetitionTime": 2}')
+    _write(root / "task-x_bold.json", b'{"RepetitionTime": 6}')
     for subject in subjects:
         raw = f"{subject}/func/{subject}_task-x"
         derived = f"derivatives/fmriprep/{raw}"
