@@ -56,7 +56,7 @@ def test_a_saved_analysis_predicts_new_images_but_not_its_own(tmp_path, capsys):
         "--images",
         *old.images,
         "--labels",
-        old.labels,
+        *old.labels,
         "--selector",
         "anova",
         "-k",
