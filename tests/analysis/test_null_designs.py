@@ -15,6 +15,7 @@ from null_studies import (
     rare_trials,
     score_changes,
     series,
+    sessions,
     sites,
     smooth_noise,
     trial,
@@ -28,6 +29,7 @@ from voxelsieve.analysis.data.covariates import read_covariates
 from voxelsieve.analysis.data.design import make_design
 from voxelsieve.analysis.data.shuffles import Shuffler
 from voxelsieve.analysis.preprocessing.noise import noise_ratio
+from voxelsieve.analysis.report.sheets.classification import headline_of
 from voxelsieve.analysis.results.description import Analysis
 from voxelsieve.analysis.run import make_study, open_data
 
@@ -254,6 +256,11 @@ def test_an_effect_cannot_be_told_from_an_order_that_pooled_subjects_share(tmp_p
         source = series(np.random.default_rng(0), 4, tmp_path, runs, name="sub-{}", samples="blocks")
         p_values.append(analyse(source, protocol={"permutations": 39}).evaluation("anova").p_value)
     assert p_values[1] <= 0.05 < p_values[0]
+
+
+def test_the_headline_says_when_shuffled_labels_score_above_chance_too():
+    results = analyse(sessions(np.random.default_rng(0), 0, None)[0], selectors="anova", protocol={"permutations": 9})
+    assert "shuffled labels" in headline_of(results, results.headline)
 
 
 def test_motion_alone_is_scored_within_runs():

@@ -159,6 +159,9 @@ def headline_of(results: Results, chosen: Evaluation) -> str:
     facts = []
     if not results.continuous:
         facts.append(f"chance {results.chance:.1%}")
+    # The design itself can lift the score, as when sessions differ in their shares of the classes.
+    if chosen.null is not None and np.quantile(chosen.null, 0.25) > results.chance + 0.02:
+        facts.append(f"shuffled labels {score_text(results, float(chosen.null.mean()))}")
     for name in (BASELINE, CONFOUNDS):
         other = baseline_of(results, chosen.classifier, name)
         if other is None and name == CONFOUNDS and chosen.uses_ranking:
