@@ -7,6 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from ..core.arrays import Array
+from ..core.parallel import kernel
 from ..preprocessing.effects import Effects
 from ..preprocessing.sample_scale import SampleScale, sample_sizes
 from ..preprocessing.standardising import Standardiser
@@ -56,6 +57,22 @@ def _discriminant(residuals: Array, effects: Array, prior: Array, ridge: float) 
     return coef * prior_sd / np.float32(np.sqrt(variance) or 1)  # so that each exponent has an equal say
 
 
+@kernel
+def _project(values: Array, rows: Array, factors: Array, mean: Array, coef: Array) -> Array:
+    """`(values[rows] * factors - mean) @ coef.T`, with no copy of the samples."""
+    outputs, centred = np.empty((len(rows), len(coef))), np.empty(len(mean), np.float32)
+    for r in range(len(rows)):
+        sample, factor = values[rows[r]], np.float32(factors[r])
+        for v in range(len(mean)):
+            centred[v] = factor * sample[v] - mean[v]
+        for output in range(len(coef)):
+            weights, total = coef[output], 0.0
+            for v in range(len(mean)):
+                total += centred[v] * weights[v]
+            outputs[r, output] = total
+    return outputs
+
+
 @dataclass(frozen=True, eq=False)
 class _Decision:
     """Decision values, from samples as the training set holds them."""
@@ -87,11 +104,10 @@ class _Decision:
         scale = fit.rows.scale
         return cls(scale, fit.mean * scale.usual, coef / (fit.sd * scale.usual), intercept)
 
-    def of(self, samples: Array) -> Array:
-        """Samples x outputs."""
-        centred = samples * self.scale.factors(sample_sizes(samples)).astype(samples.dtype)[:, None]
-        centred -= self.mean
-        return centred @ self.coef.T + self.intercept
+    def of(self, values: Array, rows: Array) -> Array:
+        """Rows x outputs."""
+        factors = self.scale.factors(sample_sizes(values, rows))
+        return _project(values, rows, factors, self.mean, self.coef) + self.intercept
 
 
 def _held_out_slope(training: Training, rank: Callable[[Training], Array]) -> float:
@@ -99,7 +115,7 @@ def _held_out_slope(training: Training, rank: Callable[[Training], Array]) -> fl
     decisions, labels = [], []
     for train_mask, test in calibration_folds(training.design):
         inner = training.within(train_mask)
-        decisions.append(_Decision.fit(inner, rank(inner)).of(training.values[test]))
+        decisions.append(_Decision.fit(inner, rank(inner)).of(training.values, test))
         labels.append(training.design.truth[test] - (inner.y.mean() if training.continuous else 0))
     if not decisions:
         return np.nan
@@ -143,7 +159,8 @@ class GradedFit(Fitted):
 
     def predict(self, samples: Array) -> Prediction:
         decision = _Decision(SampleScale(*self.sizes), self.mean, self.coef, self.intercept)
-        return _prediction(decision.of(samples * self.feature_sd + self.feature_mean), self.slope, self.level)
+        values = np.ascontiguousarray(samples * self.feature_sd + self.feature_mean, np.float32)
+        return _prediction(decision.of(values, np.arange(len(values))), self.slope, self.level)
 
     def class_weights(self) -> Array:
         weights = self.coef * self.feature_sd
@@ -184,6 +201,6 @@ class Graded(Classifier):
         if training.continuous:
             level = training.y.mean()
         return Deferred(
-            lambda: _prediction(decision.of(features.values[features.test]), slope, level),
+            lambda: _prediction(decision.of(features.values, features.test), slope, level),
             lambda: GradedFit.of(decision, features.standardiser, slope, level),
         )

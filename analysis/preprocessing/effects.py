@@ -46,6 +46,16 @@ def _subtract_means(piece: Array, group: Array, count: Array) -> Array:
     return means
 
 
+@kernel
+def _squares(rows: Array) -> Array:
+    squares = np.zeros(rows.shape[1], np.float32)
+    for r in range(len(rows)):
+        row = rows[r]
+        for v in range(len(row)):
+            squares[v] += row[v] * row[v]
+    return squares
+
+
 def _merged(training: Training, rows: Array, max_rows: int) -> Array:
     """For each of the rows, its merged row. Only neighbours of one class in one run are merged."""
     design = training.design
@@ -118,10 +128,6 @@ def _shrunk_sd(squares: Array, dof: int) -> Array:
     if dof < 1 or typical == 0:
         return np.ones_like(squares)
     return np.sqrt((squares + _PRIOR_DOF * typical / dof) / (dof + _PRIOR_DOF))
-
-
-def _squares(rows: Array) -> Array:
-    return np.einsum("rv,rv->v", rows, rows)
 
 
 @dataclass(frozen=True, eq=False)
