@@ -21,7 +21,7 @@ import joblib
 import numba
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller below finds it)
 from numba.extending import is_jitted
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 from . import progress
 
@@ -86,20 +86,33 @@ def _blas() -> ThreadpoolController:
 
 
 @contextmanager
+def _control_of_blas() -> Iterator[None]:
+    """Let this thread set the limit. threadpoolctl 3.8 ignores all threads but the first that set one."""
+    release = getattr(OpenBLASController, "clear_controlling_thread", lambda force: None)
+    release(force=True)
+    try:
+        yield
+    finally:
+        release(force=True)
+
+
+@contextmanager
 def serial_blas() -> Iterator[None]:
     """Keep BLAS to one thread: ours fill the cores, and sums then do not depend on the core count."""
     with _blas_lock:
         if _blas_limits:
             _blas_limits.append(None)  # Only the first to enter sets the limit, and the last to leave lifts it.
         else:
-            _blas_limits.append(_blas().limit(limits=1))
+            with _control_of_blas():
+                _blas_limits.append(_blas().limit(limits=1))
     try:
         yield
     finally:
         with _blas_lock:
             limit = _blas_limits.pop()
             if limit:
-                limit.restore_original_limits()
+                with _control_of_blas():
+                    limit.restore_original_limits()
 
 
 def parallel_map(

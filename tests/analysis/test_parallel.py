@@ -2,13 +2,15 @@ import gc
 import threading
 import time
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from making import analyse, labelled_runs
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from voxelsieve.analysis.core import progress
 from voxelsieve.analysis.core.errors import Cancelled
-from voxelsieve.analysis.core.parallel import CORES, parallel_map
+from voxelsieve.analysis.core.parallel import CORES, parallel_map, serial_blas
 from voxelsieve.analysis.run import open_data
 
 
@@ -60,3 +62,19 @@ def test_a_run_leaves_no_cycle_that_holds_its_data(protocol, tmp_path):
         assert held() is None
     finally:
         gc.enable()
+
+
+def blas_threads():
+    return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
+
+
+def test_any_thread_can_keep_blas_serial_and_any_other_can_lift_the_limit():
+    if not blas_threads():
+        pytest.skip("this BLAS has no limit to set")
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(1) as job:
+        before, serial = blas_threads(), serial_blas()
+        job.submit(serial.__enter__).result()
+        during = job.submit(blas_threads).result()
+        serial.__exit__(None, None, None)
+        assert during == {1}
+        assert blas_threads() == before
