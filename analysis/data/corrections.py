@@ -11,6 +11,7 @@ from pathlib import Path, PureWindowsPath
 from ..core.errors import InputError
 
 COLUMNS = ("subject", "run", "events", "confounds", "mask")
+FILE_COLUMNS = ("events", "confounds", "mask")
 _FORM = re.compile(rf"(.+):({'|'.join(COLUMNS)}|labels)=(.*)", re.DOTALL)
 
 

@@ -132,7 +132,7 @@ class Source(Settings):
     skip_incomplete: Annotated[bool, about("Leave out the first levels that lack a contrast.")] = False
     same_names: Annotated[
         Literal["same-person", "different-people"] | None,
-        about("Whether maps with the same name or number in different groups are one person's."),
+        about("Whether like-named maps in different groups, or runs in folders such as JD and AB, are one person's."),
     ] = None
     correct: Annotated[
         tuple[str, ...], about("IMAGE:COLUMN=VALUE sets an image's subject, run, events, confounds or mask by hand.")
@@ -160,7 +160,9 @@ class Source(Settings):
     lag: Annotated[
         float | None, about("The haemodynamic lag in seconds: 4 with events, 0 with labels.", "Lag (s)", ge=0, le=30)
     ] = None
-    onset_units: Annotated[Literal["seconds", "scans"] | None, about("The units of SPM conditions files.")] = None
+    onset_units: Annotated[
+        Literal["seconds", "scans"] | None, about("The units of onsets and durations in events or onset files.")
+    ] = None
     onsets_from: Annotated[
         Literal["kept", "file"] | None,
         about("Whether onset files count from the first volume that is kept, as in FSL, or from the file's first."),

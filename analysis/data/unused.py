@@ -24,8 +24,10 @@ def unused_settings(source: Source, kind: Kind | None) -> dict[str, str]:
         unused |= dict.fromkeys(("contrasts", "skip_incomplete"), "first-level folders")
     if source.bids or source.groups:
         unused["images"] = "images that are not in a BIDS folder or in groups' folders"
-    if not any(".mat" in path.name.lower() for path in source.events):
-        unused["onset_units"] = "SPM conditions files"
+    # Only SPM's conditions files always need units. Other files are in seconds, unless the analyst has said otherwise.
+    units_given = source.onset_units and (source.events or source.onsets or source.bids)
+    if not units_given and not any(".mat" in path.name.lower() for path in source.events):
+        unused["onset_units"] = "events or onset files"
     if not source.onsets:
         unused |= dict.fromkeys(("onsets_from", "event_duration"), "FSL's or AFNI's onset files")
     if not source.spm or kind == "maps":

@@ -12,6 +12,7 @@ from ..data.source import Source
 from .runs import Run
 from .sources.inputs import Cell, Inputs
 from .sources.name_parts import components, name_parts, plain_value, shared_depth, stated_parts
+from .sources.named_people import is_named_in, possible_people
 from .sources.naming import subject_in
 from .sources.onsets import timing_of
 from .sources.pairing import BY_HAND, corrected_file, corrected_values
@@ -20,6 +21,16 @@ FROM_NAMES = "its name"
 
 
 def subjects_of_runs(paths: list[Path], source: Source) -> list[str | None]:
+    """Each run's subject by its number or, if the analyst says that they are people, by initials or a name."""
+    names = _numbered_subjects(paths, source)
+    if all(names) or source.same_names != "different-people":
+        return names
+    if len(source.subjects) == 1 and all(is_named_in(source.subjects[0], path) for path in paths):
+        return [source.subjects[0]] * len(paths)
+    return [*possible_people(paths)] or names
+
+
+def _numbered_subjects(paths: list[Path], source: Source) -> list[str | None]:
     """sub-03 as it stands. A home-made subj03 or s03 counts where it tells the runs apart."""
     names = [subject_in(path) for path in paths]
     if all(names):

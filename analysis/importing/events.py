@@ -12,6 +12,7 @@ from ..preprocessing.hrf import event_regressors
 DEFAULT_LAG = 4.0
 MERGE_GAP = 2.0  # seconds between events of one type that still make one block
 _EARLY = 32.0  # seconds before the first volume, by when a response is over
+_FILLED = 0.75  # the share of a run by which a usual design has not yet ended
 _SLACK = 1e-6  # so that 3 x 0.7 counts as 2.1
 
 
@@ -51,6 +52,22 @@ def without_impossible_times(events: pd.DataFrame, run_seconds: float, name: str
         notices.append(f"{name}: the repeated onset {events['onset'][is_code].iloc[0]:g} counts as missing.")
     durations = events["duration"].mask(is_impossible, 0.0)
     return events.assign(onset=events["onset"].mask(is_code), duration=durations), notices
+
+
+def seem_in_scans(events: pd.DataFrame, n_volumes: int, tr: float) -> bool:
+    """Whether the events fill the run if they count scans, and are far from doing so in seconds."""
+    timed = events[events["onset"].notna()]
+    onsets = timed["onset"].to_numpy(float)
+    if len(onsets) < 2:
+        return False
+    end = (timed["onset"] + timed["duration"]).max()
+    if onsets.max() > n_volumes or not _FILLED * n_volumes <= end <= 1.1 * n_volumes:
+        return False
+    is_locked_to_scans = np.allclose(onsets / tr, np.round(onsets / tr), atol=1e-3, rtol=0)
+    if tr > 1 and is_locked_to_scans and (onsets % 1).any():  # such as 7.5 and 22.5 with a TR of 2.5
+        return False
+    run_seconds = n_volumes * tr
+    return bool(onsets.max() > 1.1 * run_seconds or run_seconds - end > max(run_seconds / 3, _EARLY))
 
 
 def check_fit(events: pd.DataFrame, times: Array, tr: float, name: str) -> None:

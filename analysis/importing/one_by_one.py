@@ -16,6 +16,7 @@ from .sources.feat import folders_by_subject
 from .sources.inputs import Inputs
 from .sources.labels import subjects_of_labels
 from .sources.name_parts import name_parts
+from .sources.named_people import ask_whether_people, is_named_in
 from .sources.naming import subject_in
 from .sources.routes import route_of, with_patterns_expanded
 from .sources.subject_maps import from_subject_maps, subject_table
@@ -31,15 +32,19 @@ def _split_lists(source: Source) -> dict[str, Source]:
     if None in images:
         if len(images) > 1:
             raise InputError(f"{images[None][0]}: its name does not say whose it is, as the other images' names do.")
+        ask_whether_people(source.images, (), source)
         return {}
+    # Subjects who go by initials or names have no number for their files to state.
+    unnumbered = [str(name) for name, paths in images.items() if "sub" not in name_parts(paths[0])]
     files: dict[str, dict[str | None, list[Path]]]
     files = {field: defaultdict(list) for field in ("events", "onsets", "feat", "confounds")}
     for field, by_subject in files.items():
         for path in getattr(source, field):
-            by_subject[name_parts(path).get("sub")].append(path)
+            owners = [name for name in unnumbered if is_named_in(name, path)]
+            by_subject[max(owners, key=len, default=name_parts(path).get("sub"))].append(path)
     sources = {}
     for name, paths in images.items():
-        label = name_parts(paths[0]).get("sub")
+        label = name_parts(paths[0]).get("sub", name)
         lists = {field: [*by_subject[label], *by_subject[None]] for field, by_subject in files.items()}
         for field, its_files in lists.items():
             # With none at all, the subject would pass for one who needs none.

@@ -28,7 +28,8 @@ from .runs import Run
 from .sources import gather
 from .sources.contrast_numbers import check_contrast_numbers
 from .sources.inputs import Inputs
-from .sources.name_parts import name_parts, sample_names
+from .sources.name_parts import name_parts, sample_names, some_of
+from .sources.named_people import ask_whether_people, possible_people
 from .sources.naming import entities, subject_in
 from .sources.pairing import without_skipped
 from .sources.spaces import ask_about_versions, refuse_own_spaces
@@ -145,6 +146,8 @@ def make_plan(source: Source, will_split: bool = True) -> Plan:
     if source.labelled and will_split:
         paths = [image.path for image in plan.images]
         inputs.notices += settle_by_names(plan.samples, paths, source, subjects_stated)
+        if not any(plan.samples["subject"]) and not source.repeated_scans:
+            ask_whether_people(paths, plan.samples["label"].unique(), source)
     _refuse_unaligned(plan)
     if plan.kind == "maps" and not (plan.viewing or source.first_levels or source.contrasts):
         labels = plan.samples.drop_duplicates("file")["label"].tolist()
@@ -177,6 +180,17 @@ def _ask_about_odd_image(source: Source, images: list[ImageFile], n_labels: int)
     )
 
 
+def _too_many_volumes(images: list[ImageFile]) -> InputError:
+    count = f"{sum(image.n_volumes for image in images):,} volumes; the limit is {MAX_SAMPLES:,}"
+    if len(images) == 1:
+        return InputError(f"{images[0].path}: it holds {count}.")
+    names = some_of(sample_names([image.path for image in images]), 3)
+    return InputError(
+        f"{names}: together these {len(images):,} images hold {count}. Use fewer, or analyse each subject in turn.",
+        hint="Use --skip-files or --each-subject.",
+    )
+
+
 def _volume_table(source: Source, inputs: Inputs) -> pd.DataFrame:
     images, table = inputs.images, inputs.table
     if not images:
@@ -188,7 +202,7 @@ def _volume_table(source: Source, inputs: Inputs) -> pd.DataFrame:
             raise InputError(f"{path}: the image is listed twice, so it would sit on both sides of a split.")
     counts = [image.n_volumes for image in images]
     if sum(counts) > MAX_SAMPLES:
-        raise InputError(f"{images[0].path}: the images hold {sum(counts):,} volumes; the limit is {MAX_SAMPLES:,}.")
+        raise _too_many_volumes(images)
     if table is not None and len(table) != sum(counts):
         _ask_about_odd_image(source, images, len(table))
         where = images[0].path.name if len(images) == 1 else f"the {len(images)} images"
@@ -232,6 +246,8 @@ def _name_subjects(plan: Plan) -> None:
     names = [subject_in(path) for path in paths]
     if plan.kind == "series" and all(image.n_volumes > 1 for image in plan.images):
         names = assigning.subjects_of_runs(paths, plan.source)
+    elif not all(names) and plan.source.same_names == "different-people":
+        names = [*possible_people(paths)] or names
     # One subject's folder around a stack of maps says nothing of who is in it.
     if all(names) and (len(set(names)) > 1 or "run" in plan.samples or plan.kind == "series"):
         plan.inputs.how["subject"] = assigning.FROM_NAMES
@@ -307,6 +323,7 @@ def _plan_series(plan: Plan) -> None:
     assigning.correct_events(runs, source, inputs)
     samples["time"] = np.concatenate([timeline.set_clock(run, source, inputs) for run in runs])
     if inputs.timings:
+        timeline.ask_about_scans(runs, source)
         samples["label"], notices = timeline.labels_from_events(runs, samples["time"].to_numpy(), plan.lag, source)
         inputs.notices += notices
     else:

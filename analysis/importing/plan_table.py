@@ -5,14 +5,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..data.corrections import COLUMNS
+from ..data.corrections import COLUMNS, FILE_COLUMNS
 from ..data.source import Source
 from .runs import Run
 from .sources.inputs import Cell, Inputs
 from .sources.name_parts import short_names
 from .sources.pairing import BY_HAND, corrected_values
 
-_FILE_COLUMNS = ("events", "confounds", "mask")
 _MAX_LISTED = 3
 
 
@@ -59,7 +58,7 @@ def plan_table(samples: pd.DataFrame, runs: list[Run], inputs: Inputs, source: S
         labels = [f"{score:g}" if label else "" for label, score in zip(labels, samples["target"], strict=True)]
     table["labels"] = [_listing(sorted(set(labels[rows]))) for rows in ranges]
     for column in COLUMNS:
-        if column in _FILE_COLUMNS:
+        if column in FILE_COLUMNS:
             cells = _file_cells(column, images, runs, inputs, source)
             paths = list(dict.fromkeys(path for cell in cells for path in cell.files))
             names = dict(zip(paths, short_names(paths), strict=True))

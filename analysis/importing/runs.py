@@ -10,16 +10,17 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Array
-from ..core.errors import InputError, reading
+from ..core.errors import InputError, Question, reading
 from ..core.notices import Notice
 from ..data.source import Source
 from ..files.images import ImageFile
-from .events import check_fit, label_volumes, without_impossible_times
+from .events import check_fit, label_volumes, seem_in_scans, without_impossible_times
 from .relabel import new_names
 from .sources.inheritance import sidecar
 from .sources.inputs import Inputs, Timing
 
 _MAX_TR = 30
+_MOST_RUNS = 0.75
 
 
 @dataclass
@@ -144,6 +145,25 @@ def set_clock(run: Run, source: Source, inputs: Inputs) -> Array:
         metadata["StartTime"] = run.image.start_time
         inputs.notices.append(f"A run's first volume is at {run.image.start_time:g} s, as its header says (toffset).")
     return metadata.get("StartTime", 0.0) + np.arange(len(run)) * (run.tr or np.nan)
+
+
+def ask_about_scans(runs: list[Run], source: Source) -> None:
+    """Onsets that count scans end at about 1/TR of the run. One run that does so may only have been cut short."""
+    if source.onset_units or source.spm or source.feat:
+        return
+    suspects = [run for run in runs if run.timing and run.tr and seem_in_scans(run.timing.events, len(run), run.tr)]
+    if len(suspects) < _MOST_RUNS * len(runs):
+        return
+    run = suspects[0]
+    assert run.timing
+    assert run.tr
+    end = (run.timing.events["onset"] + run.timing.events["duration"]).max()
+    raise Question(
+        f"{run.timing.name}: the events end at {end:g}, and the run has {len(run)} volumes and lasts "
+        f"{len(run) * run.tr:g} s. Are the onsets and durations in seconds, or in scans counted from 0?",
+        {"Seconds": {"onset_units": "seconds"}, "Scans": {"onset_units": "scans"}},
+        hint="Use --onset-units seconds or --onset-units scans.",
+    )
 
 
 def labels_from_events(runs: list[Run], times: Array, lag: float, source: Source) -> tuple[Array, list[str]]:

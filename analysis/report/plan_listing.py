@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from ..data.corrections import COLUMNS
+from ..data.corrections import COLUMNS, FILE_COLUMNS
 from .charts import Listing
 
-FILE_COLUMNS = ("events", "confounds", "mask")
 _WHILE_EMPTY = {"confounds": "none", "mask": "computed"}
 _MAX_WHOLE_NAME = 32
 _NAME_PART = re.compile(r"[^_/]*[_/]|[^_/]+")

@@ -31,6 +31,8 @@ _RUN_PARTS = re.compile(
     r"|(?:s|p|pp)\d+(?=[-_]run[-_]?\d+[-_][a-z]))",
     re.IGNORECASE,
 )
+_SHORT_RUN = re.compile(r"(?<![a-z])(?:(?:s|p|pp)\d+[-_]?)?r[-_]?\d+", re.IGNORECASE)
+_WITH_SHORT_RUN = re.compile(f"{_RUN_PARTS.pattern}|{_SHORT_RUN.pattern}", re.IGNORECASE)
 
 
 def _refuse_several_runs(table: pd.DataFrame, onsets: Array, path: Path) -> None:
@@ -59,7 +61,7 @@ def read_events(path: Path, source: Source) -> pd.DataFrame:
 def timing_of(path: Path, source: Source) -> Timing:
     """The events of a BIDS events file or an SPM conditions file."""
     if path.suffix.lower() != ".mat":
-        return Timing(read_events(path, source), str(path))
+        return Timing(read_events(path, source), str(path), source.onset_units == "scans")
     events = read_conditions(path, source)
     if source.onset_units is None:
         raise Question(
@@ -70,21 +72,21 @@ def timing_of(path: Path, source: Source) -> Timing:
     return Timing(events, str(path), source.onset_units == "scans")
 
 
-def _condition_and_folder(path: Path) -> tuple[str, Path]:
+def _condition_and_folder(path: Path, run_parts: re.Pattern[str]) -> tuple[str, Path]:
     """A file's condition is its name, less what names the run. For face/run1.txt, it is the folder's name."""
-    label = _RUN_PARTS.sub("", path.stem).strip("_-. ")
+    label = run_parts.sub("", path.stem).strip("_-. ")
     if label:
         return label, path.parent
     return path.absolute().parent.name, path.absolute().parent.parent
 
 
-def _condition(path: Path) -> str:
-    return _condition_and_folder(path)[0]
+def _condition(path: Path, run_parts: re.Pattern[str] = _RUN_PARTS) -> str:
+    return _condition_and_folder(path, run_parts)[0]
 
 
-def _files_by_run(paths: list[Path]) -> list[list[Path]]:
+def _files_by_run(paths: list[Path], run_parts: re.Pattern[str]) -> list[list[Path]]:
     """A run's files share a folder, and whatever in their names is not the condition."""
-    folder_of = {path: _condition_and_folder(path)[1] for path in paths}
+    folder_of = {path: _condition_and_folder(path, run_parts)[1] for path in paths}
     folders = list(dict.fromkeys(folder_of.values()))
     # Listed condition by condition, a run that lacks the first would come late. So only two listings give an order.
     in_turn = len(list(itertools.groupby(folder_of.values()))) == len(folders)
@@ -96,21 +98,33 @@ def _files_by_run(paths: list[Path]) -> list[list[Path]]:
     place = {folder: index for index, folder in enumerate(folders)}
     runs: dict[Any, list[Path]] = defaultdict(list)
     for path in paths:
-        parts = [re.sub(r"[-_]?0*(\d+)", r"\1", part.casefold()) for part in _RUN_PARTS.findall(path.stem)]
+        parts = [re.sub(r"[-_]?0*(\d+)", r"\1", part.casefold()) for part in run_parts.findall(path.stem)]
         runs[place[folder_of[path]], *sorted(parts)].append(path)
     return [runs[key] for key in natsorted(runs)]
 
 
+def _run_parts(paths: list[Path], n_runs: int) -> re.Pattern[str]:
+    """What names the run in these files. The r1 of r1_face.txt does, but not that of run1/cue_r1.txt and cue_r2.txt."""
+    if not all(_SHORT_RUN.search(path.stem) for path in paths):
+        return _RUN_PARTS
+    n_without = len(_files_by_run(paths, _RUN_PARTS))
+    if 1 < n_runs == n_without < len(_files_by_run(paths, _WITH_SHORT_RUN)):
+        return _RUN_PARTS
+    return _WITH_SHORT_RUN
+
+
 def _fsl_timings(paths: list[Path], images: list[Path], source: Source, inputs: Inputs) -> list[Timing]:
-    groups = _files_by_run(paths)
+    run_parts = _run_parts(paths, len(images))
+    condition = partial(_condition, run_parts=run_parts)
+    groups = _files_by_run(paths, run_parts)
     if len(groups) != len(images) and not any(name_parts(group[0]).keys() & {"run", "ses"} for group in groups):
         raise InputError(
             f"{paths[0]}: the onset files make {len(groups)} runs, and the images {len(images)}. Put each run's files "
             "in a folder of their own, or name them such as face_run1.txt."
         )
     # One file stands for each run. As far as possible they are of one condition, so that only the run differs.
-    counts = Counter(map(_condition, paths))
-    representatives = [max(group, key=lambda path: (counts[_condition(path)], _condition(path))) for group in groups]
+    counts = Counter(map(condition, paths))
+    representatives = [max(group, key=lambda path: (counts[condition(path)], condition(path))) for group in groups]
     group_of = {path.resolve(): group for group in groups for path in group}
     timings: list[Timing] = []
     for image, path in zip(images, pair(images, representatives, "events", source, inputs), strict=True):
@@ -118,10 +132,10 @@ def _fsl_timings(paths: list[Path], images: list[Path], source: Source, inputs: 
         group = group_of.get(path.resolve(), [path])
         cells = inputs.cells["events", image]
         cells[images[: len(timings)].count(image)] = Cell(tuple(group), cells[-1].how)
-        events = pd.concat([read_three_columns(file, _condition(file), source) for file in group], ignore_index=True)
+        events = pd.concat([read_three_columns(file, condition(file), source) for file in group], ignore_index=True)
         timings.append(Timing(events, str(group[0])))
         _follow_feat(timings[-1], group[0], image, source)
-        lacking = sorted(counts.keys() - set(map(_condition, group)))
+        lacking = sorted(counts.keys() - set(map(condition, group)))
         if lacking:
             inputs.notices.append(f"{image.name} has no onset file for {', '.join(lacking[:8])}.")
     inputs.notices += settle_weights(timings)
@@ -201,6 +215,8 @@ def _onset_timings(source: Source, inputs: Inputs, images: list[Path]) -> list[T
         timings = _afni_timings(paths, images, source, inputs)
     else:
         timings = _fsl_timings(paths, images, source, inputs)
+    for timing in timings:
+        timing.in_scans = source.onset_units == "scans"
     n_dropped = source.cleaning.drop_volumes
     if n_dropped and source.onsets_from is None and any(timing.used is None for timing in timings):
         raise Question(

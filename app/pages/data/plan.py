@@ -6,8 +6,8 @@ import pandas as pd
 from PySide6.QtCore import QModelIndex, QPoint, Qt
 from PySide6.QtWidgets import QMenu, QWidget
 
-from ....analysis.data.corrections import COLUMNS, parse_correction, with_correction
-from ....analysis.report.plan_listing import FILE_COLUMNS, left_out_listing, plan_columns
+from ....analysis.data.corrections import COLUMNS, FILE_COLUMNS, parse_correction, with_correction
+from ....analysis.report.plan_listing import left_out_listing, plan_columns
 from ...dialogs import files
 from ...state.draft import Draft
 from ...widgets.basics import column, label, row

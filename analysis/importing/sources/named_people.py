@@ -1,0 +1,96 @@
+"""Runs whose folders or names may be people's initials or names, as in JD/run1.nii and AB/run1.nii.
+
+No rule tells a name from any other word. So the words that plainly mean something else are set aside, and the analyst
+is asked about the rest.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from ...core.errors import Question
+from ...data.source import Source
+from ...files.in_memory import is_in_memory
+from .name_parts import below_shared_folder, name_parts, short_names, some_of
+from .subject_ids import people_in, words_of
+
+_COUNTED = "ses|sess|session|visit|run|scan|day|week|month|block|part|task|cond|condition|exp|acq|dir|site|group"
+_NO_PERSON = re.compile(
+    rf"""(?<![a-z])(
+        (ses|session|task|cond|condition|acq|dir)[-_ ][a-z]+ | [a-z]+[-_ ]?(task|session)
+        | ({_COUNTED})[-_ ]?([a-h]|i+|iv|one|two|three|four|five|six)?
+        | [swrmau]*(run|bold|epi|func|fmri) | functional | feat | ica | nii | nifti | data | raw | preproc[a-z]*
+        | time(point)? | wave | year | rep(eat)? | series | experiment | phase | model | glm | stats | betas?
+        | pre | post | (pre|post|re)?test(ing)? | before | after | baseline | follow[-_ ]?up | rescan | early | late
+        | first | second | third | fourth | odd | even | morning | evening | (mon|tues|wednes|thurs|fri|satur|sun)day
+        | drug | placebo | sham | active | passive | control | main | practice | train(ing)? | learning
+        | rest(ing)? | loc(ali[sz]er)? | retino[a-z]* | movie | motor | visual | auditory | language | memory | emotion
+        | encoding | retrieval | recall | perception | imagery | attention | reward | pain | stroop | flanker | n?back
+        | (face|house|object|scene|place|word|tool)s?
+    )(?![a-z])[-_ ]?\d*""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_DATE = re.compile(r"(19|20)\d\d[-_.]?[01]\d[-_.]?[0-3]\d")
+_BEFORE_RUN = re.compile(r"(.+?)[-_ ](run|r)[-_ ]?\d", re.IGNORECASE)
+# Each could be initials, but not all of a set together.
+_ABBREVIATIONS = ({"ap", "pa", "lr", "rl"}, {"bl", "fu"}, {"am", "pm"}, {"on", "off"}, {"left", "right"})
+
+
+def _unexplained(name: str) -> str:
+    """JD for JD_day1, and nothing for day1."""
+    words = re.findall(r"[^\W_]+", _NO_PERSON.sub("_", _DATE.sub("_", name)))
+    return "_".join(word for word in words if not people_in(word) or word.casefold() in ("ad", "pd", "hc", "sz"))
+
+
+def _people_among(names: Sequence[str], runs: Sequence[str | None], in_folders: bool) -> list[str]:
+    """The person in each of the names at one level of the paths, or nothing if they are not people's."""
+    unexplained = {name: _unexplained(name) for name in set(names)}
+    distinct = {text.casefold() for text in unexplained.values() if text}
+    if len(distinct) < 2 or any(distinct <= known for known in _ABBREVIATIONS) or all(map(people_in, distinct)):
+        return []
+    people = [unexplained[name] or name for name in names]
+    # Scanners number their series too. People differ in letters, or else each has a run 1.
+    letters_differ = len({re.sub(r"[\d_]", "", text) for text in distinct}) > 1
+    numbered = {(person, run) for person, run in zip(people, runs, strict=True) if run}
+    runs_recur = len({run for _, run in numbered}) < len(numbered)
+    if runs_recur or (in_folders and letters_differ):
+        return people
+    return []
+
+
+def possible_people(paths: Sequence[Path]) -> list[str]:
+    """For each image, the outermost part of its path that may be a person. It is empty if there is none."""
+    if any(map(is_in_memory, paths)):
+        return []
+    runs = [name_parts(path).get("run") for path in paths]
+    for folders in zip(*(parts[:-1] for parts in below_shared_folder(paths)), strict=False):
+        people = _people_among(folders, runs, in_folders=True)
+        if people:
+            return people
+    starts = [_BEFORE_RUN.match(path.name) for path in paths]
+    if not all(starts):
+        return []
+    return _people_among([start[1] for start in starts if start], runs, in_folders=False)
+
+
+def is_named_in(person: str, path: Path) -> bool:
+    """Whether the file's name or its nearest folders have the person's words."""
+    return f" {' '.join(words_of(person))} " in f" {' '.join(words_of('/'.join(path.absolute().parts[-5:])))} "
+
+
+def ask_whether_people(paths: Sequence[Path], labels: Iterable[str], source: Source) -> None:
+    """Ask, unless the analyst has said, the runs are one model's, or the names are those of conditions."""
+    if source.same_names or source.spm:
+        return
+    people = possible_people(paths)
+    conditions = {label.casefold().removesuffix("s") for label in labels}
+    if all(person.casefold().removesuffix("s") in conditions for person in people):
+        return
+    names = short_names(paths)
+    other = next(name for name, person in zip(names, people, strict=True) if person != people[0])
+    raise Question(
+        f"{names[0]} and {other}: are {some_of(list(dict.fromkeys(people)))} different people, or are all the runs "
+        "one person's? People are held out whole, and can be pooled only in a common space.",
+        {"Different people": {"same_names": "different-people"}, "One person": {"same_names": "same-person"}},
+        hint="Say which: --same-names different-people or --same-names same-person.",
+    )
