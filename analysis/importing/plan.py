@@ -146,7 +146,7 @@ def make_plan(source: Source, will_split: bool = True) -> Plan:
     if source.labelled and will_split:
         paths = [image.path for image in plan.images]
         inputs.notices += settle_by_names(plan.samples, paths, source, subjects_stated)
-        if not any(plan.samples["subject"]) and not source.repeated_scans:
+        if not any(plan.samples["subject"]) and source.repeated_scans != "different-people":
             ask_whether_people(paths, plan.samples["label"].unique(), source)
     _refuse_unaligned(plan)
     if plan.kind == "maps" and not (plan.viewing or source.first_levels or source.contrasts):
@@ -244,12 +244,13 @@ def _name_subjects(plan: Plan) -> None:
         return
     paths = [image.path for image in plan.images]
     names = [subject_in(path) for path in paths]
+    has_runs = "run" in plan.samples or plan.kind == "series"
     if plan.kind == "series" and all(image.n_volumes > 1 for image in plan.images):
         names = assigning.subjects_of_runs(paths, plan.source)
-    elif not all(names) and plan.source.same_names == "different-people":
+    elif not all(names) and has_runs and plan.source.same_names == "different-people":
         names = [*possible_people(paths)] or names
     # One subject's folder around a stack of maps says nothing of who is in it.
-    if all(names) and (len(set(names)) > 1 or "run" in plan.samples or plan.kind == "series"):
+    if all(names) and (len(set(names)) > 1 or has_runs):
         plan.inputs.how["subject"] = assigning.FROM_NAMES
         plan.samples["subject"] = np.array(names)[plan.samples["file"].to_numpy()]
         if len(set(names)) > 1 and plan.source.labels:

@@ -17,6 +17,7 @@ from ..core.parallel import batch_slices
 from ..data.source import Source
 from ..quality.measures import row_rms
 from ..quality.outliers import off_scale, size_ratios
+from .sources.named_people import possible_people
 from .sources.subject_ids import path_texts, person_in, without_occasion, words_of
 
 _MAX_VOXELS = 4096  # a sample of them is enough to compare maps
@@ -108,6 +109,17 @@ def _settle_runs(samples: pd.DataFrame, names: list[str], source: Source) -> lis
     return [f"Repeated scans are held out together: the names give {len(set(people))} subjects."]
 
 
+def _maps_by_folder(samples: pd.DataFrame, paths: Sequence[Path]) -> Groups:
+    """JD/lie.nii and JD/truth.nii. A folder that has a label twice may as well be a site's or a group's."""
+    people = possible_people(paths)
+    if not people:
+        return []
+    owners = samples.assign(person=np.array(people)[samples["file"].to_numpy()])
+    if owners.duplicated(["person", "label"]).any():
+        return []
+    return _rows_by(owners["person"])
+
+
 def settle_by_names(samples: pd.DataFrame, paths: Sequence[Path], source: Source, subjects_stated: bool) -> list[str]:
     """Ask about names such as s01_scan1 and s01_scan2, and change `samples` by the answer. Return notices.
 
@@ -126,7 +138,7 @@ def settle_by_names(samples: pd.DataFrame, paths: Sequence[Path], source: Source
     subject_stems = {subject: words_of(without_occasion(subject)) for subject in set(subjects)}
     groups = _rows_by(map(stems.get, files)) + _rows_by(map(subject_stems.get, subjects))
     if not subjects_stated:
-        groups += _rows_by(map(person_in, names))
+        groups += _rows_by(map(person_in, names)) + _maps_by_folder(samples, paths)
     groups = _suspects(samples, groups)
     if not groups:
         return []

@@ -33,7 +33,9 @@ def answers(source, pattern):
     return {text: source.replace(**changes) for text, changes in raised.value.answers.items()}
 
 
-@pytest.mark.parametrize("form", ["{}/run{}", "{}/day{}/bold", "day{1}/{0}/bold", "{}_day{}/bold", "{}_run{}"])
+@pytest.mark.parametrize(
+    "form", ["{}/run{}", "{}/day{}/bold", "day{1}/{0}/bold", "{}_day{}/bold", "{}_run{}", "run{1}_{0}", "{}_{}"]
+)
 def test_initials_are_asked_about(form, tmp_path):
     source = study(tmp_path, " ".join(form.format(person, n) for person in ("AB", "JD") for n in (1, 2)))
     choices = answers(source, "are AB, JD different people")
@@ -55,6 +57,10 @@ def test_initials_are_asked_about(form, tmp_path):
         "task-go task-stop",
         "localizer main",
         "AP PA",
+        "t1 t2",
+        "1st 2nd",
+        "PreScan PostScan",
+        "ses-V1a ses-V1b",
         "2024-01-05 2024-02-11",
         "session_one session_two",
     ],
@@ -91,6 +97,15 @@ def test_fsl_files_with_a_short_run(form, tmp_path):
     plan = make_plan(study(tmp_path, "run1 run2").replace(events=(), onsets=onsets))
     for n, run in enumerate(plan.runs, 1):
         assert run.timing.events.set_index("label")["onset"].to_dict() == {"face": 20 + n, "house": 150 + n}
+
+
+def test_maps_in_folders_of_initials_are_asked_about(tmp_path):
+    names = [(f"{person}/{label}.nii", label) for person in ("AB", "JD", "MK") for label in ("lie", "truth")]
+    for name, _ in names:
+        nib.Nifti1Image(np.zeros((2, 2, 2), np.int16), np.eye(4)).to_filename(write(tmp_path / name, ""))
+    table = write(tmp_path / "maps.tsv", "image\tlabel\n" + "\n".join(map("\t".join, names)))
+    together = answers(Source(labels=table), "AB/lie and AB/truth")["One person: hold them out together"]
+    assert make_plan(together).samples["subject"].factorize()[0].tolist() == [0, 0, 1, 1, 2, 2]
 
 
 def test_r1_may_be_a_condition(tmp_path):

@@ -17,7 +17,8 @@ from .subject_ids import people_in, words_of
 _COUNTED = "ses|sess|session|visit|run|scan|day|week|month|block|part|task|cond|condition|exp|acq|dir|site|group"
 _NO_PERSON = re.compile(
     rf"""(?<![a-z])(
-        (ses|session|task|cond|condition|acq|dir)[-_ ][a-z]+ | [a-z]+[-_ ]?(task|session)
+        (ses|session|task|cond|condition|acq|dir)[-_ ][a-z]+(\d+[a-z]?)? | [a-z]+[-_ ]?(task|session|scan)
+        | (?<!\d)([tv]\d|tp\d+|\d(st|nd|rd|th))(?!\d)
         | ({_COUNTED})[-_ ]?([a-h]|i+|iv|one|two|three|four|five|six)?
         | [swrmau]*(run|bold|epi|func|fmri) | functional | feat | ica | nii | nifti | data | raw | preproc[a-z]*
         | time(point)? | wave | year | rep(eat)? | series | experiment | phase | model | glm | stats | betas?
@@ -31,7 +32,11 @@ _NO_PERSON = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _DATE = re.compile(r"(19|20)\d\d[-_.]?[01]\d[-_.]?[0-3]\d")
-_BEFORE_RUN = re.compile(r"(.+?)[-_ ](run|r)[-_ ]?\d", re.IGNORECASE)
+_IN_FILE_NAMES = (
+    re.compile(r"(.+?)(?:[-_ ]?run|[-_ ]r)[-_ ]?\d", re.IGNORECASE),  # anna_run1
+    re.compile(r".*run[-_ ]?\d+[-_ ]([^\W\d_]+)", re.IGNORECASE),  # run1_anna
+)
+_INITIALS = re.compile(r"([A-Z]{2,3})[-_ ]?\d{0,2}\.")  # JD_1.nii
 # Each could be initials, but not all of a set together.
 _ABBREVIATIONS = ({"ap", "pa", "lr", "rl"}, {"bl", "fu"}, {"am", "pm"}, {"on", "off"}, {"left", "right"})
 
@@ -42,7 +47,7 @@ def _unexplained(name: str) -> str:
     return "_".join(word for word in words if not people_in(word) or word.casefold() in ("ad", "pd", "hc", "sz"))
 
 
-def _people_among(names: Sequence[str], runs: Sequence[str | None], in_folders: bool) -> list[str]:
+def _people_among(names: Sequence[str], runs: Sequence[str | None], letters_suffice: bool) -> list[str]:
     """The person in each of the names at one level of the paths, or nothing if they are not people's."""
     unexplained = {name: _unexplained(name) for name in set(names)}
     distinct = {text.casefold() for text in unexplained.values() if text}
@@ -53,7 +58,7 @@ def _people_among(names: Sequence[str], runs: Sequence[str | None], in_folders: 
     letters_differ = len({re.sub(r"[\d_]", "", text) for text in distinct}) > 1
     numbered = {(person, run) for person, run in zip(people, runs, strict=True) if run}
     runs_recur = len({run for _, run in numbered}) < len(numbered)
-    if runs_recur or (in_folders and letters_differ):
+    if runs_recur or (letters_suffice and letters_differ):
         return people
     return []
 
@@ -64,13 +69,16 @@ def possible_people(paths: Sequence[Path]) -> list[str]:
         return []
     runs = [name_parts(path).get("run") for path in paths]
     for folders in zip(*(parts[:-1] for parts in below_shared_folder(paths)), strict=False):
-        people = _people_among(folders, runs, in_folders=True)
+        people = _people_among(folders, runs, letters_suffice=True)
         if people:
             return people
-    starts = [_BEFORE_RUN.match(path.name) for path in paths]
-    if not all(starts):
-        return []
-    return _people_among([start[1] for start in starts if start], runs, in_folders=False)
+    for form in (*_IN_FILE_NAMES, _INITIALS):
+        matches = [form.match(path.name) for path in paths]
+        if all(matches):
+            people = _people_among([match[1] for match in matches if match], runs, letters_suffice=form is _INITIALS)
+            if people:
+                return people
+    return []
 
 
 def is_named_in(person: str, path: Path) -> bool:
