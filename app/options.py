@@ -163,7 +163,8 @@ def command_line(analysis: Analysis) -> str:
     words = ["voxelsieve", "run"]
     for parameter, place in _options():
         value = attrgetter(".".join([*place, parameter.name]))(analysis)
-        if value != parameter.default:
+        names_the_headline = parameter.name == "selectors" and analysis.headline == "named"
+        if value != parameter.default or names_the_headline:
             words += _option_words(parameter, value)
     if analysis.data.gap_label != (analysis.rest or REST):
         words += ["--gap-label", analysis.data.gap_label]

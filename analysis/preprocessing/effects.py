@@ -17,6 +17,7 @@ _MAX_ROWS, _MAX_REST_ROWS = 600, 300  # More samples are averaged with their nei
 _COMPONENT_VOXELS = 2048  # enough to find the components of the noise
 _MAX_COMPONENTS = 24
 _PRIOR_DOF = 4  # how far each voxel's variance is drawn towards the mean of all
+_MAX_DROPPED = 0.05
 _PIECE_CELLS = 200_000  # what fits the cache
 
 
@@ -66,11 +67,22 @@ def _merged(training: Training, rows: Array, max_rows: int) -> Array:
     return np.unique(cell * len(rows) + rank_within(cell) // length, return_inverse=True)[1]
 
 
+def _without_rare_outliers(training: Training, far_off: Array) -> Array:
+    """The classes' rows. A few that are far off may be artefacts, and go; many, as of a site, are only rescaled."""
+    kept = training.rows[~far_off]
+    has_every_class = len(np.unique(training.design.codes[kept])) == training.design.n_classes
+    if far_off.mean() <= _MAX_DROPPED and has_every_class:
+        return kept
+    return training.rows
+
+
 class Rows:
     """The training samples in units of their usual size, as merged rows: first the classes', then rest's."""
 
     def __init__(self, training: Training) -> None:
-        design, class_rows = training.design, training.rows
+        design, sizes = training.design, sample_sizes(training.values, training.rows)
+        self.scale = SampleScale.fit(sizes, design.codes[training.rows])
+        class_rows = _without_rare_outliers(training, self.scale.factors(sizes) != 1)
         # A series' rest shows the same noise as its classes. A map of rest may be anything.
         rest_rows = np.flatnonzero((design.codes == design.n_classes) & design.series)
         self.samples = np.concatenate([class_rows, rest_rows])
@@ -82,10 +94,10 @@ class Rows:
         self.subject = np.unique(design.subject[self.samples[first[: self.n_class_rows]]], return_inverse=True)[1]
         self.target = None
         if training.continuous:
-            self.target = ((training.y - training.y.mean()) / (training.y.std() or 1)).astype(np.float32)
+            y = design.truth[class_rows]
+            self.target = ((y - y.mean()) / (y.std() or 1)).astype(np.float32)
         self._values, self._n_classes = training.values, design.n_classes
-        sizes = sample_sizes(training.values, self.samples)
-        self.scale = SampleScale.fit(sizes[: len(class_rows)], design.codes[class_rows])
+        sizes = np.concatenate([sizes[np.isin(training.rows, class_rows)], sample_sizes(training.values, rest_rows)])
         self._weight = (self.scale.factors(sizes) / self.scale.usual / self.count[self._merged]).astype(np.float32)
 
     @cached_property

@@ -11,6 +11,7 @@ from ..core.parallel import parallel_map
 from ..data.design import UNUSED, Design
 from ..data.groups import rank_within
 from .residuals import cache_sized_batches
+from .sample_scale import SampleScale, sample_sizes
 
 _TOLERANCE = 1.05  # of the ratio between two classes' variances
 _N_VOXELS = 2000  # enough to measure a map's noise
@@ -53,13 +54,20 @@ def _noise_variance(values: Array, rows: Array, y: Array) -> Array:
     return np.mean(maps**2 / np.where(variance > 0, variance, np.inf), axis=1) + 1e-12
 
 
+def _is_usual(values: Array, rows: Array, y: Array) -> Array:
+    """Which maps are of the usual size. One that is far off would move the means, and make its class look noisy."""
+    sizes = sample_sizes(values, rows)
+    return SampleScale.fit(sizes, y).factors(sizes) == 1
+
+
 def noise_ratio(values: Array, design: Design) -> float:
     """The noisiest class's SD over the quietest's, or 1 if their maps do not clearly differ in that."""
-    y = design.codes[design.class_rows]
-    counts = np.bincount(y)
+    rows = design.class_rows[_is_usual(values, design.class_rows, design.codes[design.class_rows])]
+    y = design.codes[rows]
+    counts = np.bincount(y, minlength=design.n_classes)
     if len(counts) < 2 or counts.min() < 3:
         return 1.0
-    log_variance = np.log(_noise_variance(values, design.class_rows, y))
+    log_variance = np.log(_noise_variance(values, rows, y))
     means = np.bincount(y, log_variance) / counts
     between_dof, within_dof = len(counts) - 1, len(y) - len(counts)
     between = counts @ (means - log_variance.mean()) ** 2 / between_dof
@@ -93,21 +101,23 @@ class NoiseEqualiser:
     @classmethod
     def fit_transform(cls, values: Array, train: Array, y: Array, rows: Array, out: Array) -> "NoiseEqualiser":
         """Fit the rows `train`, whose classes are `y`. Fill `out` with all the maps, of which `rows` are scaled."""
-        class_variance = np.bincount(y, _noise_variance(values, train, y)) / np.maximum(np.bincount(y), 1)
+        is_usual = _is_usual(values, train, y)
+        usual, y = train[is_usual], y[is_usual]
+        class_variance = np.bincount(y, _noise_variance(values, usual, y)) / np.maximum(np.bincount(y), 1)
         # Weighted so, the error of the mean is unrelated to that of the difference between the classes.
         sample_weight = 1 / class_variance[y]
         sample_weight /= sample_weight.sum()
         mean, precision = np.empty((2, values.shape[1]), np.float32)
 
         def squared_distances(voxels: slice) -> Array:
-            mean[voxels] = sample_weight @ values[train, voxels]
+            mean[voxels] = sample_weight @ values[usual, voxels]
             squares = (values[:, voxels] - mean[voxels]) ** 2
-            variance = squares[train].mean(axis=0)
+            variance = squares[usual].mean(axis=0)
             precision[voxels] = 1 / np.where(variance > 0, variance, np.inf)
             return squares @ precision[voxels]
 
         distance = np.sqrt(np.sum(parallel_map(squared_distances, cache_sized_batches(*values.shape)), axis=0))
-        radius, factors = float(distance[train].mean()), np.ones(len(values), np.float32)
+        radius, factors = float(distance[usual].mean()), np.ones(len(values), np.float32)
         factors[rows] = _factors(distance[rows], radius)
         equaliser = cls(mean, precision, radius, factors[train])
         equaliser.scale(values, factors, out)

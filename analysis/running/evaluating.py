@@ -11,6 +11,7 @@ import pandas as pd
 from ..classifiers import as_classifier
 from ..classifiers.base import Classifier
 from ..core import progress
+from ..core.errors import InputError
 from ..core.parallel import parallel_map
 from ..data.covariates import read_covariates
 from ..data.dataset import RUN_CONFOUND
@@ -235,6 +236,8 @@ def candidates_of(work: Work) -> Candidates | None:
         return None
     selectors = tuple(selector for _, selector in _tuned_selectors(work))
     classifiers = tuple(classifier for _, classifier in _tuned_classifiers(work))
+    if all(selector.baseline for selector in selectors) and all(method.uses_ranking for method in classifiers):
+        raise InputError("The nested choice has nothing to choose among: add a selector, or another classifier.")
     return Candidates(selectors, work.analysis.k, classifiers)
 
 

@@ -92,7 +92,11 @@ def test_units_and_samples_that_are_far_off_do_not_matter():
     values = dataset.values.copy()
     values[[3, 50, 101]] *= np.array([[300], [0.01], [2]], np.float32)
     values[7] += 100 * np.random.default_rng(0).standard_normal(100)
-    assert analyse(replace(dataset, values=values)).headline.score >= clean.score - 0.02 > 0.8
+    results = analyse(replace(dataset, values=values))
+    spoilt = results.headline
+    assert not results.precautions
+    assert spoilt.score >= clean.score - 0.02 > 0.8
+    assert np.abs(spoilt.scores).max() < 3 * np.abs(clean.scores).max()
 
 
 def test_it_predicts_a_score_without_overfitting_noise():
