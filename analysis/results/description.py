@@ -101,10 +101,7 @@ class Analysis(Settings):
 
 
 EXAMPLE = Analysis(
-    data=Source(simulation=Simulation()),
-    selectors=("activity", "discriminability", "three-way"),
-    k=(150,),
-    headline="graded",
+    data=Source(simulation=Simulation()), selectors=("activity", "discriminability", "three-way"), k=(150,)
 )
 # The simulation lab's phantom, as the window opens it and as `voxelsieve lab phantom` prints it.
 PHANTOM = EXAMPLE.replace(selectors=(*EXAMPLE.selectors, "sieve"))
