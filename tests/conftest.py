@@ -3,8 +3,11 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 from voxelsieve.analysis.core.errors import InputError
+from voxelsieve.analysis.report import drawing
+from voxelsieve.analysis.running.work import Work
 from voxelsieve.app.cli.gui import check_qt
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
@@ -31,6 +34,26 @@ def pytest_terminal_summary(terminalreporter):
 @pytest.fixture(autouse=True)
 def _fresh_home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("VOXELSIEVE_HOME", str(tmp_path_factory.mktemp("home")))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _serial_libraries():
+    """The oracles' matrices are small, and BLAS's idle threads would spin on the core of another test."""
+    with threadpool_limits(1):
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _blank_figures(request, monkeypatch):
+    """Drawing is most of the time of a save. The report's text, tables and charts' contents are still made."""
+    if not request.node.get_closest_marker("figures"):
+        monkeypatch.setattr(drawing, "_draw_here", lambda content, width: "<svg></svg>")
+
+
+@pytest.fixture
+def without_graded(monkeypatch):
+    """For tests that run many analyses and never look at the graded decoder's row."""
+    monkeypatch.setattr(Work, "graded", None)
 
 
 @pytest.fixture(scope="session")

@@ -44,6 +44,7 @@ def shuffles(n=200, covariates=(), series=False, **columns):
     return shuffler, np.array([shuffler.shuffled(rng).truth for _ in range(n)])
 
 
+@pytest.mark.usefixtures("without_graded")
 def test_null_studies_pass_one_time_in_twenty(tmp_path):
     trials = np.array([trial(make, seed, 0, tmp_path) for make in DESIGNS if make is not abba for seed in range(2)])
     assert (trials[:, 1:] <= 0.0501).sum(axis=0).max() <= stats.binom.ppf(0.999, len(trials), 0.05)

@@ -139,6 +139,7 @@ def test_motion_comes_from_named_confounds(tmp_path):
     assert [finding.rules for finding in quality.findings] == [("volume=41",)]
 
 
+@pytest.mark.figures
 def test_the_folder_keeps_the_quality_and_what_was_left_out(tmp_path):
     source = subject_maps(tmp_path / "in").replace(leave_out=["subject=0", "subject=1"])
     scale(tmp_path / "in" / "map_5.nii", 300, WHOLE)

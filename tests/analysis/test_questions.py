@@ -28,6 +28,8 @@ from voxelsieve.analysis.selectors.anova import Anova
 from voxelsieve.analysis.selectors.relief_f import ReliefF
 from voxelsieve.app.cli import main
 
+pytestmark = pytest.mark.figures
+
 
 def entries(folder):
     return json.loads((folder / "summary.json").read_bytes())["results"]

@@ -19,6 +19,8 @@ from voxelsieve.analysis.store.description_file import read_description
 from voxelsieve.analysis.store.project import SavedView, read_project, with_excerpt
 from voxelsieve.analysis.store.rescue import keep_copy
 
+pytestmark = pytest.mark.figures
+
 ARCHIVES = {
     "format-1": ["runs", "scores", "subjects"],
     "format-1-methods": [

@@ -19,6 +19,8 @@ from voxelsieve.analysis.report.charts import Cells, Chart, Level, Series, ticks
 from voxelsieve.analysis.report.colours import rgb, selector_colour
 from voxelsieve.analysis.report.drawing import draw_svg
 
+pytestmark = pytest.mark.figures
+
 RED = "#ff0000"
 
 

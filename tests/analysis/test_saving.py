@@ -143,8 +143,11 @@ def test_kills_while_saving_lose_nothing(saved):
     script = """
 import json, os, random, signal, sys, time
 from pathlib import Path
+from voxelsieve.analysis.report import drawing
 from voxelsieve.analysis.run import open_results, save
+drawing._draw_here = lambda content, width: ""  # so that more of the kills come while files are written
 out, results = Path(sys.argv[1]), open_results(sys.argv[1])
+save(results, out, True)  # The first save also imports.
 start = time.monotonic(); save(results, out, True); took = time.monotonic() - start
 random.seed(0)
 for kill in range(int(os.environ.get("KILLS", 12))):

@@ -22,6 +22,8 @@ from voxelsieve.analysis.selectors import SELECTORS
 from voxelsieve.analysis.store.project import read_project
 from voxelsieve.analysis.store.rescue import rescue
 
+pytestmark = pytest.mark.figures
+
 SEARCH = {"population": 4, "generations": 2}
 QUICK = {
     "ga-jh": SEARCH,

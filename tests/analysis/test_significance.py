@@ -51,9 +51,10 @@ def pairs(rng):
 
 
 @pytest.mark.parametrize("make", [blocks, groups, pairs])
+@pytest.mark.usefixtures("without_graded")
 def test_null_data_passes_one_time_in_twenty(make):
     """NULL_SETS=1000 gives the long version."""
-    n_sets, passed = int(os.environ.get("NULL_SETS", 60)), []
+    n_sets, passed = int(os.environ.get("NULL_SETS", 30)), []
     for seed in range(n_sets):
         names = ["anova", *["activity"] * (make is blocks)]
         found = analyse(

@@ -11,6 +11,8 @@ from making import event_runs, labelled_runs, planted, run_volumes, save_image
 from voxelsieve.analysis import selectors
 from voxelsieve.app.cli import main
 
+pytestmark = pytest.mark.figures
+
 ROOT = Path(__file__).parents[2]
 
 

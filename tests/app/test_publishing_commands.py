@@ -4,6 +4,7 @@ import re
 import nibabel as nib
 import numpy as np
 import pandas as pd
+import pytest
 from making import MARKER, event_runs, labelled_runs, save_table
 
 from voxelsieve.app.cli import main
@@ -13,6 +14,7 @@ def call(*words):
     return main([str(word) for word in words])
 
 
+@pytest.mark.figures
 def test_one_bad_subject_does_not_stop_the_others(tmp_path, capsys):
     for number, orientation in enumerate(("RAS", "LPS", "RAS", "AIL"), 1):
         made = event_runs(
@@ -78,6 +80,7 @@ def test_a_saved_analysis_predicts_new_images_but_not_its_own(tmp_path, capsys):
     assert len(blind) == 130 and (both["anova_k1_svm_x"] == both["anova_k1_svm_y"]).all()
 
 
+@pytest.mark.figures
 def test_the_report_is_self_contained_true_to_the_settings_and_inert(tmp_path):
     source = labelled_runs(tmp_path, code=4)
     labels = pd.read_csv(source.labels[0], sep="\t")["label"].replace({"a": "<script>x</script>"})

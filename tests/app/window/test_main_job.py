@@ -18,6 +18,8 @@ from voxelsieve.analysis.selectors.anova import Anova
 from voxelsieve.analysis.selectors.scors import Scors
 from voxelsieve.app.cli import gui
 
+pytestmark = pytest.mark.figures
+
 
 def test_from_files_to_an_exported_mask_with_the_mouse(analyst, tmp_path):
     bench, source = analyst.bench, event_runs(tmp_path, code=4)

@@ -3,6 +3,7 @@
 import gc
 import weakref
 
+import pytest
 from making import event_runs, labelled_runs, subject_maps
 
 from voxelsieve.analysis.data.source import Source
@@ -24,6 +25,7 @@ def test_opening_new_data_frees_the_old(analyst, tmp_path):
     assert values() is None
 
 
+@pytest.mark.figures
 def test_saved_subjects_are_freed_too(analyst, tmp_path):
     for number in (1, 2):
         event_runs(tmp_path / f"study/sub-{number}/func", 2, f"sub-{number}_task-x_run-{{}}", seed=10 * number)

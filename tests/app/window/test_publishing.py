@@ -26,6 +26,7 @@ def test_the_copied_command_line_runs_the_same_analysis(rest, analyst, tmp_path,
     assert "Methods" in analyst.export("Report", tmp_path / "report.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.figures
 def test_subjects_one_by_one_are_shown_saved_and_reopened(analyst, tmp_path):
     for number in (1, 2, 3):
         event_runs(tmp_path / f"bids/sub-{number}/func", 2, f"sub-{number}_task-x_run-{{}}", 10 * number, code=4)
@@ -71,6 +72,7 @@ def test_results_are_applied_to_new_images(analyst, tmp_path):
     assert "one of the inputs" in analyst.window.problem.text()
 
 
+@pytest.mark.figures
 def test_a_score_is_predicted_in_the_window(analyst, real):
     from voxelsieve.analysis.importing.sources.recognise import recognise
 

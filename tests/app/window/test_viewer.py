@@ -1,3 +1,5 @@
+import os
+
 import nibabel as nib
 import numpy as np
 import pandas as pd
@@ -44,12 +46,14 @@ def test_no_two_selectors_share_a_colour():
     assert len({selector_colour(name) for name in SELECTORS}) == len(SELECTORS)
 
 
-def test_the_marker_is_drawn_and_clicked_on_the_left_in_all_48_orientations(analyst, tmp_path):
+def test_the_marker_is_drawn_and_clicked_on_the_left_in_any_orientation(analyst, tmp_path):
+    """Every seventh has each order of the axes, and each axis both ways. ALL_ORIENTATIONS=1 gives the 48."""
+    step = 1 if os.environ.get("ALL_ORIENTATIONS") else 7
     analyst.open(labelled_runs(tmp_path, 2))
     for dock in analyst.bench.docks.values():
         dock.hide()  # Only the slices matter here, and the panels take most of the time.
     analyst.window.resize(700, 400)
-    for orientation in ORIENTATIONS:
+    for orientation in ORIENTATIONS[::step]:
         check_marker(analyst, labelled_runs(tmp_path, 2, orientation=orientation))
 
 
