@@ -6,16 +6,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..core.errors import InputError
+from ..core.errors import InputError, Question
 from ..data.corrections import ends_with, parse_correction
 from ..data.source import Source
 from .runs import Run
 from .sources.inputs import Cell, Inputs
-from .sources.name_parts import components, name_parts, plain_value, shared_depth, stated_parts
+from .sources.name_parts import components, name_parts, plain_value, shared_depth, short_names, some_of, stated_parts
 from .sources.named_people import is_named_in, possible_people
 from .sources.naming import subject_in
 from .sources.onsets import timing_of
 from .sources.pairing import BY_HAND, corrected_file, corrected_values
+from .sources.subject_ids import people_in
 
 FROM_NAMES = "its name"
 
@@ -47,7 +48,27 @@ def _numbered_subjects(paths: list[Path], source: Source) -> list[str | None]:
     says_subject = all("sub" in "/".join(components(path, depth)) for path in paths)
     if not says_subject and len(set(labels)) == len(labels):
         return names
+    if _numbers_are_reused(paths, labels, says_subject, source):
+        return names
     return [f"sub-{str(label).zfill(2)}" for label in labels]
+
+
+def _numbers_are_reused(paths: list[Path], numbers: list[str | None], says_subject: bool, source: Source) -> bool:
+    """JD/s1 and AB/s1 may be two people's first sessions, and patients/sub01 need not be controls/sub01."""
+    people = possible_people(paths)
+    if not people or len(set(zip(people, numbers, strict=True))) == len(set(numbers)):
+        return False
+    if says_subject and not any(map(people_in, people)):
+        return False
+    if source.labelled and source.same_names is None:
+        other = next(name for name, person in zip(short_names(paths), people, strict=True) if person != people[0])
+        raise Question(
+            f"{short_names(paths)[0]} and {other}: are {some_of(list(dict.fromkeys(people)))} different people, "
+            "or does the number alone say who is who?",
+            {"Different people": {"same_names": "different-people"}, "The number says": {"same_names": "same-person"}},
+            hint="Say which: --same-names different-people or --same-names same-person.",
+        )
+    return source.same_names == "different-people"
 
 
 def name_runs(samples: pd.DataFrame, runs: list[Run], inputs: Inputs) -> None:

@@ -35,7 +35,7 @@ def _split_lists(source: Source) -> dict[str, Source]:
         ask_whether_people(source.images, (), source)
         return {}
     # Subjects who go by initials or names have no number for their files to state.
-    unnumbered = [str(name) for name, paths in images.items() if "sub" not in name_parts(paths[0])]
+    unnumbered = [str(name) for name in images if not str(name).startswith("sub-")]
     files: dict[str, dict[str | None, list[Path]]]
     files = {field: defaultdict(list) for field in ("events", "onsets", "feat", "confounds")}
     for field, by_subject in files.items():
@@ -44,7 +44,7 @@ def _split_lists(source: Source) -> dict[str, Source]:
             by_subject[max(owners, key=len, default=name_parts(path).get("sub"))].append(path)
     sources = {}
     for name, paths in images.items():
-        label = name_parts(paths[0]).get("sub", name)
+        label = name if name in unnumbered else name_parts(paths[0]).get("sub")
         lists = {field: [*by_subject[label], *by_subject[None]] for field, by_subject in files.items()}
         for field, its_files in lists.items():
             # With none at all, the subject would pass for one who needs none.

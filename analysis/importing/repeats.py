@@ -120,6 +120,18 @@ def _maps_by_folder(samples: pd.DataFrame, paths: Sequence[Path]) -> Groups:
     return _rows_by(owners["person"])
 
 
+def _maps_by_name(samples: pd.DataFrame, names: list[str]) -> Groups:
+    """JD_lie.nii and JD_truth.nii, which are alike but for the label. Numbers alone may only count the maps."""
+    label_words = {word for label in set(samples["label"]) for word in words_of(label)}
+    rests = [tuple(word for word in words_of(name) if word not in label_words) for name in names]
+    if len({tuple(filter(str.isalpha, rest)) for rest in rests}) < 2 or samples["volume"].max() > 1:
+        return []
+    groups = _rows_by(rests)
+    if sum(len(rows) > 1 for rows in groups) < len(groups) / 2:
+        return []
+    return groups
+
+
 def settle_by_names(samples: pd.DataFrame, paths: Sequence[Path], source: Source, subjects_stated: bool) -> list[str]:
     """Ask about names such as s01_scan1 and s01_scan2, and change `samples` by the answer. Return notices.
 
@@ -139,6 +151,8 @@ def settle_by_names(samples: pd.DataFrame, paths: Sequence[Path], source: Source
     groups = _rows_by(map(stems.get, files)) + _rows_by(map(subject_stems.get, subjects))
     if not subjects_stated:
         groups += _rows_by(map(person_in, names)) + _maps_by_folder(samples, paths)
+    if source.labels and not subjects_stated and not source.continuous:
+        groups += _maps_by_name(samples, names)
     groups = _suspects(samples, groups)
     if not groups:
         return []

@@ -99,13 +99,26 @@ def test_fsl_files_with_a_short_run(form, tmp_path):
         assert run.timing.events.set_index("label")["onset"].to_dict() == {"face": 20 + n, "house": 150 + n}
 
 
-def test_maps_in_folders_of_initials_are_asked_about(tmp_path):
-    names = [(f"{person}/{label}.nii", label) for person in ("AB", "JD", "MK") for label in ("lie", "truth")]
+@pytest.mark.parametrize("form", ["{}/{}.nii", "{}_{}.nii", "{1}/{0}/con.nii"])
+def test_maps_with_initials_are_asked_about(form, tmp_path):
+    names = [(form.format(person, label), label) for person in ("AB", "JD", "MK") for label in ("lie", "truth")]
     for name, _ in names:
         nib.Nifti1Image(np.zeros((2, 2, 2), np.int16), np.eye(4)).to_filename(write(tmp_path / name, ""))
     table = write(tmp_path / "maps.tsv", "image\tlabel\n" + "\n".join(map("\t".join, names)))
-    together = answers(Source(labels=table), "AB/lie and AB/truth")["One person: hold them out together"]
+    together = answers(Source(labels=table), "AB.* and .*AB")["One person: hold them out together"]
     assert make_plan(together).samples["subject"].factorize()[0].tolist() == [0, 0, 1, 1, 2, 2]
+
+
+def test_s1_under_initials_may_be_a_session(tmp_path):
+    choices = answers(study(tmp_path, "AB/s1/run1 AB/s2/run1 JD/s1/run1 JD/s2/run1"), "are AB, JD different people")
+    assert make_plan(choices["Different people"]).table["subject"].tolist() == ["AB", "AB", "JD", "JD"]
+    assert make_plan(choices["The number says"]).table["subject"].tolist() == ["sub-01", "sub-02"] * 2
+    assert make_plan(subject_sources(choices["Different people"])["JD"]).table["subject"].tolist() == ["JD", "JD"]
+
+
+def test_groups_may_reuse_their_numbers(tmp_path):
+    source = study(tmp_path, "controls/sub01/run1 controls/sub02/run1 patients/sub01/run1 patients/sub02/run1")
+    assert make_plan(answers(source, "controls_sub01")["Different people"]).table["subject"].nunique() == 4
 
 
 def test_r1_may_be_a_condition(tmp_path):

@@ -12,7 +12,7 @@ from ...core.errors import Question
 from ...data.source import Source
 from ...files.in_memory import is_in_memory
 from .name_parts import below_shared_folder, name_parts, short_names, some_of
-from .subject_ids import people_in, words_of
+from .subject_ids import people_in, person_in, words_of
 
 _COUNTED = "ses|sess|session|visit|run|scan|day|week|month|block|part|task|cond|condition|exp|acq|dir|site|group"
 _NO_PERSON = re.compile(
@@ -63,10 +63,27 @@ def _people_among(names: Sequence[str], runs: Sequence[str | None], letters_suff
     return []
 
 
+def _numbered_in_groups(paths: Sequence[Path]) -> list[str]:
+    """patients_s01 and controls_s01, where each group's folder numbers its own people."""
+    below = below_shared_folder(paths)
+    if min(map(len, below)) < 2:
+        return []
+    groups = {parts[0] for parts in below}
+    if not any(map(people_in, groups)):
+        return []
+    numbers = [person_in(parts[1]) for parts in below]
+    if not all(numbers):
+        return []
+    return [f"{parts[0]}_{number}" for parts, number in zip(below, numbers, strict=True)]
+
+
 def possible_people(paths: Sequence[Path]) -> list[str]:
     """For each image, the outermost part of its path that may be a person. It is empty if there is none."""
     if any(map(is_in_memory, paths)):
         return []
+    people = _numbered_in_groups(paths)
+    if people:
+        return people
     runs = [name_parts(path).get("run") for path in paths]
     for folders in zip(*(parts[:-1] for parts in below_shared_folder(paths)), strict=False):
         people = _people_among(folders, runs, letters_suffice=True)

@@ -107,6 +107,8 @@ def _run_parts(paths: list[Path], n_runs: int) -> re.Pattern[str]:
     """What names the run in these files. The r1 of r1_face.txt does, but not that of run1/cue_r1.txt and cue_r2.txt."""
     if not all(_SHORT_RUN.search(path.stem) for path in paths):
         return _RUN_PARTS
+    if any(re.search(r"run[-_]?\d", path.stem, re.IGNORECASE) for path in paths):
+        return _RUN_PARTS
     n_without = len(_files_by_run(paths, _RUN_PARTS))
     if 1 < n_runs == n_without < len(_files_by_run(paths, _WITH_SHORT_RUN)):
         return _RUN_PARTS
