@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -17,6 +18,7 @@ if os.environ["QT_QPA_PLATFORM"] == "offscreen" and os.name != "nt":
 os.environ["PYTEST_QT_API"] = "pyside6"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+gc.set_threshold(50_000)  # Importing and compiling make so many objects that the collector would scan them often.
 
 # pytest-qt would stop the whole run on a machine that lacks Qt's system libraries.
 try:
@@ -24,6 +26,10 @@ try:
     pytest_plugins, QT_PROBLEM = ["pytestqt.plugin"], ""
 except InputError as error:
     collect_ignore, QT_PROBLEM = ["app/window"], str(error)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # The libraries' objects never die.
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -1,3 +1,4 @@
+import gc
 import os
 import random
 
@@ -12,8 +13,9 @@ from voxelsieve.app.cli.gui import collect_when_due
 SELECTORS = ["anova", "sieve", "fisher", "discriminability", "relief-f", "searchlight"]
 
 
-def test_random_actions_leave_no_crash_and_no_stale_result(analyst, tmp_path):
+def test_random_actions_leave_no_crash_and_no_stale_result(analyst, tmp_path, monkeypatch):
     """ACTIONS=10000 gives the long version. The fixture fails on a logged error or a leaked thread."""
+    monkeypatch.setattr(gc, "get_threshold", lambda: (700, 10, 10))  # Python's own, which conftest.py raises
     rng, bench, session = random.Random(0), analyst.bench, analyst.session
     sources = [labelled_runs(tmp_path / "runs"), subject_maps(tmp_path / "maps")]
     analyst.open(sources[0])
