@@ -18,11 +18,12 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from voxelsieve.analysis import classifiers
+from voxelsieve.analysis import classifiers, selectors
 from voxelsieve.analysis.classifiers.features import Features
 from voxelsieve.analysis.core.errors import InputError
 from voxelsieve.analysis.data.source import SCORED, Source
 from voxelsieve.analysis.evaluation import metrics
+from voxelsieve.analysis.evaluation.cross_validation import voxel_ranker
 from voxelsieve.analysis.model import Model
 from voxelsieve.analysis.preprocessing.pipeline import Preprocessing
 from voxelsieve.analysis.results.description import Analysis
@@ -71,7 +72,11 @@ def test_a_model_read_from_its_arrays_predicts_what_its_fold_did(name, studies):
         study = studies[kind]
         dataset, fold = study.dataset, study.folds[1]
         data, some = study.fold_data(fold), np.arange(12)[::-1]
-        for features in (data.features, data.features.of_voxels(some), data.features.of_voxels(some, some // 3)):
+        choices = [data.features, data.features.of_voxels(some), data.features.of_voxels(some, some // 3)]
+        if classifier.uses_ranking:
+            anova = selectors.named("anova")
+            choices = [replace(data.features, ranker=voxel_ranker(anova, anova.rank(data.training, dataset.n_voxels)))]
+        for features in choices:
             model = Model.fit(classifier, features, data.preprocessing)
             expected = model.predict_test()
             new = dataset.values[fold.test], dataset.samples.iloc[fold.test], study.design.block[fold.test]

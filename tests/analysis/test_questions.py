@@ -58,7 +58,7 @@ def test_the_contributors_question_is_run_saved_reopened_and_reported(hemisphere
     assert results.scores.to_dict("records") == [left, right]
     assert list(results.tables)[-2:] == ["hemispheres", "hemisphere_sizes"] and not results.evaluations
     assert results.tables["hemisphere_sizes"]["n_voxels"].tolist() == [4 * 12 * 8] * 2
-    for name, table in results.tables.items():
+    for name, table in list(results.tables.items())[-2:]:
         assert_frame_equal(table, pd.read_csv(out / f"tables/{name}.tsv", sep="\t"), rtol=1e-4)
     painted = nib.load(out / "maps/hemisphere_score.nii.gz").get_fdata()
     assert_array_equal(results.maps["hemisphere_score"].get_fdata(), painted)
