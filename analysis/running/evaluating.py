@@ -188,6 +188,8 @@ def graded_steps(work: Work) -> Iterator[Step]:
     """Cross-validate the graded decoder on its own ranking. Its result comes last."""
     if work.graded:
         selector, classifier = work.graded
+        if not work.graded_is_headline:
+            classifier = classifier.without_extras()  # Only the headline's probabilities are shown.
         yield Step(
             "graded", classifier.title, graded_seconds(work, classifier), partial(_graded, work, selector, classifier)
         )

@@ -18,9 +18,12 @@ from voxelsieve.analysis.core.parallel import parallel_map
 from voxelsieve.analysis.data.source import Source
 from voxelsieve.analysis.results.description import Analysis
 from voxelsieve.analysis.run import make_study, open_data
+from voxelsieve.analysis.space.atlas import atlas_files
 
 FOLDER = Path(tempfile.gettempdir()) / "voxelsieve-benchmarks"
 BLOCK, TR = 8, 2
+# As a file, since the ellipsoid does not fit the template well enough to count as MNI space.
+_AAL3 = str(atlas_files("AAL3")[0])
 
 
 class _Head:
@@ -57,19 +60,20 @@ def runs_on_disk(n_runs, n_volumes, shape, n_voxels, n_classes=2, smooth=False, 
     """Runs under BIDS names, in blocks with rest after every second."""
     folder = _folder(n_runs, n_volumes, shape, n_voxels, n_classes, smooth, suffix)
     images = [folder / f"sub-1/func/sub-1_task-x_run-{run + 1:02}_bold{suffix}" for run in range(n_runs)]
-    source = Source(images=images, labels=folder / "labels.tsv", mask=str(folder / "mask.nii.gz"), space="mni")
+    source = Source(images=images, labels=folder / "labels.tsv", mask=str(folder / "mask.nii.gz"), atlas=_AAL3)
     if not source.labels[0].exists():
         head, block = _Head(folder, shape, n_voxels, n_classes, smooth), np.arange(n_volumes) // BLOCK
-        codes = np.where(block % 3 == 2, n_classes, (block - block // 3) % n_classes)
-        parallel_map(lambda run: head.write(images[run], codes, run), range(n_runs))
-        save_table(source.labels[0], label=np.tile(head.names[codes], n_runs), run=np.repeat(range(n_runs), n_volumes))
+        # Each run starts with another class, as one order in all of them would be refused.
+        codes = np.where(block % 3 == 2, n_classes, (block - block // 3 + np.arange(n_runs)[:, None]) % n_classes)
+        parallel_map(lambda run: head.write(images[run], codes[run], run), range(n_runs))
+        save_table(source.labels[0], label=head.names[codes.ravel()], run=np.repeat(range(n_runs), n_volumes))
     return source
 
 
 def maps_on_disk(n_subjects, shape, n_voxels, n_classes=2, smooth=False):
     """For each subject, a map of each class and of rest, in a folder for each condition."""
     folder = _folder(n_subjects, shape, n_voxels, n_classes, smooth)
-    source = Source(labels=folder / "labels.tsv", mask=str(folder / "mask.nii.gz"), space="mni")
+    source = Source(labels=folder / "labels.tsv", mask=str(folder / "mask.nii.gz"), atlas=_AAL3)
     if not source.labels[0].exists():
         head = _Head(folder, shape, n_voxels, n_classes, smooth)
         subjects, codes = np.divmod(np.arange(n_subjects * (n_classes + 1)), n_classes + 1)
