@@ -77,7 +77,7 @@ def examples(tmp_path_factory):
         subject_maps(folder),
         selectors=["ensemble", "searchlight"],
         k=[4],
-        classifiers=["gnb"],
+        classifiers=["gnb", "graded"],
         parameters={"ensemble": {"members": ["fisher"], "set_size": 5, "folds": 2}},
         reporting={"t_map": save_image(folder / "t.nii", np.ones((10, 12, 8)))},
     )
