@@ -159,6 +159,11 @@ class Results:
         return self.versions.get("voxelsieve")
 
     @property
+    def tested_evaluations(self) -> list[Evaluation]:
+        """The evaluations that were permuted, and so have a p-value."""
+        return [evaluation for evaluation in self.evaluations if evaluation.null is not None]
+
+    @property
     def n_permutations(self) -> int:
         """How many have run."""
         nulls = [evaluation.null for evaluation in self.evaluations if evaluation.null is not None]

@@ -174,7 +174,7 @@ def accuracy_table(results: Results) -> pd.DataFrame:
 
 def null_table(results: Results) -> pd.DataFrame:
     """The scores under the permutations, with a column for each evaluation that was tested."""
-    tested = [evaluation for evaluation in results.evaluations if evaluation.null is not None]
+    tested = results.tested_evaluations
     return pd.DataFrame({evaluation.name: evaluation.null for evaluation in tested})
 
 

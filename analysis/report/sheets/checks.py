@@ -25,7 +25,7 @@ def null_distribution(view: View, results: Results, chosen: Evaluation) -> Items
     if not results.n_permutations:
         raise Empty("For p-values, set Evaluation ▸ Permutations, say to 1000, and press Run.")
     axis, factor = axis_of(results)
-    tested = [evaluation for evaluation in results.evaluations if evaluation.null is not None]
+    tested = results.tested_evaluations
     rows = [(name_of(results, evaluation), evaluation.p_value, evaluation.p_corrected) for evaluation in tested]
     table = pd.DataFrame(rows, columns=["Result", "p", "Corrected"])
     title = f"With {permutation_count(results)} shuffles, the least possible p is {tables.min_p(results):.3g}"
